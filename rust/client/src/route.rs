@@ -1,0 +1,115 @@
+//! Which daemon to talk to: a named socket, the endpoint this binary sits in, or the user's own.
+
+use std::io::{self, Read, Write};
+use std::net::{TcpStream, ToSocketAddrs};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use crate::instance;
+use crate::invocation::Invocation;
+
+const TCP_CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub trait Stream: Read + Write {}
+impl<T: Read + Write> Stream for T {}
+
+pub enum Route {
+    Own(PathBuf),
+    Named(PathBuf),
+    Endpoint { folder: PathBuf, token: Option<String> },
+}
+
+impl Route {
+    pub fn choose(invocation: &Invocation) -> Result<Self, String> {
+        if let Some(socket) = instance::variable("RECALLD_SOCKET") {
+            return Ok(Self::Named(socket));
+        }
+        if let Some(folder) = endpoint_folder() {
+            let token = fs::read_to_string(folder.join("token")).ok();
+            return Ok(Self::Endpoint { folder, token: token.map(|text| text.trim().to_owned()) });
+        }
+        instance::socket_path(invocation.index().unwrap_or("index")).map(Self::Own)
+    }
+
+    pub fn is_own_daemon(&self) -> bool {
+        matches!(self, Self::Own(_))
+    }
+
+    pub fn token(&self) -> Option<&str> {
+        match self {
+            Self::Endpoint { token, .. } => token.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub fn connect(&self) -> Result<Box<dyn Stream>, String> {
+        let unreachable = |socket: &Path, error: io::Error| {
+            let socket = socket.display();
+            format!(
+                "Cannot reach recalld at {socket} ({error}); run `recall daemon start` on its host"
+            )
+        };
+        match self {
+            Self::Own(socket) | Self::Named(socket) => {
+                connect_unix(socket).map_err(|error| unreachable(socket, error))
+            }
+            Self::Endpoint { folder, token } => {
+                let socket = folder.join("recall.sock");
+                connect_unix(&socket).or_else(|error| {
+                    let over_tcp = token.as_ref().and_then(|_| connect_tcp(folder));
+                    over_tcp.ok_or_else(|| unreachable(&socket, error))
+                })
+            }
+        }
+    }
+}
+
+fn endpoint_folder() -> Option<PathBuf> {
+    let program = own_path()?;
+    let folder = program.parent()?;
+    let marks = ["recall.sock", "recall.endpoint"];
+    marks.iter().any(|mark| folder.join(mark).exists()).then(|| folder.to_owned())
+}
+
+/// A bare sandbox has no `/proc`, so fall back on how the shell would have found us.
+pub fn own_path() -> Option<PathBuf> {
+    let found = env::current_exe().ok().or_else(|| {
+        let program = PathBuf::from(env::args_os().next()?);
+        if program.components().count() > 1 {
+            return program.canonicalize().ok();
+        }
+        let folders = env::var_os("PATH")?;
+        env::split_paths(&folders).find_map(|folder| folder.join(&program).canonicalize().ok())
+    })?;
+    if found.is_symlink() { found.canonicalize().ok() } else { Some(found) }
+}
+
+fn connect_unix(socket: &Path) -> io::Result<Box<dyn Stream>> {
+    let stream = UnixStream::connect(socket).or_else(|error| {
+        // Too long for a socket address: Linux can name the folder by a descriptor instead.
+        match (error.kind(), socket.parent(), socket.file_name()) {
+            (io::ErrorKind::InvalidInput, Some(folder), Some(name)) => {
+                let folder = fs::File::open(folder)?;
+                UnixStream::connect(
+                    Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name),
+                )
+            }
+            _ => Err(error),
+        }
+    })?;
+    Ok(Box::new(stream))
+}
+
+fn connect_tcp(folder: &Path) -> Option<Box<dyn Stream>> {
+    let listed = fs::read_to_string(folder.join("address")).ok()?;
+    let stream = listed
+        .lines()
+        .filter_map(|line| line.trim().to_socket_addrs().ok())
+        .flatten()
+        .find_map(|address| TcpStream::connect_timeout(&address, TCP_CONNECT_TIMEOUT).ok())?;
+    let _ = stream.set_nodelay(true);
+    Some(Box::new(stream))
+}
