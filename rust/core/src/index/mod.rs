@@ -1,0 +1,40 @@
+//! One folder's index: a table of files over immutable segments of passages.
+//!
+//! A save adds a small in-memory segment and touches no disk. Segments are merged, and written
+//! out, in the background.
+
+mod bundle;
+mod compact;
+pub mod deep;
+mod graph;
+pub mod persist;
+pub mod record;
+pub mod state;
+mod update;
+pub mod vectors;
+pub mod words;
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::rules::Rules;
+pub use compact::Embedding;
+pub use update::Changes;
+
+/// Lock order: `writer`, then `state`, then `deep`.
+pub struct Shard {
+    pub rules: Rules,
+    pub state: RwLock<state::State>,
+    pub deep: RwLock<deep::DeepVectors>,
+    writer: Mutex<update::Writer>,
+}
+
+impl Shard {
+    pub fn new(rules: Rules) -> Self {
+        Self {
+            rules,
+            state: Default::default(),
+            deep: Default::default(),
+            writer: Default::default(),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! What the index knows about one file.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use jiff::tz::TimeZone;
+use sha2::{Digest, Sha256};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::words::UnitText;
+use crate::dates::{Day, find_date, local_day};
+use crate::markdown::{self, Kind, Passage};
+use crate::rules::{Ageing, Rules, Skip, file_name};
+use crate::scan::Stamp;
+
+const GENERATED_MARK: &str = "<!-- Composed at spawn";
+
+/// A passage, or a file's label.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct Unit {
+    /// Grows with time, and so also says which segment holds the unit.
+    pub id: u64,
+    pub start_line: u32,
+    pub end_line: u32,
+    pub day: Option<Day>,
+    pub kind: Kind,
+}
+
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct FileRecord {
+    pub path: String,
+    pub stamp: Stamp,
+    /// The start of the SHA-256 of its bytes; the first three are its docid.
+    pub digest: [u8; 16],
+    pub title: String,
+    pub tags: Vec<String>,
+    /// From its name or its frontmatter.
+    pub stated_day: Option<Day>,
+    pub modified_day: Day,
+    pub ageing: Ageing,
+    pub lines: u32,
+    /// Its passages in order, then its label.
+    pub units: Vec<Unit>,
+}
+
+impl FileRecord {
+    pub fn day(&self) -> Day {
+        self.stated_day.unwrap_or(self.modified_day)
+    }
+
+    pub fn day_of(&self, unit: &Unit) -> Day {
+        unit.day.unwrap_or_else(|| self.day())
+    }
+
+    pub fn is_cold(&self, unit: &Unit, hot_since: Day) -> bool {
+        match self.ageing {
+            Ageing::Never => false,
+            Ageing::ByDate => self.day_of(unit) < hot_since,
+            Ageing::Archived => true,
+        }
+    }
+
+    pub fn docid(&self) -> String {
+        self.digest[..3].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        borsh::to_vec(self).expect("writing to memory")
+    }
+}
+
+/// A file that was read and split, whose units have no ids yet.
+pub struct Parsed {
+    pub record: FileRecord,
+    pub hashes: Vec<u64>,
+    text: String,
+    label: String,
+    passages: Vec<Passage>,
+}
+
+pub fn digest(data: &[u8]) -> [u8; 16] {
+    *Sha256::digest(data).first_chunk().expect("32 bytes")
+}
+
+impl Parsed {
+    pub fn new(
+        path: &str,
+        data: Vec<u8>,
+        stamp: Stamp,
+        digest: [u8; 16],
+        rules: &Rules,
+        zone: &TimeZone,
+    ) -> Result<Self, Skip> {
+        let text = crate::text::decode(data).ok_or(Skip::Binary)?;
+        if text.starts_with(GENERATED_MARK) {
+            return Err(Skip::Generated);
+        }
+        let note = markdown::chunk(&text);
+        if note.passages.is_empty() {
+            return Err(Skip::Empty);
+        }
+        let name = file_name(path);
+        let extension = name.rfind('.').map_or(0, |dot| name.len() - dot);
+        let (stem, bare_path) = (&name[..name.len() - extension], &path[..path.len() - extension]);
+        let label = format!(
+            "{bare_path}\n{}\n{}",
+            note.title.as_deref().unwrap_or(""),
+            note.tags.join(" ")
+        );
+        let unit =
+            |start_line, end_line, day, kind| Unit { id: 0, start_line, end_line, day, kind };
+        let units = note.passages.iter().map(|p| unit(p.start_line, p.end_line, p.day, p.kind));
+        let record = FileRecord {
+            path: path.to_owned(),
+            stamp,
+            digest,
+            title: note.title.unwrap_or_else(|| stem.to_owned()),
+            tags: note.tags,
+            stated_day: find_date(stem).or_else(|| date_across_folders(bare_path)).or(note.day),
+            modified_day: local_day(stamp.modified, zone),
+            ageing: rules.ageing_of(path),
+            lines: note.lines,
+            units: units.chain([unit(0, 0, None, Kind::Label)]).collect(),
+        };
+        let mut parsed = Self { record, hashes: Vec::new(), text, label, passages: note.passages };
+        parsed.hashes =
+            (0..parsed.record.units.len()).map(|index| hash(&parsed.unit(index))).collect();
+        Ok(parsed)
+    }
+
+    pub fn unit(&self, index: usize) -> UnitText<&str> {
+        match self.passages.get(index) {
+            Some(p) => {
+                UnitText { kind: p.kind, heading: &p.heading, text: &self.text[p.bytes.clone()] }
+            }
+            None => UnitText { kind: Kind::Label, heading: "", text: &self.label },
+        }
+    }
+}
+
+/// As in `2026/03/14.md`. A date that only a folder carries says nothing about the file.
+fn date_across_folders(bare_path: &str) -> Option<Day> {
+    let (folders, _) = bare_path.rsplit_once('/')?;
+    find_date(bare_path).filter(|_| find_date(folders).is_none())
+}
+
+fn hash(unit: &UnitText<&str>) -> u64 {
+    xxh3_64_with_seed(unit.text.as_bytes(), xxh3_64(unit.heading.as_bytes()) ^ unit.kind as u64)
+}

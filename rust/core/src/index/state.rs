@@ -1,0 +1,144 @@
+//! What a search reads: the files, the segments, and which file owns which unit.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::record::FileRecord;
+use super::vectors::Vectors;
+use super::words::Words;
+use crate::rules::Skip;
+
+/// The owner of a unit that no file holds any more.
+pub const NOBODY: u32 = u32::MAX;
+
+pub struct Segment {
+    pub words: Arc<Words>,
+    pub vectors: Option<Arc<Vectors>>,
+    /// For each document, its file's slot and its place among that file's units.
+    pub owners: Vec<u32>,
+    pub places: Vec<u32>,
+    pub live: usize,
+    /// A merge, a graph or vectors are being made from it.
+    pub busy: bool,
+}
+
+impl Segment {
+    pub fn new(words: Words, vectors: Option<Vectors>) -> Self {
+        let (owners, places) = (vec![NOBODY; words.len()], vec![0; words.len()]);
+        Self {
+            words: words.into(),
+            vectors: vectors.map(Arc::new),
+            owners,
+            places,
+            live: 0,
+            busy: false,
+        }
+    }
+
+    pub fn vectors_of(&self, model: &str) -> Option<&Arc<Vectors>> {
+        self.vectors.as_ref().filter(|vectors| vectors.model() == model)
+    }
+
+    pub fn is_live(&self, doc: u32) -> bool {
+        self.owners[doc as usize] != NOBODY
+    }
+
+    pub fn live_docs(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.owners).filter(|(_, owner)| **owner != NOBODY).map(|(doc, _)| doc)
+    }
+}
+
+#[derive(Default)]
+pub struct State {
+    /// Ordered by unit id; only neighbours are ever merged.
+    pub segments: Vec<Segment>,
+    pub files: Vec<Option<Arc<FileRecord>>>,
+    /// In terms, by slot.
+    pub file_lengths: Vec<u32>,
+    pub slots: BTreeMap<String, u32>,
+    pub skipped: BTreeMap<String, Skip>,
+    pub units: usize,
+    pub total_length: u64,
+    /// Of all records, in any order. It shows whether the catalog returned what it was given.
+    pub checksum: u64,
+    free_slots: Vec<u32>,
+}
+
+impl State {
+    pub fn get(&self, path: &str) -> Option<&Arc<FileRecord>> {
+        self.slots.get(path).map(|&slot| self.file(slot))
+    }
+
+    pub fn file(&self, slot: u32) -> &Arc<FileRecord> {
+        self.files[slot as usize].as_ref().expect("an owner's slot is filled")
+    }
+
+    pub fn passages(&self) -> usize {
+        self.units - self.slots.len()
+    }
+
+    /// The segment and the document of a unit.
+    pub fn locate(&self, id: u64) -> Option<(usize, usize)> {
+        let segment =
+            self.segments.partition_point(|s| s.words.columns.ids[0] <= id).checked_sub(1)?;
+        Some((segment, self.segments[segment].words.columns.ids.binary_search(&id).ok()?))
+    }
+
+    /// None if a unit is in no segment, which only a damaged catalog can cause.
+    pub fn insert(&mut self, record: FileRecord) -> Option<()> {
+        let slot = self.free_slots.pop().unwrap_or(self.files.len() as u32);
+        if slot as usize == self.files.len() {
+            self.files.push(None);
+            self.file_lengths.push(0);
+        }
+        let mut length = 0;
+        for (place, unit) in (0..).zip(&record.units) {
+            let (segment, doc) = self.locate(unit.id)?;
+            let segment = &mut self.segments[segment];
+            (segment.owners[doc], segment.places[doc]) = (slot, place);
+            segment.live += 1;
+            length += u32::from(segment.words.columns.lengths[doc]);
+        }
+        self.units += record.units.len();
+        self.total_length += u64::from(length);
+        self.checksum ^= xxh3_64(&record.to_bytes());
+        self.slots.insert(record.path.clone(), slot);
+        self.file_lengths[slot as usize] = length;
+        self.files[slot as usize] = Some(Arc::new(record));
+        Some(())
+    }
+
+    pub fn remove(&mut self, path: &str) {
+        let Some(slot) = self.slots.remove(path) else { return };
+        let record = self.files[slot as usize].take().expect("a listed slot is filled");
+        for unit in &record.units {
+            let (segment, doc) = self.locate(unit.id).expect("a live unit is in a segment");
+            self.segments[segment].owners[doc] = NOBODY;
+            self.segments[segment].live -= 1;
+        }
+        self.units -= record.units.len();
+        self.total_length -= u64::from(self.file_lengths[slot as usize]);
+        self.checksum ^= xxh3_64(&record.to_bytes());
+        self.free_slots.push(slot);
+    }
+
+    pub fn position_of(&self, words: &Arc<Words>) -> Option<usize> {
+        self.segments.iter().position(|segment| Arc::ptr_eq(&segment.words, words))
+    }
+}
+
+/// The entries at or below `path`; the empty path is the root.
+pub fn below<'a, V>(
+    map: &'a BTreeMap<String, V>,
+    path: &str,
+) -> impl Iterator<Item = (&'a String, &'a V)> {
+    let inside = match path {
+        "" => (Bound::Unbounded, Bound::Unbounded),
+        // '0' is the character after '/'.
+        _ => (Bound::Included(format!("{path}/")), Bound::Excluded(format!("{path}0"))),
+    };
+    map.get_key_value(path).filter(|_| !path.is_empty()).into_iter().chain(map.range(inside))
+}

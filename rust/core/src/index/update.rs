@@ -1,0 +1,234 @@
+//! Brings the index in line with the disk: first by stat, then by hash, then passage by passage.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ahash::{AHashMap, AHashSet};
+use anyhow::{Context, Result};
+use jiff::tz::TimeZone;
+use rayon::prelude::*;
+
+use super::Shard;
+use super::record::{FileRecord, Parsed, digest};
+use super::state::{NOBODY, Segment, State, below};
+use super::words::Words;
+use crate::dates::local_day;
+use crate::rules::Skip;
+use crate::scan::Tree;
+
+/// Less than this stays on the calling thread, so a small update never queues behind a large one.
+const PARALLEL_FILES: usize = 2000;
+const PARALLEL_BYTES: u64 = 256 << 10;
+const UNITS_PER_THREAD: usize = 1000;
+
+#[derive(Default)]
+pub struct Writer {
+    /// Files to read, with their sizes.
+    pending: BTreeMap<String, u64>,
+    gone: BTreeSet<String>,
+    /// Ids of units that no file holds but a segment still does, by hash. Text that comes back,
+    /// under any name, takes its unit back and is neither indexed nor embedded again.
+    pub(super) spare: AHashMap<u64, Vec<u64>>,
+    pub(super) next_id: u64,
+    /// Paths whose records differ from the catalog's.
+    pub(super) unsaved: AHashSet<String>,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    pub new: usize,
+    pub updated: usize,
+    pub removed: usize,
+    /// Files that are still to be read.
+    pub remaining: usize,
+    pub segments: usize,
+}
+
+enum Outcome {
+    Unchanged,
+    Restamped(FileRecord),
+    Changed(Parsed),
+    Dropped(Option<Skip>),
+}
+
+impl Shard {
+    /// Queues whatever differs at or below each of `paths`. Returns the folders that it walked,
+    /// and how many files are queued.
+    pub fn scan(&self, paths: &[String]) -> std::io::Result<(Vec<String>, usize)> {
+        let mut writer = self.writer.lock();
+        let tree = Tree::open(&self.rules, self.state.read().slots.len() > PARALLEL_FILES)?;
+        let mut folders = Vec::new();
+        for path in paths {
+            let mut listing = tree.list(path);
+            folders.append(&mut listing.folders);
+            let state = self.state.read();
+            let present: AHashSet<&str> =
+                listing.files.iter().map(|(file, _)| file.as_str()).collect();
+            let missing =
+                below(&state.slots, path).filter(|(file, _)| !present.contains(file.as_str()));
+            writer.gone.extend(missing.map(|(file, _)| file.clone()));
+            for (file, stamp) in &listing.files {
+                writer.gone.remove(file);
+                // A file that was named is read whatever its stamp says.
+                if file == path || state.get(file).is_none_or(|known| known.stamp != *stamp) {
+                    writer.pending.insert(file.clone(), stamp.size);
+                }
+            }
+            let outdated: Vec<String> = (below(&state.skipped, path).map(|(file, _)| file))
+                .chain(state.skipped.get_key_value(path).map(|(file, _)| file))
+                .filter(|file| !present.contains(file.as_str()))
+                .cloned()
+                .collect();
+            drop(state);
+            if !outdated.is_empty() || !listing.skipped.is_empty() {
+                let mut state = self.state.write();
+                for file in outdated {
+                    state.skipped.remove(&file);
+                }
+                state.skipped.extend(listing.skipped);
+            }
+        }
+        Ok((folders, writer.pending.len() + writer.gone.len()))
+    }
+
+    /// Makes about `budget` bytes of the queued files searchable by keyword, in one step.
+    pub fn absorb(&self, budget: u64) -> Result<Changes> {
+        let mut writer = self.writer.lock();
+        let mut files = self.read_batch(&mut writer, budget)?;
+        let gone = std::mem::take(&mut writer.gone);
+        let mut changes = Changes { remaining: writer.pending.len(), ..Default::default() };
+
+        let state = self.state.read();
+        let replaced = files
+            .iter()
+            .filter(|(_, found)| matches!(found, Outcome::Changed(_) | Outcome::Dropped(_)));
+        let retiring: BTreeSet<&String> =
+            gone.iter().chain(replaced.map(|(path, _)| path)).collect();
+        for record in retiring.into_iter().filter_map(|path| state.get(path)) {
+            writer.retire(&state, record);
+        }
+        drop(state);
+        let segments = writer.index_new_units(&mut files)?;
+        changes.segments = segments.len();
+
+        let mut state = self.state.write();
+        state.segments.extend(segments.into_iter().map(|words| Segment::new(words, None)));
+        // All removals first: a unit may be moving from one file of the batch to another.
+        let mut records = Vec::new();
+        let gone = gone.into_iter().map(|path| (path, Outcome::Dropped(None)));
+        for (path, outcome) in gone.chain(files) {
+            let known = state.slots.contains_key(&path);
+            match outcome {
+                Outcome::Unchanged => continue,
+                Outcome::Restamped(record) => records.push(record),
+                Outcome::Changed(parsed) => {
+                    *(if known { &mut changes.updated } else { &mut changes.new }) += 1;
+                    state.skipped.remove(&path);
+                    records.push(parsed.record);
+                }
+                Outcome::Dropped(why) => {
+                    state.skipped.extend(why.map(|why| (path.clone(), why)));
+                    changes.removed += usize::from(known);
+                    if !known {
+                        continue;
+                    }
+                }
+            }
+            state.remove(&path);
+            writer.unsaved.insert(path);
+        }
+        for record in records {
+            state.insert(record).context("a passage is in no segment")?;
+        }
+        Ok(changes)
+    }
+
+    fn read_batch(&self, writer: &mut Writer, budget: u64) -> Result<Vec<(String, Outcome)>> {
+        let tree = Tree::open(&self.rules, false)?;
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let state = self.state.read();
+        while bytes < budget
+            && let Some((path, size)) = writer.pending.pop_first()
+        {
+            bytes += size + 512;
+            if !writer.gone.contains(&path) {
+                batch.push((state.get(&path).cloned(), path));
+            }
+        }
+        drop(state);
+        let zone = TimeZone::system();
+        let read = |(known, path): (Option<std::sync::Arc<FileRecord>>, String)| {
+            let outcome = self.read_file(&tree, &path, known.as_deref(), &zone);
+            (path, outcome.unwrap_or_else(Outcome::Dropped))
+        };
+        Ok(if bytes > PARALLEL_BYTES && batch.len() > 1 {
+            batch.into_par_iter().map(read).collect()
+        } else {
+            batch.into_iter().map(read).collect()
+        })
+    }
+
+    fn read_file(
+        &self,
+        tree: &Tree,
+        path: &str,
+        known: Option<&FileRecord>,
+        zone: &TimeZone,
+    ) -> Result<Outcome, Option<Skip>> {
+        let (data, stamp) = tree.read(path)?;
+        let digest = digest(&data);
+        Ok(match known.filter(|known| known.digest == digest) {
+            Some(known) if known.stamp == stamp => Outcome::Unchanged,
+            Some(known) => {
+                let modified_day = local_day(stamp.modified, zone);
+                Outcome::Restamped(FileRecord { stamp, modified_day, ..known.clone() })
+            }
+            None => Outcome::Changed(Parsed::new(path, data, stamp, digest, &self.rules, zone)?),
+        })
+    }
+}
+
+impl Writer {
+    fn retire(&mut self, state: &State, record: &FileRecord) {
+        for (unit, (segment, doc)) in
+            record.units.iter().filter_map(|u| Some((u, state.locate(u.id)?)))
+        {
+            let hash = state.segments[segment].words.columns.hashes[doc];
+            self.spare.entry(hash).or_default().push(unit.id);
+        }
+    }
+
+    pub(super) fn adopt_spares(&mut self, segment: &Segment) {
+        let columns = &segment.words.columns;
+        for doc in (0..segment.owners.len()).filter(|&doc| segment.owners[doc] == NOBODY) {
+            self.spare.entry(columns.hashes[doc]).or_default().push(columns.ids[doc]);
+        }
+    }
+
+    /// Gives every unit an id, and builds segments of those that no spare unit matches.
+    fn index_new_units(&mut self, files: &mut [(String, Outcome)]) -> Result<Vec<Words>> {
+        let mut fresh = Vec::new();
+        for (_, outcome) in files {
+            let Outcome::Changed(parsed) = outcome else { continue };
+            let first_new = self.next_id;
+            for (unit, hash) in parsed.record.units.iter_mut().zip(&parsed.hashes) {
+                unit.id = self.spare.get_mut(hash).and_then(Vec::pop).unwrap_or_else(|| {
+                    self.next_id += 1;
+                    self.next_id - 1
+                });
+            }
+            let parsed = &*parsed;
+            let new =
+                parsed.record.units.iter().enumerate().filter(|(_, unit)| unit.id >= first_new);
+            fresh.extend(
+                new.map(|(index, unit)| (unit.id, parsed.hashes[index], parsed.unit(index))),
+            );
+        }
+        self.spare.retain(|_, ids| !ids.is_empty());
+        if fresh.len() < 2 * UNITS_PER_THREAD {
+            return fresh.chunks(usize::MAX).map(Words::build).collect();
+        }
+        let share =
+            fresh.len().div_ceil(rayon::current_num_threads()).clamp(UNITS_PER_THREAD, 50_000);
+        fresh.par_chunks(share).map(Words::build).collect()
+    }
+}

@@ -1,0 +1,13 @@
+//! recalld's per-byte and per-token work. Policy lives in Python; see docs/architecture.md.
+
+pub mod analyzer;
+pub mod dates;
+mod english;
+pub mod index;
+pub mod markdown;
+#[cfg(feature = "python")]
+mod python;
+pub mod rules;
+pub mod scan;
+pub mod search;
+pub mod text;

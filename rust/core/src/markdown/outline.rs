@@ -1,0 +1,124 @@
+//! Where headings are and where blocks start, by CommonMark's rules.
+
+use std::ops::Range;
+use std::panic::catch_unwind;
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use crate::text::clip;
+
+const LONGEST_HEADING: usize = 200;
+/// The parser's tree is some 50 times the size of markup-dense text, so long notes go in windows.
+const WINDOW_BYTES: usize = 1 << 20;
+
+pub struct Heading {
+    pub level: u8,
+    pub text: String,
+    pub bytes: Range<usize>,
+}
+
+/// How good a place the start of a line is to end a passage, from worst to best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Seam {
+    AfterHeading,
+    WithinLine,
+    Line,
+    NestedItem,
+    Item,
+    Block,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    pub headings: Vec<Heading>,
+    seams: Vec<(usize, Seam)>,
+}
+
+impl Outline {
+    pub fn of(text: &str, mut start: usize) -> Self {
+        let mut outline = Self::default();
+        while start < text.len() {
+            let window = clip(&text[start..], WINDOW_BYTES);
+            // Without its structure a note is still split, by lines.
+            let mut part = catch_unwind(|| Self::parse(window, start)).unwrap_or_default();
+            let mut end = start + window.len();
+            if end < text.len() {
+                // The last block may go on, so the next window starts with it.
+                let block = part.seams.iter().rev().find(|(_, seam)| *seam >= Seam::Item);
+                let line = window.rfind('\n').map(|feed| start + feed + 1);
+                end = block.map(|&(at, _)| at).filter(|&at| at > start).or(line).unwrap_or(end);
+                part.seams.retain(|&(at, _)| at < end);
+                part.headings.retain(|heading| heading.bytes.start < end);
+            }
+            part.headings
+                .retain(|h| h.bytes.start == 0 || text.as_bytes()[h.bytes.start - 1] == b'\n');
+            outline.headings.append(&mut part.headings);
+            outline.seams.append(&mut part.seams);
+            start = end;
+        }
+        outline
+    }
+
+    fn parse(text: &str, base: usize) -> Self {
+        let mut outline = Self::default();
+        let mut depth = 0usize;
+        let mut in_heading = false;
+        let (mut searched, mut line_start) = (0, 0);
+        for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
+            let seam = match &event {
+                Event::Start(_) | Event::Rule if depth == 0 => Some(Seam::Block),
+                Event::Start(Tag::Item | Tag::TableRow) if depth == 1 => Some(Seam::Item),
+                Event::Start(Tag::Item | Tag::Paragraph | Tag::CodeBlock(_)) => {
+                    Some(Seam::NestedItem)
+                }
+                _ => None,
+            };
+            if let Some(seam) = seam.filter(|_| range.start >= searched) {
+                let feed = memchr::memrchr(b'\n', &text.as_bytes()[searched..range.start]);
+                line_start = feed.map_or(line_start, |feed| searched + feed + 1);
+                searched = range.start;
+                if outline.seams.last().is_none_or(|&(at, _)| at < base + line_start) {
+                    outline.seams.push((base + line_start, seam));
+                }
+            }
+            match event {
+                Event::Start(tag) => {
+                    if let (Tag::Heading { level, .. }, 0) = (tag, depth) {
+                        let bytes = base + line_start..base + range.end;
+                        outline.headings.push(Heading {
+                            level: level as u8,
+                            text: String::new(),
+                            bytes,
+                        });
+                        in_heading = true;
+                    }
+                    depth += 1;
+                }
+                Event::End(tag) => {
+                    depth = depth.saturating_sub(1);
+                    in_heading &= !matches!(tag, TagEnd::Heading(_));
+                }
+                Event::Text(words) | Event::Code(words) if in_heading => {
+                    outline.extend_heading(&words)
+                }
+                Event::SoftBreak | Event::HardBreak if in_heading => outline.extend_heading(" "),
+                _ => {}
+            }
+        }
+        for heading in &mut outline.headings {
+            heading.text = heading.text.trim().replace('\n', " ");
+        }
+        outline
+    }
+
+    fn extend_heading(&mut self, words: &str) {
+        if let Some(Heading { text, .. }) = self.headings.last_mut() {
+            text.push_str(clip(words, LONGEST_HEADING - text.len()));
+        }
+    }
+
+    pub fn seam_at(&self, line_start: usize) -> Option<Seam> {
+        let found = self.seams.binary_search_by_key(&line_start, |&(at, _)| at).ok()?;
+        Some(self.seams[found].1)
+    }
+}

@@ -1,0 +1,118 @@
+//! The `recalld._core` extension, typed by `_core.pyi`. Nothing here waits while holding the GIL.
+
+mod search;
+mod shard;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::dates::Day;
+use crate::markdown::Kind;
+
+#[pyclass(frozen)]
+struct Globs(crate::rules::Globs);
+
+#[pymethods]
+impl Globs {
+    #[new]
+    fn new(patterns: Vec<String>) -> PyResult<Self> {
+        crate::rules::Globs::new(&patterns)
+            .map(Self)
+            .map_err(|error| PyValueError::new_err(error.to_string()))
+    }
+
+    fn matches(&self, path: &str) -> bool {
+        self.0.matches(path)
+    }
+}
+
+#[pyclass(frozen, get_all)]
+#[derive(Clone)]
+struct Passage {
+    text: String,
+    start_line: u32,
+    end_line: u32,
+    heading: String,
+    day: Option<Day>,
+    is_frontmatter: bool,
+}
+
+#[pyclass(frozen, get_all)]
+struct Note {
+    title: Option<String>,
+    day: Option<Day>,
+    tags: Vec<String>,
+    passages: Vec<Passage>,
+}
+
+#[pyfunction]
+fn chunk(py: Python, text: &str) -> Note {
+    py.detach(|| {
+        let note = crate::markdown::chunk(text);
+        let passages = note.passages.into_iter().map(|passage| Passage {
+            text: text[passage.bytes].to_owned(),
+            start_line: passage.start_line,
+            end_line: passage.end_line,
+            heading: passage.heading,
+            day: passage.day,
+            is_frontmatter: passage.kind == Kind::Frontmatter,
+        });
+        Note { title: note.title, day: note.day, tags: note.tags, passages: passages.collect() }
+    })
+}
+
+#[pyfunction]
+fn decode(data: &[u8]) -> Option<String> {
+    crate::text::decode(data.to_vec())
+}
+
+#[pyfunction]
+fn find_date(text: &str) -> Option<Day> {
+    crate::dates::find_date(text)
+}
+
+#[pyfunction]
+fn terms(text: &str) -> Vec<String> {
+    let mut terms = Vec::new();
+    crate::analyzer::Analyzer::default().analyze(text, |token| {
+        if !crate::english::is_stop_word(token.word) {
+            terms.push(token.term.to_owned());
+        }
+    });
+    terms
+}
+
+/// glibc keeps freed memory for reuse, which after a large build is most of the process.
+#[pyfunction]
+fn release_memory(py: Python) {
+    py.detach(|| {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        {
+            unsafe extern "C" {
+                safe fn malloc_trim(pad: usize) -> i32;
+            }
+            malloc_trim(0);
+        }
+    });
+}
+
+#[pymodule]
+fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("SIGNALS", crate::search::SIGNALS)?;
+    module.add_class::<Globs>()?;
+    module.add_class::<Note>()?;
+    module.add_class::<Passage>()?;
+    module.add_class::<shard::Counts>()?;
+    module.add_class::<shard::Embedding>()?;
+    module.add_class::<shard::File>()?;
+    module.add_class::<shard::Shard>()?;
+    module.add_class::<search::Candidates>()?;
+    module.add_class::<search::Query>()?;
+    module.add_class::<search::TokenTable>()?;
+    module.add_function(wrap_pyfunction!(chunk, module)?)?;
+    module.add_function(wrap_pyfunction!(decode, module)?)?;
+    module.add_function(wrap_pyfunction!(find_date, module)?)?;
+    module.add_function(wrap_pyfunction!(release_memory, module)?)?;
+    module.add_function(wrap_pyfunction!(search::search, module)?)?;
+    module.add_function(wrap_pyfunction!(terms, module)?)
+}

@@ -1,0 +1,264 @@
+//! `_core.Shard` and what it returns.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use pyo3::buffer::PyBuffer;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use super::Globs;
+use crate::dates::Day;
+use crate::index::persist::SegmentFiles;
+use crate::index::record::FileRecord;
+use crate::index::state::below;
+use crate::rules::{Rules, Skip};
+
+#[pyclass(frozen)]
+pub struct File(pub Arc<FileRecord>);
+
+#[pymethods]
+impl File {
+    #[getter]
+    fn path(&self) -> &str {
+        &self.0.path
+    }
+
+    #[getter]
+    fn docid(&self) -> String {
+        self.0.docid()
+    }
+
+    #[getter]
+    fn title(&self) -> &str {
+        &self.0.title
+    }
+
+    #[getter]
+    fn size(&self) -> u64 {
+        self.0.stamp.size
+    }
+
+    #[getter]
+    fn modified(&self) -> f64 {
+        self.0.stamp.modified as f64 / 1e9
+    }
+
+    #[getter]
+    fn day(&self) -> Day {
+        self.0.day()
+    }
+
+    #[getter]
+    fn lines(&self) -> u32 {
+        self.0.lines
+    }
+}
+
+#[pyclass(frozen, get_all)]
+pub struct Counts {
+    documents: usize,
+    passages: usize,
+    vectors: usize,
+    unembedded: usize,
+    deep: usize,
+    newest: f64,
+}
+
+#[pyclass]
+pub struct Embedding(crate::index::Embedding);
+
+#[pymethods]
+impl Embedding {
+    fn texts(&self, py: Python, most: usize) -> Result<Vec<String>> {
+        py.detach(|| self.0.texts(most))
+    }
+
+    fn extend(
+        &mut self,
+        py: Python,
+        vectors: PyBuffer<f32>,
+        tokens: PyBuffer<i32>,
+        offsets: PyBuffer<i64>,
+    ) -> Result<()> {
+        let (vectors, tokens, offsets) =
+            (vectors.to_vec(py)?, tokens.to_vec(py)?, offsets.to_vec(py)?);
+        py.detach(|| self.0.extend(&vectors, &tokens, &offsets))
+    }
+}
+
+type Reason = (&'static str, String);
+type Saved = (Vec<SegmentFiles>, Vec<(String, Option<Vec<u8>>)>, u64);
+
+fn reason(skip: &Skip) -> Reason {
+    (skip.code(), skip.detail().to_owned())
+}
+
+#[pyclass(frozen)]
+pub struct Shard(pub crate::index::Shard);
+
+#[pymethods]
+impl Shard {
+    #[new]
+    #[allow(clippy::too_many_arguments)]
+    fn new(
+        root: PathBuf,
+        include: &Globs,
+        ignore: &Globs,
+        archived: &Globs,
+        ageing: &Globs,
+        follow_links: bool,
+        fence: Option<PathBuf>,
+        largest_file: u64,
+    ) -> Self {
+        let [include, ignore, archived, ageing] =
+            [include, ignore, archived, ageing].map(|globs| globs.0.clone());
+        Self(crate::index::Shard::new(Rules {
+            root,
+            include,
+            ignore,
+            archived,
+            ageing,
+            follow_links,
+            fence,
+            largest_file,
+        }))
+    }
+
+    fn scan(&self, py: Python, paths: Vec<String>) -> PyResult<(Vec<String>, usize)> {
+        Ok(py.detach(|| self.0.scan(&paths))?)
+    }
+
+    fn absorb(&self, py: Python, budget: u64) -> Result<(usize, usize, usize, usize, usize)> {
+        let changes = py.detach(|| self.0.absorb(budget))?;
+        Ok((changes.new, changes.updated, changes.removed, changes.remaining, changes.segments))
+    }
+
+    fn begin_embedding(
+        &self,
+        py: Python,
+        model: &str,
+        dimensions: usize,
+        largest: usize,
+    ) -> Option<Embedding> {
+        py.detach(|| self.0.begin_embedding(model, dimensions, largest)).map(Embedding)
+    }
+
+    fn end_embedding(&self, py: Python, embedding: &Embedding) -> Result<usize> {
+        py.detach(|| self.0.end_embedding(&embedding.0))
+    }
+
+    fn segment_count(&self, py: Python) -> usize {
+        py.detach(|| self.0.state.read().segments.len())
+    }
+
+    fn drop_vectors(&self, py: Python) {
+        py.detach(|| self.0.drop_vectors());
+    }
+
+    fn merge(&self, py: Python, largest: usize, thorough: bool) -> Result<bool> {
+        py.detach(|| self.0.merge(largest, thorough))
+    }
+
+    fn build_graph(&self, py: Python, smallest: usize) -> Result<bool> {
+        py.detach(|| self.0.build_graph(smallest))
+    }
+
+    fn save(&self, py: Python, folder: PathBuf, all: bool) -> PyResult<Saved> {
+        let snapshot = py.detach(|| self.0.save(&folder, all))?;
+        Ok((snapshot.segments, snapshot.records, snapshot.checksum))
+    }
+
+    fn load(
+        &self,
+        py: Python,
+        folder: PathBuf,
+        segments: Vec<SegmentFiles>,
+        records: Vec<PyBackedBytes>,
+        checksum: u64,
+    ) -> Result<Vec<String>> {
+        let records: Vec<&[u8]> = records.iter().map(|record| &**record).collect();
+        py.detach(|| self.0.load(&folder, &segments, &records, checksum))
+    }
+
+    fn counts(&self, py: Python, model: &str) -> Counts {
+        py.detach(|| {
+            let state = self.0.state.read();
+            let files = || state.files.iter().flatten();
+            let mut unembedded = 0;
+            for segment in
+                state.segments.iter().filter(|segment| segment.vectors_of(model).is_none())
+            {
+                let is_passage = |&doc: &u32| {
+                    let file = state.file(segment.owners[doc as usize]);
+                    (segment.places[doc as usize] as usize) < file.units.len() - 1
+                };
+                unembedded += segment.live_docs().filter(is_passage).count();
+            }
+            Counts {
+                documents: state.slots.len(),
+                passages: state.passages(),
+                vectors: state.passages() - unembedded,
+                unembedded,
+                deep: self.0.deep.read().count(),
+                newest: files().map(|file| file.stamp.modified).max().unwrap_or(0) as f64 / 1e9,
+            }
+        })
+    }
+
+    fn file(&self, py: Python, path: &str) -> Option<File> {
+        py.detach(|| self.0.state.read().get(path).cloned().map(File))
+    }
+
+    fn files(&self, py: Python, folder: &str) -> Vec<File> {
+        py.detach(|| {
+            let state = self.0.state.read();
+            below(&state.slots, folder).map(|(_, &slot)| File(state.file(slot).clone())).collect()
+        })
+    }
+
+    fn skipped(&self, py: Python) -> Vec<(String, Reason)> {
+        py.detach(|| {
+            self.0
+                .state
+                .read()
+                .skipped
+                .iter()
+                .map(|(path, why)| (path.clone(), reason(why)))
+                .collect()
+        })
+    }
+
+    fn why_skipped(&self, py: Python, path: &str) -> Option<Reason> {
+        py.detach(|| {
+            let state = self.0.state.read();
+            let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
+            let noted = ends.into_iter().find_map(|end| state.skipped.get(&path[..end]).cloned());
+            let rules = &self.0.rules;
+            noted
+                .or_else(|| rules.ancestors(path).and_then(|()| rules.file(path)).err())
+                .as_ref()
+                .map(reason)
+        })
+    }
+
+    fn plan_deep(&self, py: Python, most: usize) -> (Vec<u64>, Vec<u64>) {
+        py.detach(|| self.0.plan_deep(most))
+    }
+
+    fn deep_texts(&self, py: Python, ids: Vec<u64>) -> Result<Vec<(u64, String)>> {
+        py.detach(|| self.0.deep_texts(&ids))
+    }
+
+    fn put_deep(&self, py: Python, rows: Vec<(u64, PyBackedBytes)>) {
+        py.detach(|| {
+            let mut deep = self.0.deep.write();
+            rows.iter().for_each(|(hash, row)| deep.insert(*hash, row));
+        });
+    }
+
+    fn clear_deep(&self, py: Python) {
+        py.detach(|| *self.0.deep.write() = Default::default());
+    }
+}

@@ -1,0 +1,254 @@
+//! Walks and reads a tree through descriptors, so no link, however timed, leads out of it.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::fd::{AsFd, OwnedFd};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use rayon::prelude::*;
+use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, fstat, openat, statat};
+use rustix::io::Errno;
+
+use crate::rules::{Rules, Skip, file_name};
+
+#[derive(Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Stamp {
+    pub size: u64,
+    pub modified: i64,
+    changed: i64,
+    inode: u64,
+}
+
+impl Stamp {
+    #[allow(clippy::unnecessary_cast)] // The field types differ between platforms.
+    fn of(stat: &Stat) -> Self {
+        let nanoseconds =
+            |whole: i64, part: i64| whole.saturating_mul(1_000_000_000).saturating_add(part);
+        Self {
+            size: stat.st_size as u64,
+            modified: nanoseconds(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+            changed: nanoseconds(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+            inode: stat.st_ino as u64,
+        }
+    }
+
+    /// A second write within the same clock tick would leave the stamp as it is. So a stamp that
+    /// fresh is made to match nothing, and the next sweep reads the file again.
+    fn distrusted_if_fresh(self) -> Self {
+        let now =
+            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as i64;
+        let tick = if self.changed % 10_000_000 == 0 { 2_100_000_000 } else { 25_000_000 };
+        if now.abs_diff(self.changed) < tick { Self { changed: 0, ..self } } else { self }
+    }
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<(String, Stamp)>,
+    pub skipped: Vec<(String, Skip)>,
+    pub folders: Vec<String>,
+}
+
+impl Listing {
+    fn absorb(mut self, mut other: Self) -> Self {
+        self.files.append(&mut other.files);
+        self.skipped.append(&mut other.skipped);
+        self.folders.append(&mut other.folders);
+        self
+    }
+
+    /// What the rules leave out as a matter of course is not worth remembering.
+    fn skip(&mut self, path: String, why: Skip) {
+        use Skip::{Dependencies, Fenced, Hidden, Ignored, Unmatched};
+        if !matches!(why, Hidden | Dependencies | Ignored | Unmatched | Fenced) {
+            self.skipped.push((path, why));
+        }
+    }
+
+    fn failed(&mut self, path: String, error: Errno) {
+        if let Some(why) = skip_for(error) {
+            self.skipped.push((path, why));
+        }
+    }
+}
+
+pub struct Tree<'a> {
+    rules: &'a Rules,
+    root: OwnedFd,
+    parallel: bool,
+}
+
+impl<'a> Tree<'a> {
+    pub fn open(rules: &'a Rules, parallel: bool) -> std::io::Result<Self> {
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        Ok(Self { rules, root: openat(CWD, &rules.root, flags, Mode::empty())?, parallel })
+    }
+
+    /// Whatever is at or below `path` now. The empty path is the root.
+    pub fn list(&self, path: &str) -> Listing {
+        let mut listing = Listing::default();
+        if path.is_empty() {
+            return self.walk(&self.root, String::new(), &[]);
+        }
+        if self.rules.ancestors(path).is_ok()
+            && let Ok(parent) = self.parent_of(path)
+        {
+            let parent = parent.as_ref().unwrap_or(&self.root);
+            if let Some(folder) = self.inspect(parent, path.into(), FileType::Unknown, &mut listing)
+            {
+                return self.walk(parent, folder, &[]);
+            }
+        }
+        listing
+    }
+
+    /// `Err(None)` if the file is gone.
+    pub fn read(&self, path: &str) -> Result<(Vec<u8>, Stamp), Option<Skip>> {
+        let parent = self.parent_of(path).map_err(skip_for)?;
+        let parent = parent.as_ref().unwrap_or(&self.root);
+        let file = self.open_in(parent, file_name(path), OFlags::NONBLOCK).map_err(skip_for)?;
+        let stat = fstat(&file).map_err(skip_for)?;
+        self.check_file(&stat)?;
+        let stamp = Stamp::of(&stat).distrusted_if_fresh();
+        let mut data = Vec::with_capacity(stamp.size as usize + 1);
+        let read = File::from(file).take(self.rules.largest_file).read_to_end(&mut data);
+        read.map_err(|error| Skip::Unreadable(error.to_string()))?;
+        Ok((data, stamp))
+    }
+
+    fn open_in(&self, folder: impl AsFd, name: &str, flags: OFlags) -> Result<OwnedFd, Errno> {
+        let links = if self.rules.follow_links { OFlags::empty() } else { OFlags::NOFOLLOW };
+        openat(folder, name, OFlags::RDONLY | OFlags::CLOEXEC | links | flags, Mode::empty())
+    }
+
+    /// None for the root itself.
+    fn parent_of(&self, path: &str) -> Result<Option<OwnedFd>, Errno> {
+        let folders = path.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'));
+        let mut parent = None;
+        for name in folders {
+            parent = Some(self.open_in(
+                parent.as_ref().unwrap_or(&self.root),
+                name,
+                OFlags::DIRECTORY,
+            )?);
+        }
+        Ok(parent)
+    }
+
+    fn walk(&self, parent: &OwnedFd, path: String, above: &[(u64, u64)]) -> Listing {
+        let mut listing = Listing::default();
+        let name = if path.is_empty() { "." } else { file_name(&path) };
+        let opened = self.open_in(parent, name, OFlags::DIRECTORY);
+        let (stat, entries, folder) =
+            match opened.and_then(|fd| Ok((fstat(&fd)?, Dir::read_from(&fd)?, fd))) {
+                Ok(found) => found,
+                Err(error) => {
+                    listing.failed(path, error);
+                    return listing;
+                }
+            };
+        #[allow(clippy::unnecessary_cast)]
+        let identity = (stat.st_dev as u64, stat.st_ino as u64);
+        if above.contains(&identity) {
+            listing.skip(path, Skip::Cycle);
+            return listing;
+        }
+        let mut subfolders = Vec::new();
+        for entry in entries.map_while(Result::ok) {
+            let name = entry.file_name().to_string_lossy();
+            if name.starts_with('.') {
+                continue;
+            }
+            let child = if path.is_empty() { name.to_string() } else { format!("{path}/{name}") };
+            if entry.file_name().to_str().is_ok() {
+                subfolders.extend(self.inspect(&folder, child, entry.file_type(), &mut listing));
+            } else if entry.file_type() == FileType::Directory || self.rules.file(&child).is_ok() {
+                listing.skip(child, Skip::BadName);
+            }
+        }
+        listing.folders.push(path);
+        let above = [above, &[identity]].concat();
+        let descend = |child| self.walk(&folder, child, &above);
+        if self.parallel && subfolders.len() > 1 {
+            listing.absorb(
+                subfolders.into_par_iter().map(descend).reduce(Listing::default, Listing::absorb),
+            )
+        } else {
+            subfolders.into_iter().map(descend).fold(listing, Listing::absorb)
+        }
+    }
+
+    /// Lists one entry. Returns its path if it is a folder to walk.
+    fn inspect(
+        &self,
+        folder: &OwnedFd,
+        path: String,
+        kind: FileType,
+        listing: &mut Listing,
+    ) -> Option<String> {
+        let as_file = self.rules.file(&path);
+        if kind == FileType::RegularFile && matches!(as_file, Err(Skip::Unmatched | Skip::Ignored))
+        {
+            return None;
+        }
+        let mut stat = statat(folder, file_name(&path), AtFlags::SYMLINK_NOFOLLOW);
+        if stat.as_ref().is_ok_and(|stat| kind_of(stat) == FileType::Symlink) {
+            if !self.rules.follow_links {
+                // Where it leads is not ours to look at, so it may be a file or a folder.
+                if as_file.is_ok() || self.rules.folder(&path).is_ok() {
+                    listing.skip(path, Skip::Link);
+                }
+                return None;
+            }
+            let target = self.rules.root.join(&path).canonicalize().unwrap_or_default();
+            if self
+                .rules
+                .fence
+                .as_ref()
+                .is_some_and(|f| target.starts_with(f) || f.starts_with(&target))
+            {
+                return None;
+            }
+            stat = statat(folder, file_name(&path), AtFlags::empty());
+        }
+        match stat {
+            Err(error) => listing.failed(path, error),
+            Ok(stat) if kind_of(&stat) == FileType::Directory => match self.rules.folder(&path) {
+                Ok(()) => return Some(path),
+                Err(why) => listing.skip(path, why),
+            },
+            Ok(stat) => match as_file.and_then(|()| self.check_file(&stat)) {
+                Ok(()) => listing.files.push((path, Stamp::of(&stat))),
+                Err(why) => listing.skip(path, why),
+            },
+        }
+        None
+    }
+
+    fn check_file(&self, stat: &Stat) -> Result<(), Skip> {
+        // Reading a file that iCloud has evicted would block until it is downloaded.
+        #[cfg(target_os = "macos")]
+        if stat.st_flags & 0x4000_0000 != 0 {
+            return Err(Skip::Unreadable("not downloaded from iCloud".into()));
+        }
+        match stat.st_size as u64 {
+            _ if kind_of(stat) != FileType::RegularFile => Err(Skip::Special),
+            0 => Err(Skip::Empty),
+            size if size > self.rules.largest_file => Err(Skip::TooLarge),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn kind_of(stat: &Stat) -> FileType {
+    FileType::from_raw_mode(stat.st_mode)
+}
+
+fn skip_for(error: Errno) -> Option<Skip> {
+    match error {
+        Errno::NOENT | Errno::NOTDIR => None,
+        Errno::LOOP => Some(Skip::Link),
+        _ => Some(Skip::Unreadable(std::io::Error::from(error).to_string())),
+    }
+}

@@ -1,0 +1,188 @@
+//! A search's candidates. They hold on to what they need, so later edits do not disturb them.
+
+use std::sync::Arc;
+
+use ahash::AHashSet;
+use anyhow::Result;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::corpus::Place;
+use super::keywords::Keywords;
+use super::query::Query;
+use crate::index::record::{FileRecord, Unit};
+use crate::index::words::{UnitText, Words};
+
+/// The share of word pairs that two passages have in common to count as copies.
+const COPY_OVERLAP: f32 = 0.8;
+const COMPARED_FOR_COPIES: usize = 12;
+
+pub struct Candidate {
+    pub shard: usize,
+    pub file: Arc<FileRecord>,
+    index: usize,
+    words: Arc<Words>,
+    doc: u32,
+}
+
+impl Candidate {
+    pub fn unit(&self) -> &Unit {
+        &self.file.units[self.index]
+    }
+
+    pub fn hash(&self) -> u64 {
+        self.words.columns.hashes[self.doc as usize]
+    }
+
+    pub fn text(&self) -> Result<UnitText<String>> {
+        self.words.text(self.doc)
+    }
+}
+
+pub struct Candidates {
+    pub list: Vec<Candidate>,
+    pub signals: Vec<f32>,
+    /// The share of the query's weight that lies on words that the corpus holds at all.
+    pub known_share: f32,
+    /// The IDF of those words together.
+    pub information: f32,
+    stems: Vec<(String, f32)>,
+}
+
+pub struct Pick {
+    pub index: usize,
+    pub text: UnitText<String>,
+    pub best_line: u32,
+    /// How many better picks say nearly the same.
+    pub copies: usize,
+}
+
+impl Candidates {
+    pub(super) fn new(
+        places: &[Place],
+        signals: Vec<f32>,
+        query: &Query,
+        keywords: &Keywords,
+    ) -> Self {
+        let list = places.iter().map(|place| Candidate {
+            shard: place.part.shard,
+            file: place.file().clone(),
+            index: place.index_in_file(),
+            words: place.part.segment.words.clone(),
+            doc: place.doc,
+        });
+        let terms = || keywords.clauses.iter().filter(|clause| clause.is_term);
+        let information: f32 =
+            terms().filter(|clause| clause.is_found()).map(|clause| clause.idf).sum();
+        let asked: f32 = terms().map(|clause| clause.idf).sum();
+        // What a word and its stem share is in most of its other forms too.
+        let stems = query.terms.iter().zip(terms()).map(|(term, clause)| {
+            let shared: String = term
+                .word
+                .chars()
+                .zip(term.term.chars())
+                .take_while(|(a, b)| a == b)
+                .map(|(c, _)| c)
+                .collect();
+            (if shared.len() < 3 { term.word.clone() } else { shared }, clause.idf)
+        });
+        Self {
+            list: list.collect(),
+            signals,
+            known_share: information / asked.max(f32::MIN_POSITIVE),
+            information,
+            stems: stems.collect(),
+        }
+    }
+
+    /// The indices of the candidates that score at least `floor`, best first.
+    pub fn order(&self, scores: &[f32], floor: f32) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.list.len()).filter(|&i| scores[i] >= floor).collect();
+        let tie = |i: usize| {
+            let candidate = &self.list[i];
+            (
+                -candidate.file.day_of(candidate.unit()),
+                &candidate.file.path,
+                candidate.index,
+                candidate.shard,
+            )
+        };
+        order.sort_unstable_by(|&a, &b| {
+            scores[b].total_cmp(&scores[a]).then_with(|| tie(a).cmp(&tie(b)))
+        });
+        order
+    }
+
+    /// The first `limit` of `order` that are not copies, and the copies among them.
+    pub fn pick(&self, order: &[usize], limit: usize, one_per_file: bool) -> Result<Vec<Pick>> {
+        let mut files = AHashSet::new();
+        let mut originals: Vec<(Vec<u64>, usize)> = Vec::new();
+        let mut picks = Vec::new();
+        let mut distinct = 0;
+        for &index in order {
+            let candidate = &self.list[index];
+            if distinct == limit {
+                break;
+            }
+            if one_per_file && !files.insert(Arc::as_ptr(&candidate.file)) {
+                continue;
+            }
+            let text = candidate.text()?;
+            let lowered = text.text.to_lowercase();
+            let mut copies = 0;
+            if originals.len() < COMPARED_FOR_COPIES {
+                let pairs = word_pairs(&lowered);
+                match originals
+                    .iter_mut()
+                    .find(|(original, _)| overlap(original, &pairs) >= COPY_OVERLAP)
+                {
+                    Some((_, seen)) => {
+                        *seen += 1;
+                        copies = *seen;
+                    }
+                    None => originals.push((pairs, 0)),
+                }
+            }
+            distinct += usize::from(copies == 0);
+            picks.push(Pick {
+                index,
+                best_line: candidate.unit().start_line + self.best_line(&lowered),
+                text,
+                copies,
+            });
+        }
+        Ok(picks)
+    }
+
+    fn best_line(&self, lowered: &str) -> u32 {
+        let weigh = |line: &str| {
+            self.stems
+                .iter()
+                .filter(|(stem, _)| line.contains(stem))
+                .map(|(_, idf)| idf)
+                .sum::<f32>()
+        };
+        let weighed = (0..).zip(lowered.split('\n').map(weigh));
+        weighed.fold((0, 0.0), |best, line| if line.1 > best.1 { line } else { best }).0
+    }
+}
+
+fn word_pairs(text: &str) -> Vec<u64> {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let mut before = 0u64;
+    let pairs = words
+        .map(|word| xxh3_64(word.as_bytes()))
+        .map(|word| std::mem::replace(&mut before, word).rotate_left(1) ^ word);
+    let mut pairs: Vec<u64> = pairs.collect();
+    pairs.sort_unstable();
+    pairs.dedup();
+    pairs
+}
+
+fn overlap(a: &[u64], b: &[u64]) -> f32 {
+    let (mut i, mut j, mut shared) = (0, 0, 0);
+    while i < a.len() && j < b.len() {
+        shared += usize::from(a[i] == b[j]);
+        (i, j) = (i + usize::from(a[i] <= b[j]), j + usize::from(b[j] <= a[i]));
+    }
+    shared as f32 / a.len().max(b.len()).max(1) as f32
+}

@@ -1,0 +1,202 @@
+//! The shards of one search, numbered as a whole. All statistics come from here and nowhere else.
+
+use std::sync::Arc;
+
+use crate::dates::Day;
+use crate::index::record::{FileRecord, Unit};
+use crate::index::state::{NOBODY, Segment, State};
+use crate::markdown::Kind;
+
+#[derive(Clone, Default)]
+pub struct Filter {
+    /// By shard: what a path must start with. None leaves the shard out.
+    pub prefixes: Vec<Option<String>>,
+    pub days: Option<(Day, Day)>,
+    /// A file needs all of them.
+    pub tags: Vec<String>,
+    pub cold: Option<bool>,
+    pub hot_since: Day,
+}
+
+impl Filter {
+    pub fn is_open(&self) -> bool {
+        let everywhere = self.prefixes.iter().all(|prefix| prefix.as_deref() == Some(""));
+        everywhere && self.days.is_none() && self.tags.is_empty() && self.cold.is_none()
+    }
+
+    fn admits(&self, shard: usize, file: &FileRecord, unit: &Unit) -> bool {
+        // `project` also selects the nested tag `project/alpha`.
+        let has = |wanted: &String| {
+            file.tags
+                .iter()
+                .filter_map(|tag| tag.strip_prefix(wanted))
+                .any(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        self.days.is_none_or(|(first, last)| (first..=last).contains(&file.day_of(unit)))
+            && self.cold.is_none_or(|cold| file.is_cold(unit, self.hot_since) == cold)
+            && self.prefixes[shard].as_ref().is_some_and(|prefix| file.path.starts_with(prefix))
+            && self.tags.iter().all(has)
+    }
+}
+
+pub struct Part<'a> {
+    pub shard: usize,
+    pub state: &'a State,
+    pub segment: &'a Segment,
+    /// The corpus-wide numbers of its first unit and of its shard's first file.
+    pub base: u32,
+    pub file_base: u32,
+}
+
+/// One live unit.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub part: &'a Part<'a>,
+    pub doc: u32,
+}
+
+impl<'a> Place<'a> {
+    pub fn number(self) -> u32 {
+        self.part.base + self.doc
+    }
+
+    pub fn file_number(self) -> u32 {
+        self.part.file_base + self.part.segment.owners[self.doc as usize]
+    }
+
+    pub fn file(self) -> &'a Arc<FileRecord> {
+        self.part.state.file(self.part.segment.owners[self.doc as usize])
+    }
+
+    pub fn index_in_file(self) -> usize {
+        self.part.segment.places[self.doc as usize] as usize
+    }
+
+    pub fn unit(self) -> &'a Unit {
+        &self.file().units[self.index_in_file()]
+    }
+
+    pub fn hash(self) -> u64 {
+        self.part.segment.words.columns.hashes[self.doc as usize]
+    }
+}
+
+pub struct Corpus<'a> {
+    pub parts: Vec<Part<'a>>,
+    /// By file number; 0 for an empty slot.
+    pub file_lengths: Vec<u32>,
+    pub numbers: usize,
+    pub units: usize,
+    pub files: usize,
+    pub total_length: u64,
+}
+
+impl<'a> Corpus<'a> {
+    pub fn new(states: &[&'a State]) -> Self {
+        let mut corpus = Self {
+            parts: Vec::new(),
+            file_lengths: Vec::new(),
+            numbers: 0,
+            units: 0,
+            files: 0,
+            total_length: 0,
+        };
+        for (shard, &state) in states.iter().enumerate() {
+            for segment in &state.segments {
+                let (base, file_base) = (corpus.numbers as u32, corpus.file_lengths.len() as u32);
+                corpus.parts.push(Part { shard, state, segment, base, file_base });
+                corpus.numbers += segment.owners.len();
+            }
+            corpus.file_lengths.extend_from_slice(&state.file_lengths);
+            corpus.units += state.units;
+            corpus.files += state.slots.len();
+            corpus.total_length += state.total_length;
+        }
+        corpus
+    }
+
+    /// Another unit of the same file.
+    pub fn sibling(&self, place: Place, index: usize) -> Option<Place<'_>> {
+        let (segment, doc) = place.part.state.locate(place.file().units.get(index)?.id)?;
+        let first = self.parts.partition_point(|part| part.shard < place.part.shard);
+        Some(Place { part: &self.parts[first + segment], doc: doc as u32 })
+    }
+}
+
+/// Decides which units may become candidates. It is asked before top-k, never after.
+pub struct Gate<'a> {
+    pub filter: &'a Filter,
+    /// By file number: ruled out by a phrase or an exclusion. Empty if none is.
+    pub barred: &'a [bool],
+}
+
+impl Gate<'_> {
+    pub fn is_open(&self) -> bool {
+        self.barred.is_empty() && self.filter.is_open()
+    }
+
+    pub fn admits(&self, place: Place) -> bool {
+        place.part.segment.owners[place.doc as usize] != NOBODY
+            && self.barred.get(place.file_number() as usize) != Some(&true)
+            && place.unit().kind != Kind::Label
+            && self.filter.admits(place.part.shard, place.file(), place.unit())
+    }
+}
+
+/// Keeps the best `limit` of what it is offered. Ties go by content, so that the outcome does not
+/// depend on the order in which files were indexed.
+pub struct Best<'a> {
+    limit: usize,
+    floor: f32,
+    entries: Vec<(f32, Place<'a>)>,
+}
+
+impl<'a> Best<'a> {
+    pub fn new(limit: usize, floor: f32) -> Self {
+        Self { limit, floor: if limit == 0 { f32::INFINITY } else { floor }, entries: Vec::new() }
+    }
+
+    #[inline]
+    pub fn would_take(&self, score: f32) -> bool {
+        score >= self.floor
+    }
+
+    #[inline]
+    pub fn offer(&mut self, score: f32, place: Place<'a>, gate: &Gate) {
+        if self.would_take(score) {
+            self.consider(score, place, gate);
+        }
+    }
+
+    fn consider(&mut self, score: f32, place: Place<'a>, gate: &Gate) {
+        if gate.admits(place) {
+            self.entries.push((score, place));
+            if self.entries.len() >= 2 * self.limit {
+                self.trim();
+            }
+        }
+    }
+
+    fn trim(&mut self) {
+        if self.entries.len() > self.limit {
+            let tie = |place: Place<'a>| {
+                (
+                    -place.file().day_of(place.unit()),
+                    place.hash(),
+                    &place.file().path,
+                    place.index_in_file(),
+                )
+            };
+            self.entries.select_nth_unstable_by(self.limit - 1, |a, b| {
+                b.0.total_cmp(&a.0).then_with(|| tie(a.1).cmp(&tie(b.1)))
+            });
+            self.entries.truncate(self.limit);
+            self.floor = self.entries[self.limit - 1].0;
+        }
+    }
+
+    pub fn finish(mut self) -> impl Iterator<Item = Place<'a>> {
+        self.trim();
+        self.entries.into_iter().map(|(_, place)| place)
+    }
+}

@@ -1,0 +1,172 @@
+//! Finds candidates and measures their signals. How the signals are weighed is Python's business.
+
+pub mod candidates;
+pub mod corpus;
+mod keywords;
+pub mod late;
+mod nearest;
+mod postings;
+mod proximity;
+pub mod query;
+mod signals;
+
+use anyhow::Result;
+
+use crate::dates::Day;
+use crate::index::Shard;
+use crate::index::deep::DeepVectors;
+use crate::index::vectors::{UNIT, dot};
+use candidates::Candidates;
+use corpus::{Best, Corpus, Filter, Gate, Place};
+use keywords::Keywords;
+use late::TokenTable;
+use query::Query;
+pub use signals::SIGNALS;
+
+pub struct Meaning<'a> {
+    pub table: &'a TokenTable,
+    pub vector: Vec<u8>,
+    /// The model's tokens for each of the query's terms.
+    pub tokens: Vec<Vec<u32>>,
+}
+
+/// How many candidates each route supplies.
+#[derive(Clone, Copy)]
+pub struct Quotas {
+    pub passages: usize,
+    pub files: usize,
+    pub vectors: usize,
+    pub deep: usize,
+}
+
+pub struct Plan<'a> {
+    pub query: &'a Query,
+    pub filter: Filter,
+    pub quotas: Quotas,
+    pub meaning: Option<Meaning<'a>>,
+    pub deep_vector: Option<Vec<u8>>,
+    /// Days that the query is about. They get candidates of their own, so a boost has something
+    /// to lift.
+    pub periods: Vec<(Day, Day)>,
+    pub forgive_typos: bool,
+    pub exact_vectors: bool,
+}
+
+const PERIOD_QUOTAS: Quotas = Quotas { passages: 20, files: 5, vectors: 10, deep: 0 };
+
+pub fn search(shards: &[&Shard], plan: &Plan) -> Result<Candidates> {
+    // Recursive, so that searches that lock shards in different orders cannot block each other
+    // behind waiting writers.
+    let states: Vec<_> = shards.iter().map(|shard| shard.state.read_recursive()).collect();
+    let deep: Vec<_> = shards.iter().map(|shard| shard.deep.read_recursive()).collect();
+    let deep: Vec<&DeepVectors> = deep.iter().map(|guard| &**guard).collect();
+    let corpus = Corpus::new(&states.iter().map(|guard| &**guard).collect::<Vec<_>>());
+    let keywords = Keywords::score(&corpus, plan.query, plan.forgive_typos)?;
+    let search = Search { plan, corpus: &corpus, keywords: &keywords, deep: &deep };
+
+    let mut places = search.gather(&plan.filter, plan.quotas)?;
+    for &(first, last) in &plan.periods {
+        let (since, until) = plan.filter.days.unwrap_or((first, last));
+        let filter =
+            Filter { days: Some((first.max(since), last.min(until))), ..plan.filter.clone() };
+        let by_words = usize::from(plan.quotas.passages > 0);
+        let quotas = Quotas {
+            passages: by_words * PERIOD_QUOTAS.passages,
+            files: by_words * PERIOD_QUOTAS.files,
+            vectors: PERIOD_QUOTAS.vectors.min(plan.quotas.vectors),
+            deep: 0,
+        };
+        places.extend(search.gather(&filter, quotas)?);
+    }
+    places.sort_unstable_by_key(|place| place.number());
+    places.dedup_by_key(|place| place.number());
+    Ok(Candidates::new(&places, search.measure(&places)?, plan.query, &keywords))
+}
+
+struct Search<'a> {
+    plan: &'a Plan<'a>,
+    corpus: &'a Corpus<'a>,
+    keywords: &'a Keywords,
+    deep: &'a [&'a DeepVectors],
+}
+
+impl<'a> Search<'a> {
+    fn gather(&self, filter: &Filter, quotas: Quotas) -> Result<Vec<Place<'a>>> {
+        let gate = Gate { filter, barred: &self.keywords.barred };
+        let mut places = self.by_keywords(&gate, quotas);
+        if let Some(Meaning { table, vector, .. }) = &self.plan.meaning
+            && quotas.vectors > 0
+        {
+            let exact = self.plan.exact_vectors;
+            places.extend(
+                nearest::nearest(self.corpus, &table.model, vector, quotas.vectors, &gate, exact)?
+                    .finish(),
+            );
+        }
+        if quotas.deep > 0 && self.plan.deep_vector.is_some() {
+            let mut best = Best::new(quotas.deep, f32::MIN_POSITIVE);
+            for part in &self.corpus.parts {
+                for place in part.segment.live_docs().map(|doc| Place { part, doc }) {
+                    best.offer(self.deep_cosine(place), place, &gate);
+                }
+            }
+            places.extend(best.finish());
+        }
+        Ok(places)
+    }
+
+    /// The best passages, and the best passage of each of the best files, so that one long file
+    /// cannot take every place.
+    fn by_keywords(&self, gate: &Gate, quotas: Quotas) -> Vec<Place<'a>> {
+        if quotas.passages == 0 {
+            return Vec::new();
+        }
+        let scores = &self.keywords.scores;
+        let mut passages = Best::new(quotas.passages, f32::MIN_POSITIVE);
+        for part in &self.corpus.parts {
+            let of_part = &scores.passages[part.base as usize..][..part.segment.owners.len()];
+            for (doc, &score) in (0..).zip(of_part) {
+                passages.offer(score, Place { part, doc }, gate);
+            }
+        }
+        let mut files = Best::new(quotas.files, f32::MIN_POSITIVE);
+        for same_shard in self.corpus.parts.chunk_by(|a, b| a.shard == b.shard) {
+            let first = &same_shard[0];
+            let of_shard = &scores.files[first.file_base as usize..][..first.state.files.len()];
+            for (slot, file) in (0..).zip(of_shard) {
+                let has_every_term = file.terms as usize == self.keywords.clauses.len();
+                let score = if has_every_term { 2.0 * file.bm25 } else { file.bm25 };
+                if files.would_take(score) {
+                    let units = first
+                        .state
+                        .file(slot)
+                        .units
+                        .iter()
+                        .filter_map(|unit| first.state.locate(unit.id));
+                    let places = units.map(|(segment, doc)| Place {
+                        part: &same_shard[segment],
+                        doc: doc as u32,
+                    });
+                    // In reverse, so that a file that matched only by name shows its start.
+                    let admitted = places.rev().filter(|&place| gate.admits(place));
+                    let score_of = |place: &Place| scores.passages[place.number() as usize];
+                    if let Some(best) = admitted.max_by(|a, b| score_of(a).total_cmp(&score_of(b)))
+                    {
+                        files.offer(score, best, gate);
+                    }
+                }
+            }
+        }
+        passages.finish().chain(files.finish()).collect()
+    }
+
+    /// NaN if the passage is not in the cache.
+    fn deep_cosine(&self, place: Place) -> f32 {
+        let both = self
+            .plan
+            .deep_vector
+            .as_ref()
+            .and_then(|query| Some((query, self.deep[place.part.shard].get(place.hash())?)));
+        both.map_or(f32::NAN, |(query, row)| dot(query, row) as f32 / UNIT)
+    }
+}

@@ -1,0 +1,56 @@
+//! The passages whose vectors are nearest to the query's.
+
+use anyhow::Result;
+
+use super::corpus::{Best, Corpus, Gate, Part, Place};
+use crate::index::vectors::{UNIT, dot};
+
+const SAMPLES: usize = 256;
+/// Under a narrower filter a graph search wanders far, and scanning what passes is cheaper.
+const NARROWEST_GRAPH_SHARE: f32 = 0.2;
+
+pub fn nearest<'a>(
+    corpus: &'a Corpus,
+    model: &str,
+    query: &[u8],
+    count: usize,
+    gate: &Gate,
+    exact: bool,
+) -> Result<Best<'a>> {
+    let mut best = Best::new(count, f32::MIN_POSITIVE);
+    let mut row = Vec::new();
+    let is_open = gate.is_open();
+    for part in &corpus.parts {
+        let Some(vectors) = part.segment.vectors_of(model) else { continue };
+        let admits = |doc| gate.admits(Place { part, doc });
+        match vectors.graph() {
+            Some(graph)
+                if !exact && (is_open || share_admitted(part, gate) >= NARROWEST_GRAPH_SHARE) =>
+            {
+                let wanted =
+                    |doc: u32| if is_open { part.segment.is_live(doc) } else { admits(doc) };
+                for (doc, cosine) in graph.search(query, count, wanted)? {
+                    best.offer(cosine, Place { part, doc }, gate);
+                }
+            }
+            graph => {
+                let ask_first = graph.is_some() && !is_open;
+                for doc in
+                    (0..part.segment.owners.len() as u32).filter(|&doc| !ask_first || admits(doc))
+                {
+                    best.offer(
+                        dot(query, vectors.row(doc, &mut row)) as f32 / UNIT,
+                        Place { part, doc },
+                        gate,
+                    );
+                }
+            }
+        }
+    }
+    Ok(best)
+}
+
+fn share_admitted(part: &Part, gate: &Gate) -> f32 {
+    let docs = (0..SAMPLES).map(|sample| (sample * part.segment.owners.len() / SAMPLES) as u32);
+    docs.filter(|&doc| gate.admits(Place { part, doc })).count() as f32 / SAMPLES as f32
+}

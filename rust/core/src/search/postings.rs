@@ -1,0 +1,184 @@
+//! Reads which live units hold a term, a longer or misspelt form of it, or a phrase.
+
+use anyhow::Result;
+use tantivy::postings::{Postings, SegmentPostings, TermInfo};
+use tantivy::schema::IndexRecordOption;
+use tantivy::{DocSet, TERMINATED};
+
+use super::corpus::{Corpus, Part};
+use super::query::QueryTerm;
+use crate::index::state::NOBODY;
+use crate::index::words::term;
+
+const MOST_EXPANSIONS: usize = 1000;
+
+#[derive(Clone, Copy)]
+pub struct Posting {
+    pub unit: u32,
+    pub file: u32,
+    pub frequency: f32,
+    pub length: f32,
+}
+
+/// Appends in the order of unit numbers.
+pub fn exact(corpus: &Corpus, text: &str, out: &mut Vec<Posting>) -> Result<()> {
+    for part in &corpus.parts {
+        if let Some(info) = part.segment.words.inverted.terms().get(text)? {
+            read(part, &info, out)?;
+        }
+    }
+    Ok(())
+}
+
+fn read(part: &Part, info: &TermInfo, out: &mut Vec<Posting>) -> Result<()> {
+    let words = &part.segment.words;
+    let mut blocks =
+        words.inverted.read_block_postings_from_terminfo(info, IndexRecordOption::WithFreqs)?;
+    out.reserve(info.doc_freq as usize);
+    while blocks.block_len() > 0 {
+        for (&doc, &frequency) in blocks.docs().iter().zip(blocks.freqs()) {
+            push(part, doc, frequency, out);
+        }
+        blocks.advance();
+    }
+    Ok(())
+}
+
+/// tantivy would count removed units in its statistics until a merge; skipping them here makes an
+/// index that was edited rank exactly like a fresh one.
+#[inline]
+fn push(part: &Part, doc: u32, frequency: u32, out: &mut Vec<Posting>) {
+    let owner = part.segment.owners[doc as usize];
+    if owner != NOBODY {
+        let length = part.segment.words.columns.lengths[doc as usize].into();
+        out.push(Posting {
+            unit: part.base + doc,
+            file: part.file_base + owner,
+            frequency: frequency as f32,
+            length,
+        });
+    }
+}
+
+/// Words that start with the query's word. Since the index holds stems, "performa" has to be
+/// looked up as "perform".
+pub fn longer_forms(corpus: &Corpus, wanted: &QueryTerm, out: &mut Vec<Posting>) -> Result<()> {
+    let before = out.len();
+    matching(corpus, wanted.word.as_bytes(), out, |found| found != wanted.term.as_bytes())?;
+    if wanted.is_prefix && out.len() == before {
+        let shortest = wanted.word.len().saturating_sub(5).max(4);
+        for stem in (shortest..wanted.word.len()).rev().filter_map(|end| wanted.word.get(..end)) {
+            if out.len() == before && stem != wanted.term {
+                exact(corpus, stem, out)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Words that are one slip of the finger away, and start with the same letter.
+pub fn misspellings(corpus: &Corpus, wanted: &QueryTerm, out: &mut Vec<Posting>) -> Result<()> {
+    let (stem, word) = (wanted.term.as_bytes(), wanted.word.as_bytes());
+    matching(corpus, &word[..1], out, |found| {
+        // A typo often keeps the stemmer from removing an ending, so also try without one.
+        let clipped = |end: usize| {
+            end >= 6
+                && end + 5 >= word.len()
+                && end < word.len()
+                && within_one_edit(&word[..end], found)
+        };
+        found.len() >= 4
+            && (within_one_edit(stem, found) || clipped(found.len()) || clipped(found.len() - 1))
+    })
+}
+
+fn matching(
+    corpus: &Corpus,
+    prefix: &[u8],
+    out: &mut Vec<Posting>,
+    wanted: impl Fn(&[u8]) -> bool,
+) -> Result<()> {
+    let end = [prefix, &[0xFF]].concat();
+    for part in &corpus.parts {
+        let mut terms =
+            part.segment.words.inverted.terms().range().ge(prefix).lt(&end).into_stream()?;
+        let mut taken = 0;
+        while taken < MOST_EXPANSIONS && terms.advance() {
+            if wanted(terms.key()) {
+                read(part, terms.value(), out)?;
+                taken += 1;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn within_one_edit(a: &[u8], b: &[u8]) -> bool {
+    if a.len().abs_diff(b.len()) > 1 {
+        return false;
+    }
+    let same = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    match (&a[same..], &b[same..]) {
+        ([], _) | (_, []) => true,
+        ([x, y, a @ ..], [v, w, b @ ..]) if (x, y) == (w, v) && a == b => true,
+        (a, b) => a[1..] == b[1..] || a[1..] == *b || *a == b[1..],
+    }
+}
+
+/// Sorts postings that came from several terms, and adds up those of one unit.
+pub fn combine(postings: &mut Vec<Posting>, start: usize) {
+    let mut added = postings.split_off(start);
+    added.sort_by_key(|posting| posting.unit);
+    postings.extend(added.chunk_by(|a, b| a.unit == b.unit).map(|same| Posting {
+        frequency: same.iter().map(|posting| posting.frequency).sum(),
+        ..same[0]
+    }));
+}
+
+pub fn with_positions(part: &Part, text: &str) -> Result<Option<SegmentPostings>> {
+    Ok(part
+        .segment
+        .words
+        .inverted
+        .read_postings(&term(text), IndexRecordOption::WithFreqsAndPositions)?)
+}
+
+pub fn phrase(corpus: &Corpus, terms: &[String], out: &mut Vec<Posting>) -> Result<()> {
+    if let [only] = terms {
+        return exact(corpus, only, out);
+    }
+    let (mut starts, mut positions) = (Vec::new(), Vec::new());
+    for part in &corpus.parts {
+        let lists: Result<Option<Vec<_>>> =
+            terms.iter().map(|text| with_positions(part, text)).collect();
+        let Some(lists) = lists? else { continue };
+        let mut lists: Vec<(u32, SegmentPostings)> = (0..).zip(lists).collect();
+        lists.sort_by_key(|(_, list)| list.doc_freq());
+        let mut doc = 0;
+        while doc != TERMINATED {
+            let ahead =
+                lists.iter_mut().map(|(_, list)| seek(list, doc)).find(|&found| found != doc);
+            if let Some(ahead) = ahead {
+                doc = ahead;
+                continue;
+            }
+            for (rank, (offset, list)) in lists.iter_mut().enumerate() {
+                let found = if rank == 0 { &mut starts } else { &mut positions };
+                list.positions_with_offset(terms.len() as u32 - *offset, found);
+                if rank > 0 {
+                    starts.retain(|start| positions.binary_search(start).is_ok());
+                }
+            }
+            if !starts.is_empty() {
+                push(part, doc, starts.len() as u32, out);
+            }
+            doc += 1;
+        }
+    }
+    Ok(())
+}
+
+/// tantivy's own `seek` must not be asked to go back.
+pub fn seek(list: &mut SegmentPostings, doc: u32) -> u32 {
+    if list.doc() < doc { list.seek(doc) } else { list.doc() }
+}

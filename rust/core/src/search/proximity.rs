@@ -1,0 +1,61 @@
+//! How close together a passage has the words that stand together in the query.
+
+use anyhow::Result;
+use tantivy::postings::Postings;
+
+use super::corpus::Place;
+use super::keywords::Keywords;
+use super::postings::{seek, with_positions};
+use super::query::Query;
+
+const MOST_TERMS: usize = 12;
+const WINDOW: u32 = 8;
+
+/// From 0 to 1, for each of `places`, which ascend.
+pub fn proximity(query: &Query, keywords: &Keywords, places: &[Place]) -> Result<Vec<f32>> {
+    let found = query
+        .terms
+        .iter()
+        .zip(&keywords.clauses)
+        .filter(|(term, clause)| !term.is_gram && clause.is_found());
+    let terms: Vec<_> = found.take(MOST_TERMS).collect();
+    let weights: Vec<f32> = terms.windows(2).map(|pair| pair[0].1.idf.min(pair[1].1.idf)).collect();
+    let total: f32 = weights.iter().sum();
+    if weights.is_empty() {
+        return Ok(vec![0.0; places.len()]);
+    }
+    let mut positions = vec![Vec::new(); terms.len()];
+    let mut scores = Vec::with_capacity(places.len());
+    for same_part in places.chunk_by(|a, b| std::ptr::eq(a.part, b.part)) {
+        let lists = terms.iter().map(|(term, _)| with_positions(same_part[0].part, &term.term));
+        let mut lists = lists.collect::<Result<Vec<_>>>()?;
+        for place in same_part {
+            for (list, positions) in lists.iter_mut().zip(&mut positions) {
+                positions.clear();
+                if let Some(list) = list
+                    && seek(list, place.doc) == place.doc
+                {
+                    list.positions(positions);
+                }
+            }
+            let pairs = positions.windows(2).zip(&weights);
+            scores.push(
+                pairs.map(|(pair, weight)| weight * closeness(&pair[0], &pair[1])).sum::<f32>()
+                    / total,
+            );
+        }
+    }
+    Ok(scores)
+}
+
+fn closeness(first: &[u32], second: &[u32]) -> f32 {
+    let gaps = first.iter().flat_map(|&a| {
+        let next = second.partition_point(|&b| b < a);
+        // The query's own order is a little better than the reverse.
+        [second.get(next).map(|b| b - a), next.checked_sub(1).map(|before| a - second[before] + 1)]
+    });
+    gaps.flatten()
+        .min()
+        .filter(|&gap| gap <= WINDOW)
+        .map_or(0.0, |gap| (gap.max(1) as f32).sqrt().recip())
+}
