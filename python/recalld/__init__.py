@@ -1,0 +1,38 @@
+"""Always-on search and memory for AI agents. The names in `__all__` are the public Python API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from recalld.errors import (
+    ConfigError,
+    Conflict,
+    Forbidden,
+    InvalidRequest,
+    NotFound,
+    RecallError,
+    Unavailable,
+)
+
+if TYPE_CHECKING:
+    from recalld.client import Client
+
+__version__ = "0.1.0"
+__all__ = [
+    "Client",
+    "ConfigError",
+    "Conflict",
+    "Forbidden",
+    "InvalidRequest",
+    "NotFound",
+    "RecallError",
+    "Unavailable",
+]
+
+# Loaded on first use, so that starting the daemon does not pay for them.
+_LAZY = {"Client": "recalld.client"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name]), name)
+    raise AttributeError(f"module 'recalld' has no attribute {name!r}")

@@ -1,0 +1,52 @@
+"""The `recalld` entry point."""
+
+import sys
+
+from recalld.errors import RecallError, describe
+from recalld.instance import locate
+
+USAGE = """\
+Usage: recalld run [--index NAME]     the daemon, in the foreground
+       recalld start [--index NAME]   the daemon, detached; returns once it answers
+
+Everything else is a command of `recall`; see `recall --help`."""
+
+
+def main() -> int:
+    try:
+        return _main(sys.argv[1:])
+    except (RecallError, OSError) as error:
+        print(describe(error), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _main(arguments: list[str]) -> int:
+    match arguments:
+        case ["client", program, *tokens]:
+            import recalld.features  # noqa: F401
+            from recalld.cli.run import run_here
+
+            return run_here(program, tokens)
+        case [("run" | "start") as action]:
+            index = None
+        case [("run" | "start") as action, "--index", index]:
+            pass
+        case ["--index", index, ("run" | "start") as action]:
+            pass
+        case ["--version"]:
+            return _main(["client", "recall", "--version"])
+        case _:
+            asked = arguments in (["--help"], ["-h"])
+            print(USAGE, file=sys.stdout if asked else sys.stderr)
+            return 0 if asked else 1
+
+    from recalld.server import launch
+
+    (launch.run_in_foreground if action == "run" else launch.start_detached)(locate(index))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,163 @@
+"""The Rust extension. Days count from 1970-01-01; paths are relative to a shard's root."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+SIGNALS: list[str]
+
+_Floats: TypeAlias = NDArray[np.float32]
+_SegmentFiles: TypeAlias = tuple[str, str | None]
+_Reason: TypeAlias = tuple[str, str]
+
+@final
+class Globs:
+    def __new__(cls, patterns: Sequence[str]) -> Globs: ...
+    def matches(self, path: str) -> bool: ...
+
+@final
+class Passage:
+    text: str
+    start_line: int
+    end_line: int
+    heading: str
+    day: int | None
+    is_frontmatter: bool
+
+@final
+class Note:
+    title: str | None
+    day: int | None
+    tags: list[str]
+    passages: list[Passage]
+
+def chunk(text: str) -> Note:
+    """`text` must have line feeds only."""
+
+def decode(data: bytes) -> str | None:
+    """The text that the index sees; None for binary data."""
+
+def find_date(text: str) -> int | None:
+    """The first whole, unambiguous date in a name or a heading."""
+
+def terms(text: str) -> list[str]:
+    """The index terms of `text`, stemmed and without stop words."""
+
+def release_memory() -> None: ...
+
+@final
+class File:
+    path: str
+    docid: str
+    title: str
+    size: int
+    modified: float
+    day: int
+    lines: int
+
+@final
+class Counts:
+    documents: int
+    passages: int
+    vectors: int
+    unembedded: int
+    deep: int
+    newest: float
+
+@final
+class Embedding:
+    def texts(self, most: int) -> list[str]: ...
+    def extend(
+        self, vectors: _Floats, tokens: NDArray[np.int32], offsets: NDArray[np.int64]
+    ) -> None: ...
+
+@final
+class Shard:
+    def __new__(
+        cls,
+        root: Path,
+        include: Globs,
+        ignore: Globs,
+        archived: Globs,
+        ageing: Globs,
+        follow_links: bool,
+        fence: Path | None,
+        largest_file: int,
+    ) -> Shard: ...
+    def scan(self, paths: Sequence[str]) -> tuple[list[str], int]:
+        """Queues what differs. Returns the folders walked and the length of the queue."""
+    def absorb(self, budget: int) -> tuple[int, int, int, int, int]:
+        """Files new, updated, removed and still queued, and the segments added."""
+    def begin_embedding(self, model: str, dimensions: int, largest: int) -> Embedding | None: ...
+    def end_embedding(self, embedding: Embedding) -> int: ...
+    def segment_count(self) -> int: ...
+    def drop_vectors(self) -> None: ...
+    def merge(self, largest: int, thorough: bool) -> bool: ...
+    def build_graph(self, smallest: int) -> bool: ...
+    def save(
+        self, folder: Path, all: bool
+    ) -> tuple[list[_SegmentFiles], list[tuple[str, bytes | None]], int]: ...
+    def load(
+        self, folder: Path, segments: list[_SegmentFiles], records: list[bytes], checksum: int
+    ) -> list[str]: ...
+    def counts(self, model: str) -> Counts: ...
+    def file(self, path: str) -> File | None: ...
+    def files(self, folder: str) -> list[File]: ...
+    def skipped(self) -> list[tuple[str, _Reason]]: ...
+    def why_skipped(self, path: str) -> _Reason | None: ...
+    def plan_deep(self, most: int) -> tuple[list[int], list[int]]: ...
+    def deep_texts(self, ids: Sequence[int]) -> list[tuple[int, str]]: ...
+    def put_deep(self, rows: Sequence[tuple[int, bytes]]) -> None: ...
+    def clear_deep(self) -> None: ...
+
+@final
+class Query:
+    text: str
+    words: list[str]
+    has_exclusions: bool
+    def __new__(cls, text: str, literal: bool) -> Query: ...
+
+@final
+class TokenTable:
+    def __new__(cls, model: str, rows: NDArray[np.uint8], dimensions: int) -> TokenTable: ...
+
+@final
+class Candidates:
+    known_share: float
+    information: float
+    def __len__(self) -> int: ...
+    def signals(self) -> bytes:
+        """float32: a row for each of `SIGNALS`, a column for each candidate."""
+    def pick(
+        self, scores: _Floats, floor: float, limit: int, one_per_file: bool
+    ) -> list[tuple[int, int, File, str, str, int, int, int, int]]:
+        """Index, shard, file, text, heading, first, last and best line, and better copies."""
+    def prose(self, index: int) -> tuple[int, int, str]:
+        """Shard, content hash, and the text to embed."""
+
+class _Filter(Protocol):
+    @property
+    def prefixes(self) -> list[str | None]: ...
+    @property
+    def days(self) -> tuple[int, int] | None: ...
+    @property
+    def tags(self) -> list[str]: ...
+    @property
+    def cold(self) -> bool | None: ...
+    @property
+    def hot_since(self) -> int: ...
+
+def search(
+    shards: Sequence[Shard],
+    query: Query,
+    filter: _Filter,
+    quotas: tuple[int, int, int, int],
+    meaning: tuple[TokenTable, _Floats, NDArray[np.int32], NDArray[np.int64]] | None,
+    deep_vector: _Floats | None,
+    periods: Sequence[tuple[int, int]],
+    forgive_typos: bool,
+    exact_vectors: bool,
+) -> Candidates: ...

@@ -1,0 +1,128 @@
+"""Handlers for searching and reading."""
+
+import hashlib
+import re
+
+from recalld.api.call import Call, operation
+from recalld.days import from_day_number
+from recalld.errors import InvalidRequest, NotFound
+from recalld.files.text import decode
+from recalld.protocol.find import (
+    MOST_RESULTS,
+    Document,
+    Documents,
+    FileEntry,
+    Files,
+    Get,
+    ListFiles,
+    MultiGet,
+    Search,
+)
+from recalld.scope import Right
+from recalld.search.engine import search
+from recalld.search.lookup import Found, Lookup
+from recalld.search.target import context_of, fresh_targets, split_uri
+
+MOST_BYTES_AT_ONCE = 48 << 20
+
+operation(Search, Right.READ)(search)
+
+
+@operation(Get, Right.READ)
+def get(call: Call, request: Get) -> Document:
+    lookup = Lookup(call)
+    start, count = request.from_line, request.max_lines
+    found = lookup.find(request.ref)
+    if found is None and (span := re.fullmatch(r"(.+?):(\d{1,9})(?::(\d{1,9}))?", request.ref)):
+        found = lookup.find(span[1])
+        start = int(span[2]) if start is None else start
+        count = int(span[3]) if count is None and span[3] else count
+    if found is None:
+        raise lookup.not_found(request.ref)
+    return _read(call, found, max(start or 1, 1), count)
+
+
+@operation(MultiGet, Right.READ)
+def multi_get(call: Call, request: MultiGet) -> Documents:
+    lookup = Lookup(call)
+    items = [
+        item.strip() for item in re.split(r",(?![^{]*\})", request.pattern[:65536]) if item.strip()
+    ]
+    if len(items) > 200:
+        raise InvalidRequest("multi-get takes at most 200 names or globs")
+    wanted: dict[str, Found] = {}
+    errors = []
+    for item in items:
+        is_glob = any(special in item for special in "*?[{")
+        exact = lookup.find(item)
+        matches = [exact] if exact else lookup.glob(item) if is_glob else []
+        wanted |= {found.name: found for found in matches}
+        if not matches:
+            errors.append(
+                f"No files matched pattern: {item}" if is_glob else f"File not found: {item}"
+            )
+    if not wanted:
+        raise NotFound(f"No files matched pattern: {request.pattern}")
+    read = [found.file.size for found in wanted.values() if found.file.size <= request.max_bytes]
+    if len(wanted) > MOST_RESULTS or sum(read) > MOST_BYTES_AT_ONCE:
+        limits = f"{MOST_RESULTS} files or {MOST_BYTES_AT_ONCE >> 20} MiB"
+        raise InvalidRequest(f"{request.pattern} matches more than {limits}; narrow it")
+    documents = []
+    for found in wanted.values():
+        if found.file.size <= request.max_bytes:
+            documents.append(_read(call, found, 1, request.max_lines))
+            continue
+        document = _describe(call, found)
+        sizes = f"{found.file.size / 1024:.0f}KB > {request.max_bytes / 1024:.0f}KB"
+        document.skipped = f"File too large ({sizes}). Use 'get {found.name}' to retrieve."
+        documents.append(document)
+    return Documents(documents, errors)
+
+
+@operation(ListFiles, Right.READ)
+def list_files(call: Call, request: ListFiles) -> Files:
+    name, prefix = split_uri(request.prefix)
+    targets, _ = fresh_targets(call, [call.scope.collection(name)])
+    entries = []
+    for target in targets:
+        for file in target.files():
+            if (target.source.prefix + file.path).startswith(prefix):
+                named = target.collection, target.source, file.path
+                day = from_day_number(file.day).isoformat()
+                uri, path = call.scope.uri(*named), call.scope.shown_path(*named)
+                entries.append(
+                    FileEntry(
+                        uri, f"#{file.docid}", name, path, file.title, file.size, file.modified, day
+                    )
+                )
+    return Files(entries)
+
+
+def _describe(call: Call, found: Found) -> Document:
+    target, file = found
+    named = target.collection, target.source, file.path
+    return Document(
+        file=call.scope.uri(*named),
+        docid=f"#{file.docid}",
+        collection=target.collection.name,
+        path=call.scope.shown_path(*named),
+        title=file.title,
+        context=context_of(call, target, file.path),
+        text="",
+        total_lines=file.lines,
+    )
+
+
+def _read(call: Call, found: Found, start: int, count: int | None) -> Document:
+    if count is not None and count < 0:
+        raise InvalidRequest("The number of lines cannot be negative")
+    try:
+        data = found.target.source.folder.read(found.file.path)
+    except FileNotFoundError:
+        raise NotFound(f"Document not found: qmd://{found.name}") from None
+    lines = decode(data).split("\n")
+    document = _describe(call, found)
+    document.docid = f"#{hashlib.sha256(data).hexdigest()[:6]}"
+    document.text = "\n".join(lines[start - 1 :][:count])
+    document.start_line, document.total_lines = start, len(lines)
+    return document

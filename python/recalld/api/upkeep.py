@@ -1,0 +1,213 @@
+"""Handlers that act on the index, the model and the daemon."""
+
+import os
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+
+from recalld.api.call import Call, operation
+from recalld.api.status import get_model
+from recalld.errors import Conflict, InvalidRequest, NotFound, RecallError
+from recalld.models import folders
+from recalld.protocol.base import Done, Progress
+from recalld.protocol.upkeep import (
+    Cleaned,
+    Cleanup,
+    CollectionUpdate,
+    Embed,
+    Embedded,
+    FileState,
+    GetModel,
+    ModelInfo,
+    SetModel,
+    Shutdown,
+    Touch,
+    Touched,
+    Update,
+    Updated,
+)
+from recalld.scope import Collection, Right
+from recalld.search.target import Target, split_uri, targets_of
+from recalld.sync import reasons
+from recalld.sync.marks import ROOT
+
+UPDATE_COMMAND_SECONDS = 600
+POLL_SECONDS = 0.05
+
+
+@operation(Update, Right.READ)
+def update(call: Call, request: Update) -> Updated:
+    collections = call.scope.select(request.collections)
+    outputs = {collection.name: _run_update_command(call, collection) for collection in collections}
+    targets = targets_of(call, collections)
+    for target in targets:
+        target.tracked.marks.add([ROOT])
+    warnings = _make_searchable(call, targets)
+    updates = []
+    for collection in collections:
+        tally: Counter[str] = Counter()
+        for tracked in (
+            t.tracked for t in targets if t.collection is collection and t.tracked.is_present
+        ):
+            tally += Counter(total=tracked.shard.counts("").documents) + tracked.tally
+            tracked.tally = Counter()
+        new = min(tally["new"], tally["total"])
+        updated = min(tally["updated"], tally["total"] - new)
+        counts = new, updated, tally["total"] - new - updated, tally["removed"]
+        updates.append(CollectionUpdate(collection.name, *counts, outputs[collection.name]))
+    return Updated(updates, warnings)
+
+
+@operation(Embed, Right.READ)
+def embed(call: Call, request: Embed) -> Embedded:
+    targets = targets_of(call, call.scope.select(request.collections))
+    for target in targets:
+        if request.force and target.collection.name in call.scope.writable:
+            target.tracked.shard.drop_vectors()
+            target.tracked.note_change()
+    call.service.models.retry()
+    warnings = _make_searchable(call, targets)
+    model = call.service.models.current
+    present = {target.tracked for target in targets if target.tracked.is_present}
+    counts = [tracked.shard.counts(model.fingerprint if model else "") for tracked in present]
+    return Embedded(sum(c.passages for c in counts), sum(c.vectors for c in counts), warnings)
+
+
+@operation(Touch, Right.READ)
+def touch(call: Call, request: Touch) -> Touched:
+    everything = targets_of(call, call.scope.select(()))
+    located = [(path, _locate(call, path, everything)) for path in request.paths]
+    involved = [pair for _, pairs in located for pair in pairs]
+    for target, relative in involved:
+        target.tracked.marks.add([relative])
+    call.service.library.complete(
+        list({target.tracked for target, _ in involved}), call.peer.progress
+    )
+    return Touched([_file_state(call, path, pairs) for path, pairs in located])
+
+
+@operation(Cleanup, Right.ADMIN)
+def cleanup(call: Call, request: Cleanup) -> Cleaned:
+    library = call.service.library
+    library.complete(library.all, call.peer.progress)
+    before = library.catalog.size()
+    for tracked in library.all:
+        library.upkeep.compact(tracked, thorough=True)
+        tracked.note_change()
+    return Cleaned(before, library.catalog.size())
+
+
+@operation(SetModel, Right.ADMIN)
+def set_model(call: Call, request: SetModel) -> ModelInfo:
+    service, name = call.service, request.name
+    if service.model_override:
+        raise Conflict(
+            "RECALLD_MODEL chose the daemon's model; unset it and run `recall daemon restart`"
+        )
+    if folders.is_local(name) or (call.cwd and (call.cwd / name / "tokenizer.json").exists()):
+        name = str(call.host_path(name))
+        if not os.path.isdir(name):
+            raise NotFound(f"The model folder does not exist: {name}")
+    service.models.forget_substitute(name)
+    service.models.want(name)
+    try:
+        _await_model(call)
+        if failure := service.models.failure:
+            raise RecallError(f"Cannot use {name}: {failure.message}")
+        service.edit_config(lambda document: document.update(model=name))
+    finally:
+        service.models.want(service.config.model)
+    return get_model(call, GetModel())
+
+
+@operation(Shutdown, Right.ADMIN)
+def shutdown(call: Call, request: Shutdown) -> Done:
+    call.service.listener.withdraw()
+    return Done()
+
+
+def _await_model(call: Call) -> None:
+    while progress := call.service.models.progress:
+        call.peer.progress(progress if call.scope.host_paths else Progress("Getting the model"))
+        time.sleep(POLL_SECONDS)
+
+
+def _make_searchable(call: Call, targets: list[Target]) -> list[str]:
+    """By keyword and by vector, or else with a warning."""
+    tracked = list(dict.fromkeys(target.tracked for target in targets))
+    call.service.library.complete(tracked, call.peer.progress)
+    _await_model(call)
+    for each in tracked:
+        while (model := call.service.models.current) and (
+            counts := each.shard.counts(model.fingerprint)
+        ).unembedded:
+            if counts.unembedded > 10_000:
+                call.peer.progress(Progress("Embedding passages", counts.vectors, counts.passages))
+            if not each.embed(most_segments=1):
+                time.sleep(POLL_SECONDS)  # Another thread has the rest.
+    info = get_model(call, GetModel())
+    if info.state == "unavailable" and info.active is None:
+        return [f"No embedding model ({info.note or 'see `recall status`'}); keyword search works"]
+    return []
+
+
+def _run_update_command(call: Call, collection: Collection) -> str | None:
+    configured = call.service.world.configured.get(collection.name)
+    if Right.ADMIN not in call.scope.rights or not configured or not configured.update:
+        return None
+    try:
+        finished = subprocess.run(
+            ["bash", "-c", configured.update],
+            cwd=collection.root,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=UPDATE_COMMAND_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise RecallError(
+            f"The update command of {collection.name} ran over {UPDATE_COMMAND_SECONDS} s"
+        ) from None
+    output = finished.stdout.decode(errors="replace").strip()[-10_000:]
+    if finished.returncode:
+        last_line = output.rpartition("\n")[2]
+        raise RecallError(
+            f"The update command of {collection.name} exited with {finished.returncode}: "
+            f"{last_line}"
+        )
+    return output
+
+
+def _locate(call: Call, path: str, targets: list[Target]) -> list[tuple[Target, str]]:
+    """Each source that holds `path`, with the path inside it."""
+    if not path.startswith("qmd:") and call.scope.host_paths:
+        named = call.host_path(path)
+        spellings = {named, named.parent.resolve() / named.name, named.resolve()}
+        inside = ((t, s) for t in targets for s in spellings if s.is_relative_to(t.source.root))
+        return [(t, "/".join(spelling.relative_to(t.source.root).parts)) for t, spelling in inside]
+    name, inner = split_uri(path)
+    if not path.startswith("qmd:"):
+        name, inner = next(iter(call.scope.readable), ""), path
+    parts = Path(inner).parts
+    if inner.startswith("/") or ".." in parts or "\0" in inner:
+        raise InvalidRequest(f"Not a path inside a collection: {path}")
+    pairs = ((t, t.inner("/".join(parts))) for t in targets if t.collection.name == name)
+    return [(target, relative) for target, relative in pairs if relative is not None]
+
+
+def _file_state(call: Call, path: str, located: list[tuple[Target, str]]) -> FileState:
+    reason = "is in no collection; add its folder with `recall collection add DIR`"
+    for target, relative in sorted(located, key=lambda pair: -len(pair[1])):
+        if target.files(relative):
+            uri = call.scope.uri(target.collection, target.source, relative)
+            return FileState(path, True, f"is indexed as {uri}")
+        skip = target.tracked.shard.why_skipped(relative)
+        if not target.tracked.is_present or (
+            skip is None and target.source.folder.stat(relative) is None
+        ):
+            reason = "does not exist"
+        else:
+            reason = reasons.explain(*skip) if skip else "holds nothing to index"
+    return FileState(path, False, reason)

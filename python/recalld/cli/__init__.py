@@ -1,0 +1,1 @@
+"""The command line: parses arguments into requests and renders the replies."""

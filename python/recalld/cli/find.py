@@ -1,0 +1,207 @@
+"""`search`, `vsearch`, `query`, `get`, `multi-get` and `ls`."""
+
+import time
+from collections.abc import Sequence
+
+from recalld.cli import units
+from recalld.cli.args import Args, Option
+from recalld.cli.command import JSON, DaemonInvocation, command
+from recalld.cli.console import one_line
+from recalld.cli.documents import DOCUMENT_FORMATS
+from recalld.cli.formats import HIT_FORMATS, Style, number_lines
+from recalld.protocol.find import MOST_RESULTS, Get, ListFiles, Mode, MultiGet, Search
+from recalld.protocol.folders import ListCollections
+
+_FORMAT_SWITCHES = ("json", "csv", "md", "xml", "files")
+_FORMAT = (
+    Option("--format", "FORMAT", "cli, json, csv, md, xml, files or vimgrep"),
+    JSON,
+    *(Option(f"--{name}") for name in _FORMAT_SWITCHES[1:]),
+)
+_FULL_PATH = Option("--full-path", help="Name files by their paths on disk")
+_SEARCH = (
+    Option("-n --limit", "N", "How many hits (default 5; 20 for json and files)"),
+    Option("--all", help=f"Every hit, up to {MOST_RESULTS}"),
+    Option("--min-score", "X", "Leave out hits below this score, from 0 to 1"),
+    Option("-c --collection", "NAME", "Search one or more collections; repeatable"),
+    Option("--path", "PREFIX", "Only paths that start with this"),
+    Option("--since", "DATE", "Only passages dated then or later"),
+    Option("--until", "DATE", "Only passages dated then or earlier"),
+    Option("--tag", "TAG", "Only files with this frontmatter tag; repeatable"),
+    Option("--tier", "hot|cold", "Only the working set, or only cold storage"),
+    Option("--mode", "MODE", "hybrid, keyword or vector"),
+    Option("--passages", help="One hit per passage, not per file"),
+    Option("--full", help="Whole files instead of passages"),
+    Option("--line-numbers", help="Number the lines"),
+    _FULL_PATH,
+    Option("--intent", "TEXT", "What you are after; steers the ranking only"),
+    Option("--explain", help="Show each signal's share of the score"),
+    Option("--no-rerank", help="query: skip the transformer"),
+    Option("-C --candidate-limit", "N", "query: how many hits the transformer rescores"),
+    *_FORMAT,
+    Option("--no-gpu"),
+    Option("--chunk-strategy", "NAME"),
+)
+_READ = (
+    Option("-l --lines", "N", "At most this many lines"),
+    Option("--no-line-numbers", help="Do not number the lines"),
+    Option("--line-numbers"),
+    _FULL_PATH,
+)
+
+
+@command(
+    "Find", "search", "QUERY…", "Find passages by keywords and by meaning", _SEARCH, lenient=True
+)
+def search(ctx: DaemonInvocation) -> None:
+    _search(ctx, "hybrid")
+
+
+@command(
+    "Find",
+    "query",
+    "QUERY…",
+    "Search, then rescore with a transformer",
+    _SEARCH,
+    aliases=["deep-search"],
+    lenient=True,
+)
+def query(ctx: DaemonInvocation) -> None:
+    _search(ctx, "deep")
+
+
+@command(
+    "Find",
+    "vsearch",
+    "QUERY…",
+    "Find passages by meaning alone",
+    _SEARCH,
+    aliases=["vector-search"],
+    lenient=True,
+)
+def vsearch(ctx: DaemonInvocation) -> None:
+    _search(ctx, "vector")
+
+
+def _search(ctx: DaemonInvocation, mode: Mode) -> None:
+    args = ctx.args
+    text = " ".join(ctx.words(1))
+    output = _format(args, list(HIT_FORMATS))
+    limit = args.integer("limit") or (20 if output in ("json", "files") else 5)
+    modes: tuple[Mode, ...] = ("hybrid", "keyword", "vector")
+    request = Search(
+        query=text,
+        mode=args.choice("mode", modes) or mode,
+        intent=args.text("intent"),
+        limit=MOST_RESULTS if args.flag("all") else limit,
+        min_score=args.number("min-score") or 0.0,
+        collections=args.all("collection"),
+        path=args.text("path"),
+        since=args.text("since"),
+        until=args.text("until"),
+        tags=args.all("tag"),
+        tier=args.choice("tier", ("hot", "cold")),
+        passages=args.flag("passages"),
+        full=args.flag("full"),
+        explain=args.flag("explain"),
+        rerank=not args.flag("no-rerank"),
+        candidate_limit=args.integer("candidate-limit"),
+    )
+    found = ctx.call.run(request)
+    for warning in found.warnings:
+        ctx.out.warn(warning)
+    HIT_FORMATS[output](ctx.out, found.hits, _style(ctx, text))
+
+
+@command(
+    "Find",
+    "get",
+    "REF[:FROM[:COUNT]]",
+    "Print a file, named by URI, path or docid",
+    [Option("--from", "N", "Start at this line"), *_READ, JSON],
+    lenient=True,
+)
+def get(ctx: DaemonInvocation) -> None:
+    args = ctx.args
+    document = ctx.call.run(Get(ctx.words(1, 1)[0], args.integer("from"), args.integer("lines")))
+    if ctx.printed_json(document):
+        return
+    name = one_line(_style(ctx).name(document.file, document.path))
+    ctx.out.print(name if args.flag("full-path") else f"{name}  {document.docid}")
+    if document.context:
+        ctx.out.print(f"Folder Context: {document.context}")
+    ctx.out.print("---\n")
+    plain = args.flag("no-line-numbers")
+    ctx.out.document(document.text if plain else number_lines(document.text, document.start_line))
+
+
+@command(
+    "Find",
+    "multi-get",
+    "GLOB|A,B",
+    "Print several files",
+    [Option("--max-bytes", "N", "Skip larger files (default 65536)"), *_READ, *_FORMAT],
+    lenient=True,
+)
+def multi_get(ctx: DaemonInvocation) -> None:
+    args = ctx.args
+    output = _format(args, list(DOCUMENT_FORMATS))
+    pattern = ",".join(ctx.words(1))
+    found = ctx.call.run(
+        MultiGet(pattern, args.integer("lines"), args.integer("max-bytes") or 65536)
+    )
+    for error in found.errors:
+        ctx.out.warn(error)
+    for document in found.documents:
+        if args.flag("full-path"):
+            document.file = _style(ctx).name(document.file, document.path)
+        elif output != "cli" and "," not in pattern:
+            document.file = document.file.removeprefix(f"qmd://{document.collection}/")
+        if not args.flag("no-line-numbers"):
+            document.text = number_lines(document.text)
+    DOCUMENT_FORMATS[output](ctx.out, found.documents)
+
+
+@command(
+    "Find",
+    "ls",
+    "[COLLECTION[/FOLDER]]",
+    "List collections, or the files in one",
+    [JSON],
+    lenient=True,
+)
+def ls(ctx: DaemonInvocation) -> None:
+    if not ctx.words(0, 1):
+        collections = ctx.call.run(ListCollections()).collections
+        if not ctx.printed_json(collections):
+            ctx.out.print("Collections:\n" if collections else "No collections found.")
+            for collection in collections:
+                ctx.out.print(f"  qmd://{collection.name}/  ({collection.documents} files)")
+        return
+    files = ctx.call.run(ListFiles(ctx.args.words[0])).files
+    if ctx.printed_json(files):
+        return
+    if not files:
+        ctx.out.print(f"No files found under {ctx.args.words[0]}")
+    width = max((len(units.size(file.size)) for file in files), default=0)
+    for file in files:
+        is_recent = time.time() - file.modified < 180 * 86400
+        when = time.strftime(
+            "%b %e %H:%M" if is_recent else "%b %e  %Y", time.localtime(file.modified)
+        )
+        ctx.out.print(f"{units.size(file.size):>{width}}  {when}  {one_line(file.file)}")
+
+
+def _format(args: Args, formats: Sequence[str]) -> str:
+    return args.choice("format", formats) or next(filter(args.flag, _FORMAT_SWITCHES), "cli")
+
+
+def _style(ctx: DaemonInvocation, query_text: str = "") -> Style:
+    return Style(
+        query=query_text,
+        line_numbers=ctx.args.flag("line-numbers"),
+        full_path=ctx.args.flag("full-path"),
+        index=None if ctx.instance.is_default or ctx.call.scope.group else ctx.instance.name,
+        cwd=ctx.call.cwd,
+        editor_uri=ctx.call.service.config.editor_uri,
+    )

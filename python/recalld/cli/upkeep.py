@@ -1,0 +1,131 @@
+"""`status`, `update`, `embed`, `touch`, `model` and `cleanup`."""
+
+from collections.abc import Callable
+
+from recalld.cli import units
+from recalld.cli.args import Option
+from recalld.cli.command import JSON, DaemonInvocation, command
+from recalld.cli.console import BOLD, YELLOW, one_line
+from recalld.protocol.upkeep import (
+    Cleanup,
+    Embed,
+    GetModel,
+    GetStatus,
+    ModelInfo,
+    SetModel,
+    Touch,
+    Update,
+)
+
+STATUS_SECTIONS: list[Callable[[DaemonInvocation], None]] = []
+"""What other features print at the end of `status`."""
+
+_COLLECTION = Option("-c --collection", "NAME", "Only this collection; repeatable")
+
+
+@command("Index", "status", "", "Show what is indexed, and any problems", [JSON], lenient=True)
+def status(ctx: DaemonInvocation) -> None:
+    found, out = ctx.call.run(GetStatus()), ctx.out
+    if ctx.printed_json(found):
+        return
+    out.print(out.style(f"recalld {found.version}", BOLD), f" (pid {found.pid})\n")
+    if found.index_path:
+        out.print(f"Index: {found.index_path}\nSize:  {units.size(found.index_bytes or 0)}")
+    out.print(f"Model: {_model_line(found.model)}")
+    out.print(f"Sync:  {found.sync}; disk last checked in full {units.ago(found.last_sweep)}\n")
+    out.print(out.style("Documents", BOLD))
+    out.print(f"  Total:    {found.documents} files indexed\n  Passages: {found.passages}")
+    out.print(f"  Vectors:  {found.vectors} embedded")
+    if found.pending:
+        out.print(f"  Pending:  {found.pending} items of background work")
+    out.print("\n", out.style("Collections", BOLD))
+    for each in found.collections:
+        out.print(f"  {each.name} (qmd://{each.name}/)\n    Pattern:  {each.pattern}")
+        out.print(f"    Files:    {each.documents} (updated {units.ago(each.updated)})")
+    if found.problems:
+        out.print("\n", out.style("Problems", YELLOW))
+    for problem in found.problems:
+        out.print(f"  {one_line(problem.message)}")
+    for section in STATUS_SECTIONS:
+        section(ctx)
+
+
+@command(
+    "Index",
+    "update",
+    "",
+    "Run update commands, check the disk, and wait",
+    [_COLLECTION, JSON, Option("--pull")],
+    lenient=True,
+)
+def update(ctx: DaemonInvocation) -> None:
+    updated = ctx.call.run(Update(ctx.args.all("collection")))
+    for warning in updated.warnings:
+        ctx.out.warn(warning)
+    if ctx.printed_json(updated):
+        return
+    for number, each in enumerate(updated.collections, 1):
+        ctx.out.print(f"[{number}/{len(updated.collections)}] {each.name}")
+        if each.output:
+            ctx.out.print(each.output)
+        counts = f"{each.new} new, {each.updated} updated, {each.unchanged} unchanged"
+        ctx.out.print(f"Indexed: {counts}, {each.removed} removed\n")
+    ctx.out.print("✓ All collections updated.")
+
+
+@command(
+    "Index",
+    "embed",
+    "",
+    "Wait until everything is searchable by vector",
+    [
+        Option("-f --force", help="Embed everything again"),
+        _COLLECTION,
+        JSON,
+        Option("--no-gpu"),
+        Option("--chunk-strategy", "NAME"),
+    ],
+    lenient=True,
+)
+def embed(ctx: DaemonInvocation) -> None:
+    embedded = ctx.call.run(Embed(ctx.args.all("collection"), ctx.args.flag("force")))
+    for warning in embedded.warnings:
+        ctx.out.warn(warning)
+    if not ctx.printed_json(embedded):
+        ctx.out.print(f"✓ {embedded.vectors} of {embedded.passages} passages have embeddings.")
+
+
+@command("Index", "touch", "PATH…", "Index these files or folders now", [JSON])
+def touch(ctx: DaemonInvocation) -> None:
+    """Silent, since editors call it for every file that they save."""
+    ctx.printed_json(ctx.call.run(Touch(ctx.words(1))).files)
+
+
+@command(
+    "Index",
+    "model",
+    "[NAME|DIR|none]",
+    "Show or switch the embedding model",
+    [JSON],
+    aliases=["model show", "model set", "model use"],
+)
+def model(ctx: DaemonInvocation) -> None:
+    names = ctx.words(0, 1)
+    info = ctx.call.run(SetModel(names[0])) if names else ctx.call.run(GetModel())
+    if not ctx.printed_json(info):
+        ctx.out.print(_model_line(info))
+
+
+@command("Index", "cleanup", "", "Compact the index now", [JSON], lenient=True)
+def cleanup(ctx: DaemonInvocation) -> None:
+    cleaned = ctx.call.run(Cleanup())
+    if not ctx.printed_json(cleaned):
+        before, after = units.size(cleaned.bytes_before), units.size(cleaned.bytes_after)
+        ctx.out.print(f"✓ Index compacted from {before} to {after}")
+
+
+def _model_line(info: ModelInfo) -> str:
+    line = f"{info.active}, {info.dimensions} dimensions" if info.active else "none, keywords only"
+    if info.state in ("preparing", "unavailable"):
+        line += f"; {info.name} is {info.state}"
+    return f"{line} ({info.note})" if info.note else line

@@ -1,0 +1,1 @@
+"""The user's `config.toml`: its schema, and loading and editing it."""

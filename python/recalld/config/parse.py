@@ -1,0 +1,130 @@
+"""From the text of a config file to a `Config`, or to an error with file, line and key."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from recalld import _core
+from recalld.config.schema import FORMAT_VERSION, Config
+from recalld.errors import ConfigError
+
+COLLECTION_NAME = re.compile(r"\w[\w .-]{0,99}")
+_KEY = re.compile(r"""\s*("[^"]*"|'[^']*'|[\w-]+)\s*\.?""")
+
+KeyPath = tuple[str, ...]
+
+
+def parse_config(text: str, file: Path) -> Config:
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        found = re.search(r"at line (\d+)", str(error))
+        number = int(found[1]) if found else text.rstrip("\n").count("\n") + 1
+        key = text.split("\n")[number - 1].partition("=")[0].strip()[:60]
+        raise ConfigError(f"{file}:{number}: {key}: not valid TOML: {error}") from None
+
+    def fault(key: KeyPath, reason: str) -> ConfigError:
+        return ConfigError(f"{file}:{_line_of(key, text)}: {'.'.join(key)}: {reason}")
+
+    version = table.get("version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise fault(("version",), "written by a newer recalld; upgrade this one")
+    try:
+        config = msgspec.convert(table, Config)
+    except msgspec.ValidationError as error:
+        raise fault(*_explain(str(error), table)) from None
+    for key_path, reason in _semantic_faults(config):
+        raise fault(key_path, reason)
+    return config
+
+
+def name_fault(name: str) -> str | None:
+    """Why a collection may not be called this, if so."""
+    if not COLLECTION_NAME.fullmatch(name):
+        return "a name is up to 100 letters, digits, spaces, '.', '_' or '-'"
+    return None
+
+
+def is_group_name(name: str) -> bool:
+    return name == "global" or name.startswith("group-")
+
+
+def split_address(address: str) -> tuple[str, int]:
+    """`PORT` or `HOST:PORT`; loopback unless a host is named."""
+    host, _, port = address.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise ValueError('expected "PORT" or "HOST:PORT"')
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def _semantic_faults(config: Config) -> Iterator[tuple[KeyPath, str]]:
+    for name, collection in config.collections.items():
+        if reason := name_fault(name):
+            yield ("collections", name), reason
+        if config.groups.path and is_group_name(name):
+            yield ("collections", name), "'global' and 'group-…' are the groups' names; rename it"
+        if not collection.path.startswith(("/", "~")) or "\0" in collection.path:
+            yield ("collections", name, "path"), "must start with / or ~"
+        for key, globs in (("pattern", [collection.pattern]), ("ignore", collection.ignore)):
+            try:
+                _core.Globs(list(globs))
+            except ValueError as error:
+                yield ("collections", name, key), str(error)
+    if config.groups.path and not config.groups.path.startswith(("/", "~")):
+        yield ("groups", "path"), "must start with / or ~"
+    if config.groups.listen:
+        try:
+            split_address(config.groups.listen)
+        except ValueError as error:
+            yield ("groups", "listen"), str(error)
+
+
+def _explain(message: str, table: dict[str, Any]) -> tuple[KeyPath, str]:
+    """msgspec writes `[...]` for a table's key, so find the entry that gives this message."""
+    reason, _, place = message.partition(" - at `$")
+    key: list[str] = []
+    for name, any_entry in re.findall(r"\.(\w+)|(\[\.\.\.\])", place):
+        if any_entry:
+            entries = table
+            for part in key:
+                entries = entries[part]
+            name = next(n for n in entries if _fails([*key, n], entries[n]))
+        key.append(name)
+    if unknown := re.search(r"unknown field `(.*)`", reason):
+        return (*key, unknown[1]), "unknown key; docs/config.md lists them"
+    return tuple(key), reason.replace("`object`", "a table").replace("Object missing", "missing")
+
+
+def _fails(key: list[str], value: Any) -> bool:
+    for part in reversed(key):
+        value = {part: value}
+    try:
+        msgspec.convert(value, Config)
+    except msgspec.ValidationError:
+        return True
+    return False
+
+
+def _line_of(key: KeyPath, text: str) -> int:
+    """The first line that spells the most of `key`."""
+    best, best_length = 1, 0
+    table: KeyPath = ()
+    for number, line in enumerate(text.split("\n"), 1):
+        if header := re.match(r"\s*\[+([^\]]*)\]", line):
+            spelled = table = _split_key(header[1])
+        elif "=" in line and not line.lstrip().startswith("#"):
+            spelled = table + _split_key(line.partition("=")[0])
+        else:
+            continue
+        length = min(len(spelled), len(key))
+        if spelled[:length] == key[:length] and length > best_length:
+            best, best_length = number, length
+    return best
+
+
+def _split_key(dotted: str) -> KeyPath:
+    return tuple(part.strip("\"'") for part in _KEY.findall(dotted))

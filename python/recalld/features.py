@@ -1,0 +1,26 @@
+"""Importing this module registers every operation, command and background job.
+
+The order of the command modules is the order of `recall --help`.
+"""
+
+from importlib import import_module
+
+MODULES = (
+    "api.find",
+    "api.folders",
+    "api.groups",
+    "api.status",
+    "api.upkeep",
+    "cli.run",
+    "cli.find",
+    "cli.folders",
+    "cli.groups",
+    "cli.upkeep",
+    "cli.daemon",
+    "cli.memory",
+    "cli.conversations",
+    "cli.integrations",
+)
+
+for module in MODULES:
+    import_module(f"recalld.{module}")

@@ -1,0 +1,1 @@
+"""NanoClaw groups: finding them, and the endpoints that their containers use."""

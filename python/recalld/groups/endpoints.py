@@ -1,0 +1,152 @@
+"""Each group's endpoint: a folder with its socket, its client, and perhaps its token.
+
+The folders are the only record of which endpoints and tokens exist.
+"""
+
+import hashlib
+import logging
+import os
+import secrets
+import shutil
+import threading
+from pathlib import Path
+
+from recalld.config.parse import split_address
+from recalld.config.schema import GroupsConfig
+from recalld.errors import RecallError, describe
+from recalld.files.atomic import write_atomically
+from recalld.groups.client_binary import find_linux_client
+from recalld.groups.discovery import GROUP_NAME
+from recalld.instance import make_private_dir
+from recalld.server.listener import TOKEN_DOOR, Door, Listener
+
+log = logging.getLogger(__name__)
+
+CONTAINER_PATH = "/workspace/extra/recall"
+FORMAT_VERSION = 1
+MARK = "recall.endpoint"
+
+
+class Endpoints:
+    """The parent folder is private. Inside it all is open, since a container may use any uid."""
+
+    def __init__(self, folder: Path, listener: Listener) -> None:
+        self.address: str | None = None
+        self.faults: dict[str, str] = {}
+        self._folder, self._listener = folder, listener
+        self._lock = threading.RLock()
+        self._config: GroupsConfig | None = None
+        self._open: set[str] = set()
+        self._groups_by_digest: dict[bytes, str] = {}
+
+    def path(self, group: str) -> Path | None:
+        return self._folder / group if group in self._open else None
+
+    def group_of(self, token: str | None) -> str | None:
+        return self._groups_by_digest.get(_digest(token)) if token else None
+
+    def configure(self, config: GroupsConfig) -> None:
+        """Opens the TCP listener, and every endpoint that was made before."""
+        with self._lock:
+            previous, self._config = self._config, config
+            if previous == config:
+                return
+            if previous is None or previous.listen != config.listen:
+                self._listen(config.listen)
+            for mark in self._folder.glob(f"*/{MARK}"):
+                group = mark.parent.name
+                try:
+                    if GROUP_NAME.fullmatch(group):
+                        self.open(group)
+                except (OSError, RecallError) as error:
+                    self.faults[group] = f"Cannot open the endpoint of {group}: {describe(error)}"
+
+    def open(self, group: str) -> Path:
+        """The folder itself is never replaced, so that a mount of it keeps working."""
+        with self._lock:
+            client = find_linux_client(self._config.linux_client if self._config else None)
+            folder = make_private_dir(self._folder) / group
+            folder.mkdir(exist_ok=True)
+            folder.chmod(0o755)
+            self._place_client(client, folder)
+            _publish(folder / MARK, f"{FORMAT_VERSION}\n")
+            _publish(folder / "address", self._addresses())
+            if group not in self._open or not (folder / "recall.sock").exists():
+                self._listener.open_unix(Door(group), folder / "recall.sock", 0o666)
+            if (folder / "token").exists():
+                self._groups_by_digest[_digest((folder / "token").read_text().strip())] = group
+            self._open.add(group)
+            self.faults.pop(group, None)
+            return folder
+
+    def close(self, group: str) -> None:
+        with self._lock:
+            self.revoke_token(group)
+            self._listener.close(Door(group))
+            self._open.discard(group)
+            shutil.rmtree(self._folder / group, ignore_errors=True)
+
+    def close_all(self) -> None:
+        for mark in self._folder.glob(f"*/{MARK}"):
+            self.close(mark.parent.name)
+
+    def issue_token(self, group: str) -> str:
+        with self._lock:
+            self.revoke_token(group)
+            token = secrets.token_hex(32)
+            _publish(self.open(group) / "token", f"{token}\n")
+            self._groups_by_digest[_digest(token)] = group
+            return token
+
+    def revoke_token(self, group: str) -> None:
+        with self._lock:
+            (self._folder / group / "token").unlink(missing_ok=True)
+            self._groups_by_digest = {d: g for d, g in self._groups_by_digest.items() if g != group}
+
+    def _listen(self, wanted: str | None) -> None:
+        self._listener.close(TOKEN_DOOR)
+        self.address = None
+        self.faults.pop("", None)
+        if wanted:
+            host, port = split_address(wanted)
+            try:
+                self.address = f"{host}:{self._listener.open_tcp(host, port)}"
+            except OSError as error:
+                self.faults[""] = (
+                    f"Cannot listen on {wanted} ({error.strerror}); change groups.listen"
+                )
+                log.warning("%s", self.faults[""])
+
+    def _addresses(self) -> str:
+        """What a client tries, in order: as on the host, then as seen from Docker Desktop."""
+        if self.address is None:
+            return ""
+        host, port = split_address(self.address)
+        host = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        return f"{host}:{port}\nhost.docker.internal:{port}\n"
+
+    def _place_client(self, client: Path, folder: Path) -> None:
+        """A copy of its own: through a shared file, one writable mount could reach every group."""
+        target, wanted = folder / "recall", client.stat()
+        stamp = (wanted.st_size, wanted.st_mtime_ns)
+        if not target.exists() or (target.stat().st_size, target.stat().st_mtime_ns) != stamp:
+            _replace(target, client.read_bytes(), 0o755)
+            os.utime(target, ns=(wanted.st_atime_ns, wanted.st_mtime_ns))
+        if not (folder / "qmd").is_symlink():
+            (folder / "qmd").symlink_to("recall")
+
+
+def _publish(file: Path, text: str) -> None:
+    if not file.is_file() or file.read_bytes() != text.encode():
+        _replace(file, text.encode(), 0o644)
+
+
+def _replace(file: Path, data: bytes, mode: int) -> None:
+    if file.is_symlink():  # Planted through a mount that was left writable.
+        file.unlink()
+    write_atomically(file, data, mode)
+
+
+def _digest(token: str) -> bytes:
+    """Looking up digests, not tokens, tells a guesser nothing by its timing."""
+    return hashlib.sha256(token.encode()).digest()

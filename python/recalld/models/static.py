@@ -1,0 +1,65 @@
+"""The static embedding model, run by model2vec's backend."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import model2vec_rs
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load
+
+from recalld import _core
+from recalld.models.calibration import NOTES, QUESTIONS, Scale
+from recalld.models.folders import read_mark
+
+Tokens = tuple[NDArray[np.int32], NDArray[np.int64]]
+
+
+class StaticModel:
+    def __init__(self, folder: Path) -> None:
+        """`folder` was written by `prepare`. Raises `ValueError` or `OSError` if it is damaged."""
+        mark = read_mark(folder)
+        tensors, tokenizer = (
+            (folder / f).read_bytes() for f in ("model.safetensors", "tokenizer.json")
+        )
+        digest = hashlib.sha256(tensors)
+        digest.update(tokenizer)
+        if mark is None or mark.get("fingerprint") != digest.hexdigest():
+            raise ValueError(f"{folder} is damaged")
+        self.name: str = mark["name"]
+        self.note: str | None = mark["note"]
+        self.fingerprint: str = mark["fingerprint"][:16]
+        arrays = load(tensors)
+        rows = arrays["embeddings"]
+        self.dimensions: int = rows.shape[1]
+        self._backend = model2vec_rs.StaticModel.from_arrays(
+            tokenizer.decode(), rows, normalize=True, weights=arrays["weights"], max_length=None
+        )
+        self._tokenizer = self._backend.tokenizer
+        if self._tokenizer.vocab_size > len(rows):
+            raise ValueError(f"{folder} has more tokens than vectors")
+        self.table = _core.TokenTable(self.fingerprint, rows.view(np.uint8), self.dimensions)
+        self.cosine_scale = Scale.of(self.encode(QUESTIONS) @ self.encode(NOTES).T)
+        self.late_scale = self._late_scale(rows)
+
+    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Unit vectors; zeros for a text with no known token."""
+        return self._backend.encode(texts)
+
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
+        """All token ids, and where each text's start."""
+        return self._tokenizer.tokenize(texts)
+
+    def _late_scale(self, rows: NDArray[np.int8]) -> Scale:
+        def unit_vectors(texts: list[str]) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+            ids, offsets = self.tokenize(texts)
+            vectors = rows[ids].astype(np.float32)
+            return vectors / np.maximum(np.linalg.norm(vectors, axis=1), 1)[:, None], offsets
+
+        asked, asked_at = unit_vectors([" ".join(_core.Query(q, True).words) for q in QUESTIONS])
+        held, held_at = unit_vectors(NOTES)
+        if not (np.diff(asked_at).all() and np.diff(held_at).all()):
+            return self.cosine_scale  # The model does not know English.
+        best = np.maximum.reduceat(asked @ held.T, held_at[:-1], axis=1)
+        return Scale.of(np.add.reduceat(best, asked_at[:-1]) / np.diff(asked_at)[:, None])

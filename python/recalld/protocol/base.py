@@ -1,0 +1,80 @@
+"""What every request shares."""
+
+from functools import cache
+from typing import Any, Generic, Literal, TypeVar, get_args
+
+from msgspec import Raw, Struct
+
+PROTOCOL_VERSION = 1
+
+ReplyT = TypeVar("ReplyT")
+
+
+class Request(Struct, Generic[ReplyT], tag_field="op", forbid_unknown_fields=True):
+    """Subclass as `class Name(Request[ItsReply], tag="op_name")`."""
+
+
+@cache
+def reply_type(kind: type[Request[Any]]) -> Any:
+    return get_args(vars(kind)["__orig_bases__"][0])[0]
+
+
+Audience = Literal["owner", "agent", "local", "remote"]
+"""On whose behalf the owner's socket is used.
+
+`agent` sees no group's memory unless `collections` names it. `local` and `remote` are anonymous
+HTTP callers, on and off loopback.
+"""
+
+
+class Envelope(Struct, omit_defaults=True):
+    """`group`, `token`, `audience`, `collections` and `host_paths` can only narrow rights."""
+
+    protocol: int
+    request: Raw
+    cwd: str | None = None
+    group: str | None = None
+    token: str | None = None
+    audience: Audience = "owner"
+    collections: list[str] | None = None
+    host_paths: bool = True
+    replace_older_than: str | None = None
+
+
+class Failure(Struct):
+    code: str
+    message: str
+
+
+class Progress(Struct):
+    task: str
+    done: int = 0
+    total: int = 0
+
+
+class ReadRequest(Struct):
+    """Asks the client for a piece of one of its files, or, with no path, of its stdin."""
+
+    path: str | None
+    offset: int
+    size: int
+
+
+class Done(Struct):
+    """The reply of a request that has nothing to report."""
+
+
+class Exit(Struct):
+    exit_code: int
+    run_locally: bool = False
+
+
+class Run(Request[Exit], tag="run"):
+    """A command line, to be parsed, run and rendered by the daemon."""
+
+    args: list[str]
+    program: str = "recall"
+    env: dict[str, str] = {}
+    stdin_tty: bool = False
+    stdout_tty: bool = False
+    stderr_tty: bool = False

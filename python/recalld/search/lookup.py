@@ -1,0 +1,122 @@
+"""From what a caller calls a file to an indexed file that the caller may read."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from recalld import _core
+from recalld.api.call import Call
+from recalld.errors import InvalidRequest, NotFound
+from recalld.search.target import Target, fresh_targets, split_uri
+
+LONGEST_REFERENCE = 4096
+MOST_SUGGESTIONS = 3
+MOST_COMPARED = 3000
+
+_DOCID = re.compile(r"#?([0-9a-fA-F]{6})")
+_IN_CONTAINER = re.compile(r"/workspace/(?:group|agent)/")
+
+
+class Found(NamedTuple):
+    target: Target
+    file: _core.File
+
+    @property
+    def path(self) -> str:
+        """Within its collection."""
+        return self.target.source.prefix + self.file.path
+
+    @property
+    def name(self) -> str:
+        return f"{self.target.collection.name}/{self.path}"
+
+
+class Lookup:
+    """It only ever asks the index, so a forbidden file is as absent as a missing one."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._targets, _ = fresh_targets(call, call.scope.select(()))
+
+    def find(self, reference: str) -> Found | None:
+        if len(reference) > LONGEST_REFERENCE:
+            raise InvalidRequest(f"A path has at most {LONGEST_REFERENCE} characters")
+        for spelling in dict.fromkeys((reference, unquote(reference))):
+            if found := next(self._exact(spelling), None):
+                return found
+        if docid := _DOCID.fullmatch(reference):
+            return self._by_docid(docid[1].lower())
+        is_uri = reference.startswith("qmd:")
+        wanted = "/" + _loose("/".join(split_uri(reference)) if is_uri else reference)
+        names = ((f"/{_loose(each.name)}", each) for each in self.everything())
+        return next(
+            (f for name, f in names if name == wanted or (not is_uri and name.endswith(wanted))),
+            None,
+        )
+
+    def not_found(self, reference: str) -> NotFound:
+        """With suggestions, which depend only on the name asked for and on the caller's files."""
+        wanted = _loose(reference.rpartition("/")[2])[:200]
+        by_name = {_loose(each.file.path.rpartition("/")[2]): each for each in self.everything()}
+        names = [
+            name for name in by_name if len(by_name) <= MOST_COMPARED or name[:2] == wanted[:2]
+        ]
+        close = difflib.get_close_matches(wanted, names[:MOST_COMPARED], MOST_SUGGESTIONS, 0.75)
+        suggestions = "".join(f"\n  qmd://{by_name[name].name}" for name in close)
+        hint = f"\nDid you mean:{suggestions}" if suggestions else ""
+        return NotFound(f"Document not found: {reference}{hint}")
+
+    def glob(self, pattern: str) -> list[Found]:
+        try:
+            globs = _core.Globs([pattern.removeprefix("qmd://")])
+        except ValueError as error:
+            raise InvalidRequest(str(error)) from None
+        is_uri = pattern.startswith("qmd://")
+        return [
+            f
+            for f in self.everything()
+            if globs.matches(f.name) or (not is_uri and globs.matches(f.path))
+        ]
+
+    def everything(self) -> Iterator[Found]:
+        return (Found(target, file) for target in self._targets for file in target.files())
+
+    def _exact(self, reference: str) -> Iterator[Found]:
+        scope = self._call.scope
+        collection, path = split_uri(reference)
+        tries = [(t, t.inner(path)) for t in self._targets if t.collection.name == collection]
+        if reference.startswith("/"):
+            tries = []
+        if not reference.startswith("qmd:"):
+            if (
+                scope.host_paths
+                and "\0" not in reference
+                and (self._call.cwd or reference[:1] in "/~")
+            ):
+                on_disk = self._call.host_path(reference)
+                for spelling in (on_disk, on_disk.parent.resolve() / on_disk.name):
+                    tries += [(t, _below(spelling, t.source.root)) for t in self._targets]
+            relative = _IN_CONTAINER.sub("", reference) if scope.group else reference
+            tries += [(t, t.inner(relative.removeprefix("./"))) for t in self._targets]
+        for target, inner in tries:
+            if inner and (file := target.tracked.shard.file(inner)):
+                yield Found(target, file)
+
+    def _by_docid(self, docid: str) -> Found | None:
+        matches = [each for each in self.everything() if each.file.docid == docid]
+        if len({each.file.size for each in matches}) > 1:
+            names = ", ".join(f"qmd://{each.name}" for each in matches[:5])
+            raise InvalidRequest(f"#{docid} is the id of different files; ask for one of {names}")
+        return matches[0] if matches else None
+
+
+def _below(path: Path, root: Path) -> str | None:
+    return str(path.relative_to(root)) if path.is_relative_to(root) else None
+
+
+def _loose(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()

@@ -1,0 +1,1 @@
+"""The daemon process: starting it, its sockets, and one request's life."""

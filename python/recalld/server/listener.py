@@ -1,0 +1,175 @@
+"""Accepts connections on every socket with one thread. A stalled client costs no worker."""
+
+import logging
+import os
+import selectors
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from recalld.errors import RecallError, Unavailable
+from recalld.instance import LONGEST_SOCKET_PATH
+from recalld.protocol import framing
+from recalld.server.connection import Connection
+from recalld.server.lanes import Lanes
+
+log = logging.getLogger(__name__)
+
+REQUEST_SECONDS = 10.0
+MOST_INCOMPLETE = 128
+DRAIN_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Door:
+    """Which socket a client came through. This, and never its word, decides its rights."""
+
+    group: str | None = None
+    needs_token: bool = False
+
+
+OWNER_DOOR = Door()
+TOKEN_DOOR = Door(needs_token=True)
+
+
+class Listener:
+    def __init__(self, serve: Callable[[Door, Connection], None]) -> None:
+        self.lanes = Lanes()
+        self.stopping = False
+        self._serve = serve
+        self._selector = selectors.DefaultSelector()
+        self._lock = threading.Lock()
+        self._sockets: dict[Door, socket.socket] = {}
+        self._incomplete: dict[Connection, Door] = {}
+        self._owner_socket: tuple[Path, int] | None = None
+        self._woken, self._waker = socket.socketpair()
+        self._selector.register(self._woken, selectors.EVENT_READ)
+
+    def open_owner_socket(self, path: Path) -> None:
+        self.open_unix(OWNER_DOOR, path, 0o600)
+        self._owner_socket = path, path.stat().st_ino
+
+    def open_unix(self, door: Door, path: Path, mode: int) -> None:
+        path.unlink(missing_ok=True)
+        server = socket.socket(socket.AF_UNIX)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            # Linux can name the folder by a descriptor where the path is too long for an address.
+            fits = len(os.fsencode(path)) <= LONGEST_SOCKET_PATH
+            server.bind(str(path) if fits else f"/proc/self/fd/{folder}/{path.name}")
+            path.chmod(mode)
+        except OSError:
+            server.close()
+            raise
+        finally:
+            os.close(folder)
+        self._add(door, server)
+
+    def open_tcp(self, host: str, port: int) -> int:
+        """Returns the port, which the system picks if asked for 0."""
+        self.close(TOKEN_DOOR)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        server = socket.create_server((host, port), family=family)
+        server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._add(TOKEN_DOOR, server)
+        return int(server.getsockname()[1])
+
+    def close(self, door: Door) -> None:
+        with self._lock:
+            if server := self._sockets.pop(door, None):
+                self._selector.unregister(server)
+                server.close()
+
+    def stop(self) -> None:
+        """Safe from any thread, and from a signal handler."""
+        self.stopping = True
+        self._waker.send(b"\0")
+
+    def withdraw(self) -> None:
+        """Stop, and let no new client find this daemon from now on."""
+        if self._owner_socket and self._is_reachable():
+            self._owner_socket[0].unlink(missing_ok=True)
+        self.stop()
+
+    def run(self) -> None:
+        next_check = 0.0
+        while not self.stopping:
+            for key, _ in self._selector.select(1.0):
+                if key.data:
+                    key.data()
+            if time.monotonic() > next_check:
+                next_check = time.monotonic() + 1.0
+                self._drop_stalled()
+                if not self._is_reachable():
+                    log.warning("the socket was removed; stopping, since no client can reach us")
+                    break
+        self.withdraw()
+        for door in list(self._sockets):
+            self.close(door)
+        for connection in self._incomplete:
+            connection.finish(framing.STOPPING)
+        self.lanes.drain(DRAIN_SECONDS)
+
+    def _add(self, door: Door, server: socket.socket) -> None:
+        self.close(door)
+        server.listen(socket.SOMAXCONN)
+        server.setblocking(False)
+        with self._lock:
+            self._sockets[door] = server
+            self._selector.register(
+                server, selectors.EVENT_READ, partial(self._accept, door, server)
+            )
+
+    def _is_reachable(self) -> bool:
+        with suppress(OSError):
+            if self._owner_socket:
+                path, inode = self._owner_socket
+                return path.stat().st_ino == inode
+        return False
+
+    def _accept(self, door: Door, server: socket.socket) -> None:
+        try:
+            peer, _ = server.accept()
+        except BlockingIOError:
+            return
+        except OSError:
+            time.sleep(0.01)  # Out of descriptors: they come back as requests finish.
+            return
+        self._read(door, Connection(peer))
+
+    def _read(self, door: Door, connection: Connection) -> None:
+        try:
+            whole = connection.receive_request()
+        except (OSError, RecallError) as error:
+            self._refuse(connection, error if isinstance(error, RecallError) else RecallError())
+            return
+        if whole:
+            self._forget(connection)
+            lane = "" if door.needs_token else door.group
+            if not self.lanes.submit(lane, partial(self._serve, door, connection)):
+                connection.fail(Unavailable("Too many requests are waiting; try again"))
+        elif connection not in self._incomplete:
+            same_door = [other for other, its in self._incomplete.items() if its == door]
+            if len(same_door) >= MOST_INCOMPLETE:
+                self._refuse(same_door[0], Unavailable("Too many unfinished requests; try again"))
+            self._incomplete[connection] = door
+            callback = partial(self._read, door, connection)
+            self._selector.register(connection.socket, selectors.EVENT_READ, callback)
+
+    def _drop_stalled(self) -> None:
+        overdue = time.monotonic() - REQUEST_SECONDS
+        for connection in [each for each in self._incomplete if each.opened < overdue]:
+            self._refuse(connection, Unavailable(f"No request within {REQUEST_SECONDS:.0f} s"))
+
+    def _refuse(self, connection: Connection, error: RecallError) -> None:
+        self._forget(connection)
+        connection.fail(error)
+
+    def _forget(self, connection: Connection) -> None:
+        if self._incomplete.pop(connection, None):
+            self._selector.unregister(connection.socket)

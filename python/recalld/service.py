@@ -1,0 +1,94 @@
+"""Everything that the running daemon holds."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+
+from recalld import jobs
+from recalld.config.schema import Config
+from recalld.config.store import ConfigStore, Table
+from recalld.groups.endpoints import Endpoints
+from recalld.instance import Instance
+from recalld.models.keeper import ModelKeeper, model_override
+from recalld.search.deep import DeepStage
+from recalld.server.listener import Listener
+from recalld.sync.library import Library
+from recalld.world import Facts, World
+
+_CLOCK_TICK_NS = 25_000_000
+
+
+class Service:
+    def __init__(self, instance: Instance, config_store: ConfigStore, listener: Listener) -> None:
+        self.instance, self.config_store, self.listener = instance, config_store, listener
+        self.model_override = model_override()
+        self.models = ModelKeeper(instance.models_dir, lambda: self.library.model_changed())
+        self.library: Library = Library(instance, self.models)
+        self.deep = DeepStage(instance, self.library)
+        self.endpoints = Endpoints(instance.data_dir / "endpoints", listener)
+        self.stopping = threading.Event()
+        self._lock = threading.Lock()
+        self._groups_stamp: object = None
+        config = config_store.config
+        self.world = World(instance, config, Facts.gather(instance, config))
+
+    @property
+    def config(self) -> Config:
+        return self.world.config
+
+    def start(self) -> None:
+        self.library.start()
+        self._enact(self.world)
+        arguments = self, self.stopping
+        threading.Thread(target=jobs.run_jobs, args=arguments, name="jobs", daemon=True).start()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self.models.stop()
+        self.deep.stop()
+        self.library.stop()
+
+    def refresh(self, thorough: bool = False) -> World:
+        """The world as of now. The usual check costs two calls of `stat`."""
+        self.config_store.reload_if_changed()
+        stamp = self._stamp_groups()
+        if thorough or self.config_store.config is not self.config or stamp != self._groups_stamp:
+            with self._lock:
+                config = self.config_store.config
+                facts = Facts.gather(self.instance, config)
+                if config is not self.config or facts != self.world.facts:
+                    self._enact(World(self.instance, config, facts))
+                self._groups_stamp = stamp
+        return self.world
+
+    def edit_config(self, change: Callable[[Table], object]) -> World:
+        """`change` edits the TOML document in place. The result is checked, saved and applied."""
+        self.config_store.edit(change)
+        return self.refresh()
+
+    def _enact(self, world: World) -> None:
+        config = world.config
+        sources = (source for each in world.collections.values() for source in each.sources)
+        self.library.follow(sources, config.sync)
+        self.models.want(self.model_override or config.model)
+        self.deep.configure(config.query)
+        self.endpoints.configure(config.groups)
+        self.world = world
+
+    def _stamp_groups(self) -> object:
+        try:
+            found = os.stat(self.world.facts.groups_dir) if self.world.facts.groups_dir else None
+        except OSError:
+            found = None
+        if found is None:
+            return None
+        # A second change within the same clock tick would not move the time.
+        is_fresh = abs(time.time_ns() - found.st_ctime_ns) < _CLOCK_TICK_NS
+        return object() if is_fresh else (found.st_ino, found.st_ctime_ns)
+
+
+@jobs.every(2.0)
+def follow_config_and_groups(service: Service) -> None:
+    """Also notices what no request checks: NanoClaw's database, and a root that is a link."""
+    service.refresh(thorough=True)

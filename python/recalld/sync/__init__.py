@@ -1,0 +1,1 @@
+"""Keeps the index equal to the disk. Events are only hints of where to look."""

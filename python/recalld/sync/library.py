@@ -1,0 +1,171 @@
+"""All tracked sources, and the threads that keep them fresh."""
+
+import logging
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+from recalld.config.schema import SyncConfig
+from recalld.index.catalog import Catalog
+from recalld.instance import Instance
+from recalld.models.keeper import ModelKeeper
+from recalld.protocol.base import Progress
+from recalld.scope import Collection, Source
+from recalld.sync.events import Events
+from recalld.sync.marks import ROOT
+from recalld.sync.mounts import delivers_events
+from recalld.sync.tracked import Tracked, shard_key
+from recalld.sync.upkeep import Upkeep, lower_thread_priority
+from recalld.sync.watcher import cookie_folder
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.5
+SWEEP_CPU_SHARE = 0.001
+LONG_BUILD_FILES = 5000
+PROGRESS_SECONDS = 0.2
+QUIET_PROGRESS_SECONDS = 1.0
+
+
+class Library:
+    def __init__(self, instance: Instance, models: ModelKeeper) -> None:
+        self.catalog = Catalog(instance.index_dir)
+        self.upkeep = Upkeep(self.catalog)
+        self._cookies = cookie_folder(instance)
+        self.events = Events(self._cookies, lambda: self.all)
+        self.all: list[Tracked] = []
+        self._models = models
+        self._config = SyncConfig()
+        self._by_source: dict[Source, Tracked] = {}
+        self._swept: set[Tracked] = set()
+        self._needs_pruning = False
+        self._stopping = threading.Event()
+        self._wake_indexer = threading.Event()
+        self._wake_watcher = threading.Event()
+
+    def follow(self, sources: Iterable[Source], config: SyncConfig) -> None:
+        """Track exactly these from now on."""
+        known = {tracked.key: tracked for tracked in self.all}
+        by_source = {}
+        for source in sources:
+            key = shard_key(source)
+            if key not in known:
+                known[key] = Tracked(source, self.catalog, self._models, self._wake_indexer.set)
+            by_source[source] = known[key]
+        everything = list(dict.fromkeys(by_source.values()))
+        self._swept = {t for t in everything if not _trusts_events(t.source, config)}
+        self._by_source, self.all, self._config = by_source, everything, config
+        self._needs_pruning = True
+        self._wake_indexer.set()
+
+    def of(self, collection: Collection) -> list[tuple[Source, Tracked]]:
+        """Empty if the collection was removed a moment ago."""
+        known = self._by_source
+        return [(source, known[source]) for source in collection.sources if source in known]
+
+    def uses_events(self, tracked: Tracked) -> bool:
+        return tracked not in self._swept and self.events.fault is None
+
+    def freshen(self, wanted: Sequence[Tracked], seconds: float | None = None) -> list[str]:
+        """Index what was written before this call. Returns a warning if time ran out."""
+        tickets = self._mark(wanted)
+        deadline = time.monotonic() + (self._config.wait_seconds if seconds is None else seconds)
+        behind = [
+            tracked
+            for tracked, ticket in zip(wanted, tickets, strict=True)
+            if (tracked.is_first_build and tracked.backlog > LONG_BUILD_FILES)
+            or not tracked.catch_up(ticket, deadline)
+        ]
+        if not behind:
+            return []
+        files = sum(tracked.backlog for tracked in behind)
+        left = f" ({files} files to go)" if files else ""
+        return [f"Still indexing{left}; this answer may miss recent changes"]
+
+    def complete(self, wanted: Sequence[Tracked], report: Callable[[Progress], None]) -> None:
+        """Like `freshen`, for as long as it takes."""
+        started = time.monotonic()
+        for tracked, ticket in zip(wanted, self._mark(wanted), strict=True):
+            while not tracked.catch_up(ticket, time.monotonic() + PROGRESS_SECONDS):
+                if time.monotonic() - started > QUIET_PROGRESS_SECONDS:
+                    size = tracked.round_size
+                    report(Progress("Indexing files", size - tracked.backlog, size))
+
+    def model_changed(self) -> None:
+        for tracked in self.all:
+            tracked.note_change()
+
+    def start(self) -> None:
+        shutil.rmtree(self._cookies, ignore_errors=True)
+        self._spawn("index", self._index, self._wake_indexer)
+        self._spawn("watch", self._watch, self._wake_watcher)
+        self._spawn("upkeep", lambda: self.upkeep.optimise(self.all), threading.Event(), low=True)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.events.stop()
+        shutil.rmtree(self._cookies, ignore_errors=True)
+        for tracked in self.all:
+            self.upkeep.save_if_changed(tracked)
+
+    def _mark(self, wanted: Sequence[Tracked]) -> list[int]:
+        self.events.barrier()
+        for tracked in wanted:
+            tracked.check_root()
+            if tracked in self._swept:
+                tracked.marks.add([ROOT])
+            elif tracked.marks.unwatched:
+                tracked.marks.add_unwatched()
+        return [tracked.marks.ticket for tracked in wanted]
+
+    def _spawn(
+        self, name: str, work: Callable[[], None], wake: threading.Event, low: bool = False
+    ) -> None:
+        def loop() -> None:
+            if low:
+                lower_thread_priority()
+            while not self._stopping.is_set():
+                wake.clear()
+                try:
+                    work()
+                except BaseException:  # A panic in the extension is not an Exception.
+                    log.exception("the %s thread failed", name)
+                    self._stopping.wait(5)
+                wake.wait(TICK_SECONDS)
+
+        threading.Thread(target=loop, name=name, daemon=True).start()
+
+    def _index(self) -> None:
+        """One step for each source in turn, so a flood in one does not starve the others."""
+        if self._needs_pruning:
+            self._needs_pruning = False
+            self.catalog.keep_only({tracked.key for tracked in self.all})
+        for tracked in self.all:
+            if tracked.is_behind and tracked.try_step():
+                self._wake_indexer.set()
+            if tracked.marks.unwatched and tracked not in self._swept:
+                self._wake_watcher.set()
+            self.upkeep.tend(tracked)
+
+    def _watch(self) -> None:
+        self.events.barrier()
+        evented = [tracked for tracked in self.all if tracked not in self._swept]
+        if any(tracked.marks.unwatched for tracked in evented):
+            self.events.rewatch(evented)
+        now = time.time()
+        for tracked in self.all:
+            pause = max(self._config.sweep_seconds, tracked.sweep_cost / SWEEP_CPU_SHARE)
+            if not tracked.is_behind and abs(now - tracked.last_sweep) > pause:
+                tracked.check_root()
+                tracked.marks.add([ROOT])
+            if tracked.is_behind:
+                self._wake_indexer.set()
+
+
+def _trusts_events(source: Source, config: SyncConfig) -> bool:
+    """The barrier needs inotify's ordering, and a link's target may lie where nothing watches."""
+    if config.mode != "auto":
+        return config.mode == "events"
+    return sys.platform == "linux" and not source.follow_symlinks and delivers_events(source.root)

@@ -1,0 +1,187 @@
+"""One source with its shard, and the steps that bring the shard up to date."""
+
+import hashlib
+import logging
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from recalld import _core
+from recalld.files.folder import LARGEST_FILE
+from recalld.index.catalog import Catalog
+from recalld.models.keeper import ModelKeeper
+from recalld.scope import Source
+from recalld.sync.marks import ROOT, Marks
+
+log = logging.getLogger(__name__)
+
+BATCH_BYTES = 6 << 20
+EMBEDDING_BATCH = 2048
+EVERYTHING = 1 << 40
+
+# The cold tier. A change here needs a new catalog format.
+_ARCHIVED = _core.Globs(["**/archive/**"])
+_AGEING = _core.Globs(["**/daily-log.md", "**/conversations/*[0-9]*", "sessions/*"])
+
+
+def shard_key(source: Source) -> str:
+    """Not the collection's name, so that renaming one rebuilds nothing."""
+    rules = source.root, source.patterns, source.ignore, source.follow_symlinks, source.fenced_off
+    return hashlib.sha256(ascii([str(rule) for rule in rules]).encode()).hexdigest()[:12]
+
+
+class Tracked:
+    """Whichever thread needs the shard fresh does the work; others wait for it."""
+
+    def __init__(
+        self, source: Source, catalog: Catalog, models: ModelKeeper, on_change: Callable[[], None]
+    ) -> None:
+        self.source = source
+        self.key = shard_key(source)
+        self.root = str(source.root)
+        self.shard = _core.Shard(
+            source.root,
+            _core.Globs(source.patterns),
+            _core.Globs(source.ignore),
+            _ARCHIVED,
+            _AGEING,
+            source.follow_symlinks,
+            source.fenced_off,
+            LARGEST_FILE,
+        )
+        self.marks = Marks()
+        self.is_present = False
+        """Whether the root can be read. While not, the shard is kept but not searched."""
+        self.fault: str | None = None
+        self.backlog = 0
+        self.round_size = 0
+        self.tally: Counter[str] = Counter()
+        """Files new, updated and removed since the last `update`."""
+        self.embedded = 0
+        self.last_sweep = 0.0
+        self.sweep_cost = 0.0
+        self.version = 0
+        """Grows with every change to the shard."""
+        self.changed_at = 0.0
+        self.generation = 0
+        self.is_first_build = True
+        self._catalog, self._models, self._on_change = catalog, models, on_change
+        self._identity: tuple[int, int] | None = None
+        self._is_loaded = False
+        self._turn = threading.Condition()
+        self._is_working = False
+        self._round_ticket = self._applied_ticket = 0
+
+    @property
+    def is_behind(self) -> bool:
+        return self._applied_ticket < self.marks.ticket
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Unlike `is_behind`, not true merely because a sweep is due."""
+        return self._applied_ticket == 0 or self.backlog > 0
+
+    def check_root(self) -> None:
+        """A root that appears, goes or is replaced sends no event."""
+        try:
+            found = os.stat(self.root)
+            identity = found.st_dev, found.st_ino
+        except OSError:
+            identity = None
+        if identity != self._identity or (identity is not None) != self.is_present:
+            self._identity = identity
+            self.marks.lose_watch(ROOT)
+            self.marks.add([ROOT])
+
+    def catch_up(self, ticket: int, deadline: float) -> bool:
+        """Apply the marks up to `ticket`. False if the deadline came first."""
+        while self._applied_ticket < ticket:
+            with self._turn:
+                while self._is_working and self._applied_ticket < ticket:
+                    if not self._turn.wait(max(0.0, deadline - time.monotonic())):
+                        return False
+            if self._applied_ticket < ticket:
+                self.try_step()
+            if time.monotonic() > deadline:
+                break
+        return self._applied_ticket >= ticket
+
+    def try_step(self) -> bool:
+        """One bounded step. False if another thread is taking one."""
+        with self._turn:
+            if self._is_working:
+                return False
+            self._is_working = True
+        try:
+            self._step()
+        finally:
+            with self._turn:
+                self._is_working = False
+                self._turn.notify_all()
+        return True
+
+    def embed(self, most_segments: int = EVERYTHING) -> int:
+        """Give vectors to the newest segments that lack the current model's. Says to how many."""
+        self._models.first_load_done.wait()
+        for done in range(most_segments):
+            model = self._models.current
+            job = model and self.shard.begin_embedding(
+                model.fingerprint, model.dimensions, EVERYTHING
+            )
+            if not model or not job:
+                return done
+            try:
+                while model is self._models.current and (texts := job.texts(EMBEDDING_BATCH)):
+                    job.extend(model.encode(texts), *model.tokenize(texts))
+            finally:
+                self.embedded += self.shard.end_embedding(job)
+                self.note_change()
+        return most_segments
+
+    def note_change(self) -> None:
+        self.version += 1
+        self.changed_at = time.monotonic()
+        self._on_change()
+
+    def _step(self) -> None:
+        if not self._is_loaded:
+            self.generation = self._catalog.load(self.key, self.shard)
+            self._is_loaded, self.is_first_build = True, self.generation == 0
+            self.note_change()
+        try:
+            if not self.backlog:
+                self._scan()
+            if self.backlog:
+                self._absorb()
+        except (OSError, RuntimeError) as error:
+            missing = isinstance(error, FileNotFoundError | NotADirectoryError)
+            fault = None if missing else getattr(error, "strerror", None) or str(error)
+            if fault and fault != self.fault:
+                log.warning("cannot index %s: %s", self.root, fault)
+            self.is_present, self.fault, self.backlog = False, fault, 0
+            self.marks.note_walk([ROOT], [])
+            self.last_sweep = time.time()
+        if not self.backlog:
+            self._applied_ticket, self.is_first_build = self._round_ticket, False
+
+    def _scan(self) -> None:
+        self._round_ticket, paths = self.marks.take()
+        if not self.is_present:
+            paths = [ROOT]
+        started = time.monotonic()
+        folders, self.backlog = self.shard.scan(paths)
+        self.round_size, self.is_present, self.fault = self.backlog, True, None
+        self.marks.note_walk(paths, folders)
+        if ROOT in paths:
+            self.last_sweep, self.sweep_cost = time.time(), time.monotonic() - started
+        if self.marks.unwatched or self.backlog > 1:
+            self._on_change()
+
+    def _absorb(self) -> None:
+        new, updated, removed, remaining, segments = self.shard.absorb(BATCH_BYTES)
+        self.tally.update(new=new, updated=updated, removed=removed)
+        self.embed(segments)
+        self.backlog = remaining
+        self.note_change()
