@@ -1,0 +1,68 @@
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from harness import Home
+from recalld.config.schema import SENTENCE_MODEL
+from recalld.models import folders
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+MODELS = Path(__file__).parent.parent / "target" / "test-models"
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The distilled model's folder. It is made once, and kept between runs."""
+    command = [sys.executable, "-m", "recalld.models.prepare", "distilled", SENTENCE_MODEL, MODELS]
+    prepared = subprocess.run(command, capture_output=True, text=True)
+    assert prepared.returncode == 0, prepared.stdout[-500:] + prepared.stderr
+    return folders.prepared_folder(MODELS, SENTENCE_MODEL)
+
+
+@pytest.fixture(scope="session")
+def sentence_model(model):
+    """The folder of the ONNX model that `model` was distilled from."""
+    return folders.download_folder(MODELS, SENTENCE_MODEL)
+
+
+@pytest.fixture(scope="session")
+def open_home(model, sentence_model):
+    """A context manager for a scratch home, for fixtures of any scope."""
+
+    @contextmanager
+    def open_():
+        # Short, since a socket's path has a limit.
+        root = Path(tempfile.mkdtemp(prefix="rd", dir="/tmp")).resolve()
+        home = Home(root, model)
+        hub = home.instance().models_dir / "hub"
+        hub.mkdir(parents=True)
+        (hub / sentence_model.name).symlink_to(sentence_model)
+        try:
+            yield home
+        finally:
+            try:
+                home.close()
+            finally:
+                shutil.rmtree(root, ignore_errors=True)
+
+    return open_
+
+
+@pytest.fixture
+def home(open_home):
+    with open_home() as opened:
+        yield opened
