@@ -1,1 +1,24 @@
-"""Commands: integrations."""
+"""`mcp`, `doctor` and `setup`. They run outside the daemon, which must not load their code."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from recalld.cli.args import Option
+from recalld.cli.command import Invocation, command
+
+_PLAN_OPTIONS = (
+    Option("--dry-run", help="Show the changes without making them"),
+    Option("--undo", help="Take them back"),
+)
+
+
+def setup_target(name: str, usage: str, summary: str, options: Sequence[Option] = ()) -> None:
+    """`setup NAME` calls `set_up(plan)` in the module of that name in `integrations.setup`."""
+
+    @command("Integrate", f"setup {name}", usage, summary, [*options, *_PLAN_OPTIONS], local=True)
+    def run(ctx: Invocation) -> None:
+        from recalld.integrations.setup.plan import Plan
+
+        plan = Plan(ctx)
+        import_module(f"recalld.integrations.setup.{name.replace('-', '_')}").set_up(plan)
+        plan.carry_out()

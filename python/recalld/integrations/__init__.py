@@ -1,0 +1,1 @@
+"""What connects recalld to other programs: MCP, `setup` targets and `doctor`."""

@@ -1,0 +1,1 @@
+"""`recall setup`: the plan that every target fills in, and the targets."""

@@ -1,0 +1,210 @@
+"""A `setup` target says what should be so; the plan shows, makes and undoes the changes.
+
+Nothing is written until the whole plan stands, so a file that cannot be read changes nothing.
+"""
+
+import copy
+import difflib
+import json
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from recalld.cli.command import Invocation
+from recalld.errors import Conflict, InvalidRequest, Unavailable
+from recalld.files.text import decode, detect_encoding
+from recalld.integrations.setup.files import Entry, Place, Receipts
+
+Settings = dict[str, Any]
+
+
+class _Change(NamedTuple):
+    summary: str
+    detail: list[str]
+    make: Callable[[], object]
+
+
+def client_path() -> Path:
+    """The installed `recall`, for files that are read without the user's PATH."""
+    beside = Path(sys.argv[0]).absolute().with_name("recall")
+    found = beside if beside.is_file() else shutil.which("recall")
+    if found is None:
+        raise Unavailable("Cannot find `recall` beside `recalld` or on PATH; reinstall recalld")
+    return Path(found).absolute()
+
+
+class Plan:
+    """Each method is called the same way with and without `--undo`.
+
+    `within` names a folder below which an agent can write: no link there is followed.
+    """
+
+    def __init__(self, ctx: Invocation) -> None:
+        self.ctx = ctx
+        self.undo = ctx.args.flag("undo")
+        self.dry_run = ctx.args.flag("dry-run")
+        self._receipts = Receipts(ctx.instance.data_dir / "setup" / ctx.command.name.split()[-1])
+        self._changes: list[_Change] = []
+        self._planned: dict[Path, Entry | None] = {}
+        self._notes: list[str] = []
+
+    @property
+    def index_flags(self) -> list[str]:
+        """What a generated command line needs to reach this instance."""
+        return [] if self.ctx.instance.is_default else ["--index", self.ctx.instance.name]
+
+    def step(self, summary: str, make: Callable[[], object]) -> None:
+        """Any other change. The caller checks that it is needed, and minds `undo` itself."""
+        self._changes.append(_Change(summary, [], make))
+
+    def note(self, text: str) -> None:
+        """Printed after the changes, such as what is left for the user to do."""
+        self._notes.append(text)
+
+    def write(self, path: Path, text: str, mode: int = 0o644, within: Path | None = None) -> None:
+        """A file that is all ours. What was there is kept for `--undo`."""
+        self._own(Place.of(path, within), Entry(text.encode(), mode=mode))
+
+    def link(self, path: Path, target: Path, within: Path | None = None) -> None:
+        """A symbolic link. What was there is kept for `--undo`."""
+        self._own(Place.of(path, within), Entry(link=str(target)))
+
+    def edit_text(
+        self,
+        path: Path,
+        add: Callable[[str], str],
+        remove: Callable[[str], str],
+        within: Path | None = None,
+    ) -> None:
+        """Our part of a user's file, whose encoding and line ends are kept.
+
+        `add` changes nothing the second time. A missing file is empty. `--undo` restores the file
+        exactly if nobody has changed it since, and otherwise calls `remove`.
+        """
+        place = Place.of(path, within, follow=True)
+        now = self._read(place)
+        if now is not None and now.link is not None:
+            raise Conflict(f"{place.path} is a link; replace it with a file")
+        receipt = self._receipts.get(place)
+        untouched = receipt if receipt and now and receipt.written == now.digest else None
+        if not self.undo:
+            before = untouched.before if untouched else _edited(now, remove)
+            self._replace(place, now, _edited(now, add), before)
+        else:
+            self._replace(place, now, untouched.before if untouched else _edited(now, remove))
+
+    def edit_json(
+        self,
+        path: Path,
+        add: Callable[[Settings], object],
+        remove: Callable[[Settings], object],
+        within: Path | None = None,
+    ) -> None:
+        """`edit_text` for a JSON object, which `add` and `remove` change in place."""
+        self.edit_text(path, _json_editor(path, add), _json_editor(path, remove), within)
+
+    def carry_out(self) -> None:
+        out = self.ctx.out
+        for change in self._changes:
+            if not self.dry_run:
+                change.make()
+            out.print("Would " if self.dry_run else "✓ ", self._phrased(change.summary))
+            for line in change.detail:
+                out.print("    ", line)
+        if not self._changes:
+            out.print("Nothing to undo." if self.undo else "Nothing to change.")
+        for note in self._notes:
+            out.print("\n", note)
+
+    def _phrased(self, summary: str) -> str:
+        return summary[0].lower() + summary[1:] if self.dry_run else summary
+
+    def _read(self, place: Place) -> Entry | None:
+        return self._planned[place.path] if place.path in self._planned else place.read()
+
+    def _own(self, place: Place, wanted: Entry) -> None:
+        now, receipt = self._read(place), self._receipts.get(place)
+        is_ours = now is None or now.digest in (wanted.digest, receipt and receipt.written)
+        if not self.undo:
+            if now is None or now.digest != wanted.digest:
+                kept = receipt.before if receipt else None
+                self._replace(place, now, wanted, kept if is_ours else now)
+        elif is_ours:
+            self._replace(place, now, receipt.before if receipt else None)
+        elif receipt:
+            self.note(f"{place.path} has changed since it was set up, so it is left as it is.")
+
+    def _replace(
+        self, place: Place, now: Entry | None, new: Entry | None, before: Entry | None = None
+    ) -> None:
+        if new == now:
+            return
+        is_first = place.path not in self._planned
+        self._planned[place.path] = new
+
+        def make() -> None:
+            if place.read() != now:
+                raise Conflict(f"{place.path} changed meanwhile; run this again")
+            if new is not None and not self.undo:
+                earlier = None if is_first else self._receipts.get(place)
+                self._receipts.put(place, earlier.before if earlier else before, new)
+            place.write(new)
+            if self.undo:
+                self._receipts.drop(place)
+
+        self._changes.append(_Change(*_described(place.path, now, new), make))
+
+
+def _described(path: Path, now: Entry | None, new: Entry | None) -> tuple[str, list[str]]:
+    if new is None:
+        return f"Remove {path}", []
+    if new.link is not None:
+        return f"Link {path} -> {new.link}{', in place of what was there' if now else ''}", []
+    if now is not None and now.link is not None:
+        return f"Replace the link {path} with a file", []
+    old_text, new_text = (decode(entry.data) if entry else "" for entry in (now, new))
+    diff = difflib.unified_diff(old_text.splitlines(), new_text.splitlines(), n=0, lineterm="")
+    lines = [line for line in list(diff)[2:] if not line.startswith("@@")]
+    return f"{'Change' if now else 'Create'} {path}", [] if "\0" in old_text + new_text else lines
+
+
+def _edited(entry: Entry | None, change: Callable[[str], str]) -> Entry | None:
+    data = entry.data if entry else b""
+    text = decode(data)
+    changed = change(text)
+    if changed == text:
+        return entry
+    codec, mark = detect_encoding(data)
+    if "\r\n" in data.decode(codec, errors="replace"):
+        changed = changed.replace("\n", "\r\n")
+    try:
+        encoded = mark + changed.encode(codec)
+    except UnicodeEncodeError:
+        encoded = changed.encode(errors="replace")
+    return Entry(encoded, mode=entry.mode if entry else 0o644)
+
+
+def _json_editor(path: Path, change: Callable[[Settings], object]) -> Callable[[str], str]:
+    def edit(text: str) -> str:
+        try:
+            settings = json.loads(text) if text.strip() else {}
+        except (ValueError, RecursionError) as error:
+            raise InvalidRequest(f"{path} is not valid JSON ({error}); fix it first") from None
+        if not isinstance(settings, dict):
+            raise InvalidRequest(f"{path} does not hold a JSON object; fix it first")
+        changed = copy.deepcopy(settings)
+        try:
+            change(changed)
+        except (AttributeError, TypeError) as error:
+            raise InvalidRequest(
+                f"{path} has a setting of an unexpected type ({error}); fix it first"
+            ) from None
+        if changed == settings:
+            return text
+        indent = re.search(r'^([ \t]+)"', text, re.MULTILINE)
+        return json.dumps(changed, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+
+    return edit
