@@ -1,0 +1,1 @@
+"""The memory cycle: where things are written, and what a new conversation is told."""

@@ -1,0 +1,106 @@
+"""One memory folder, as one caller may use it."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from recalld.api.call import Call
+from recalld.errors import Forbidden
+from recalld.files import edit
+from recalld.files.folder import Folder, split_relative
+from recalld.files.text import decode
+from recalld.memory.layouts import Layout
+from recalld.scope import GLOBAL, Collection, Source
+from recalld.search.target import Target, fresh_targets, targets_of
+
+
+@dataclass(frozen=True)
+class Place:
+    """Paths are relative to `root`. Writes check the caller's rights and return once searchable."""
+
+    call: Call
+    layout: Layout
+    collection: Collection
+    source: Source
+    prefix: str = ""
+    """The way from the source's root to this place: empty, or ending in a slash."""
+    is_initialised: bool = False
+
+    @property
+    def root(self) -> Path:
+        """On the host: never show it to a caller; `shown` is for that."""
+        return self.source.root / self.prefix
+
+    @property
+    def folder(self) -> Folder:
+        return Folder(self.root, self.source.follow_symlinks)
+
+    @property
+    def group(self) -> str | None:
+        return self.collection.group
+
+    @property
+    def data_dir(self) -> Path:
+        """For what we keep about this place, where no agent can write. It may not exist yet."""
+        digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:12]
+        named = self.root.parent if self.root.name.startswith(".") else self.root
+        return self.call.service.instance.data_dir / "places" / f"{named.name[:40]}-{digest}"
+
+    @property
+    def is_writable(self) -> bool:
+        return self.collection.name in self.call.scope.writable
+
+    def shown(self, relative: str) -> str:
+        return self.call.scope.shown_path(self.collection, self.source, self.prefix + relative)
+
+    def uri(self, relative: str) -> str:
+        return self.call.scope.uri(self.collection, self.source, self.prefix + relative)
+
+    def require_writable(self) -> None:
+        if self.is_writable:
+            return
+        if self.collection.name == GLOBAL and self.call.scope.group:
+            raise Forbidden("Not allowed here: only the main group can write global memory")
+        raise Forbidden(f"Not allowed here: {self.collection.name} is read-only")
+
+    def read(self, relative: str) -> str:
+        """Empty if the file is missing."""
+        try:
+            return decode(self.folder.read(relative))
+        except FileNotFoundError:
+            return ""
+
+    def append(self, relative: str, text: str) -> None:
+        self.require_writable()
+        edit.append(self.folder, relative, text)
+        self.index(relative)
+
+    def create(self, relative: str, text: str) -> bool:
+        """False if the name is taken."""
+        self.require_writable()
+        is_new = edit.create(self.folder, relative, text)
+        self.index(relative)
+        return is_new
+
+    def edit(self, relative: str, change: Callable[[str], str]) -> bool:
+        """See `files.edit.edit`."""
+        self.require_writable()
+        is_changed = edit.edit(self.folder, relative, change, self.data_dir / "recovery")
+        self.index(relative)
+        return is_changed
+
+    def index(self, *relatives: str) -> None:
+        """Make these paths searchable, or gone, whether or not file events work."""
+        for target in targets_of(self.call, [self.collection]):
+            if target.source == self.source:
+                target.tracked.marks.add(
+                    [self.prefix + "/".join(split_relative(path)) for path in relatives]
+                )
+                self.call.service.library.freshen([target.tracked])
+
+    def fresh_target(self) -> Target | None:
+        """Its index. None while the folder does not exist."""
+        targets, _ = fresh_targets(self.call, [self.collection])
+        return next((target for target in targets if target.source == self.source), None)
