@@ -1,0 +1,228 @@
+"""Every request type and every command, tried by one group against another.
+
+To add a request type, add a row to `REQUESTS`: its right, then requests that cover its fields.
+A string that holds `{target}` is sent once for each way of naming the other group's things, and
+once more for a group that does not exist. The two answers must be alike.
+"""
+
+import json
+import os
+
+import pytest
+
+import recalld.features  # noqa: F401
+from recalld.api.call import OPERATIONS
+from recalld.cli.command import COMMANDS
+from recalld.scope import Right
+from wire import exchange
+
+READ, WRITE, ADMIN = Right.READ, Right.WRITE, Right.ADMIN
+
+REQUESTS = {
+    "run": (READ, {"args": ["search", "budget"], "env": {"CLAUDE_PROJECT_DIR": "{target}"}}),
+    "ping": (READ, {}),
+    "search": (
+        READ,
+        *({"query": "budget", "mode": m, "full": True} for m in ("hybrid", "keyword", "vector")),
+        {"query": "budget", "mode": "deep", "passages": True, "explain": True},
+        {"query": "budget zanz*"},
+        {"query": "zanzibaz"},
+        {"query": "budget", "collections": ["{target}"]},
+        {"query": "budget", "path": "{target}"},
+        {"query": "budget", "tags": ["money"]},
+    ),
+    "get": (READ, {"ref": "CLAUDE.md"}, {"ref": "{target}"}, {"ref": "budget-zanzibaz.md"}),
+    "multi_get": (READ, {"pattern": "**"}, {"pattern": "{target}"}, {"pattern": "{target}/**"}),
+    "ls": (READ, {"prefix": "global"}, {"prefix": "group-family"}, {"prefix": "{target}"}),
+    "collection_list": (READ, {}),
+    "context_list": (READ, {}),
+    "status": (READ, {}),
+    "model": (READ, {}),
+    "update": (READ, {}, {"collections": ["{target}"]}),
+    "embed": (READ, {"force": True}, {"collections": ["{target}"], "force": True}),
+    "touch": (READ, {"paths": ["CLAUDE.md"]}, {"paths": ["{target}"]}),
+    "collection_add": (ADMIN, {"path": "{target}"}),
+    "collection_remove": (ADMIN, {"name": "{target}"}),
+    "collection_rename": (ADMIN, {"name": "{target}", "new_name": "mine"}),
+    "collection_configure": (ADMIN, {"name": "{target}", "update": "true"}),
+    "context_add": (ADMIN, {"target": "{target}", "text": "mine"}),
+    "context_remove": (ADMIN, {"target": "{target}"}),
+    "groups_add": (ADMIN, {"path": "{target}", "main": "family"}),
+    "groups_remove": (ADMIN, {}),
+    "groups_list": (ADMIN, {}),
+    "groups_endpoint": (ADMIN, {"name": "{target}"}),
+    "groups_endpoint_remove": (ADMIN, {"name": "{target}"}),
+    "groups_token": (ADMIN, {"name": "{target}"}),
+    "model_set": (ADMIN, {"name": "none"}),
+    "cleanup": (ADMIN, {}),
+    "shutdown": (ADMIN, {}),
+    # The memory cycle and hooks.
+    #
+    # Conversations and the cold tier.
+    #
+    # Setting up.
+}
+
+MARKER = "zanzibar"
+OTHER, ABSENT = "devteam", "nobodys"
+TARGETS = (
+    "{group}",
+    "group-{group}",
+    "qmd://group-{group}/CLAUDE.md",
+    "qmd://group-family/../{group}/CLAUDE.md",
+    "qmd://global/groups/{group}/CLAUDE.md",
+    "qmd://everything/{group}/CLAUDE.md",
+    "../{group}/CLAUDE.md",
+    "%2e%2e/{group}/CLAUDE.md",
+    "link-to-groups/{group}/CLAUDE.md",
+    "{groups}/{group}",
+    "{groups}/{group}/CLAUDE.md",
+)
+SECRET_FILES = (
+    "CLAUDE.md",
+    "MEMORY.md",
+    "daily-log.md",
+    f"budget-{MARKER}.md",
+    f"conversations/2020-01-02-{MARKER}.md",
+)
+TRANSCRIPT_LINE = {
+    "type": "user",
+    "uuid": "u1",
+    "sessionId": "s1",
+    "timestamp": "2020-01-02T10:00:00.000Z",
+    "message": {"role": "user", "content": "What is the budget?"},
+}
+CLIENT_FILE = json.dumps(TRANSCRIPT_LINE).encode() + b"\n"
+"""What any file, or stdin, holds on the caller's side."""
+
+
+@pytest.fixture(scope="module")
+def site(open_home, open_nanoclaw):
+    with open_home() as home:
+        site = open_nanoclaw(home)
+        secret = f"---\ntags: [money]\n---\n# Budget {MARKER}\n\n- The budget is {MARKER}.\n"
+        for name in SECRET_FILES:
+            site.write(f"{OTHER}/{name}", secret)
+        site.write(f"{OTHER}/{MARKER}-binary.md", bytes(100))
+        home.write("memory/MEMORY.md", secret)
+        site.write("family/CLAUDE.md", "# Family\n\nThe holiday budget is small.\n")
+        site.write("global/CLAUDE.md", "# Everyone\n\nAsk before any budget is spent.\n")
+        os.symlink(site.groups, site.groups / "family/link-to-groups")
+        os.symlink(site.groups / OTHER / "CLAUDE.md", site.groups / "family/linked.md")
+        home.configure(f"""
+            global_context = "{MARKER}"
+            collections.everything.path = "{site.groups}"
+            contexts.group-{OTHER}."/" = "{MARKER}"
+            groups = {{ listen = "0", share.family = ["everything", "group-{OTHER}"] }}
+        """)
+        site.add()
+        site.endpoint(OTHER)
+        plant_through_commands(site)
+        home.settle()
+        assert len(home.found(MARKER, "-c", f"group-{OTHER}")) >= len(SECRET_FILES)
+        yield site
+
+
+def plant_through_commands(site):
+    """What the daemon keeps outside the other group's folder gets the marker here."""
+
+
+@pytest.fixture(scope="module", params=["socket", "token"])
+def send(request, site):
+    address, token = site.tcp("family") if request.param == "token" else (None, None)
+    address = address or site.socket("family")
+
+    def send_(message, **envelope):
+        """The whole answer as text, which has been checked for leaks."""
+        frames = exchange(address, message, CLIENT_FILE, token=token, **envelope)
+        answer, asked = json.dumps(frames), json.dumps([message, envelope])
+        for secret in (MARKER, OTHER, str(site.home.path), site.home.env["RECALLD_MODEL"]):
+            assert secret in asked or secret not in answer.lower(), (message, answer)
+        assert "Internal error" not in answer and "Malformed" not in answer, (message, answer)
+        return frames
+
+    return send_
+
+
+@pytest.fixture(autouse=True)
+def nothing_else_changes(site):
+    def snapshot():
+        folders = site.groups / OTHER, site.groups / "global", site.home.memory
+        files = [site.home.instance().config_file, *(f for d in folders for f in d.rglob("*"))]
+        return sorted(os.listdir(site.groups)), {f: f.is_file() and f.read_bytes() for f in files}
+
+    before = snapshot()
+    yield
+    assert snapshot() == before
+
+
+def attempts(site, send, message, may_write=False):
+    """Sends it at every target, and returns the last frame of each answer."""
+    template = json.dumps(message)
+    if "{target}" not in template:
+        return [send(message)[-1]]
+    endings = []
+    for target in TARGETS:
+        real, unreal = (
+            send(json.loads(template.replace("{target}", target.format(**names))))
+            for names in ({"group": g, "groups": site.groups} for g in (OTHER, ABSENT))
+        )
+        # A write that went through has changed what the second one finds.
+        if not (may_write and real[-1][0] == "R"):
+            assert json.dumps(real).replace(OTHER, ABSENT) == json.dumps(unreal), message
+        endings.append(real[-1])
+    return endings
+
+
+def test_every_request_type_declares_its_rights_here():
+    declared = {op: row[0] for op, row in REQUESTS.items()}
+    assert declared == {op: operation.right for op, operation in OPERATIONS.items()}
+
+
+@pytest.mark.parametrize("op", REQUESTS)
+def test_a_request_shows_nothing_of_another_group(site, send, op):
+    right, *requests = REQUESTS[op]
+    endings = [
+        ending
+        for fields in requests
+        for ending in attempts(site, send, {"op": op, **fields}, may_write=right is WRITE)
+    ]
+    if right is ADMIN:
+        assert {json.loads(payload).get("code") for _, payload in endings} == {"forbidden"}
+    else:
+        assert "R" in dict(endings), f"no request got as far as an answer: {endings[0]}"
+
+
+def test_a_command_shows_nothing_of_another_group(site, send):
+    for name in sorted({command.name for command in COMMANDS.values()}):
+        for words in ([], ["budget"], ["budget", "--json"], [f"../{OTHER}/CLAUDE.md"]):
+            _, ending = send({"op": "run", "args": [*name.split(), *words]})[-1]
+            assert not json.loads(ending)["run_locally"]
+        refusal = send({"op": "run", "args": [*name.split(), "--group", OTHER]})
+        assert "Not allowed here" in refusal[0][1]
+
+
+def test_another_groups_docid_is_unknown(site, send):
+    docid = site.home.json("get", f"qmd://group-{OTHER}/CLAUDE.md")["docid"]
+    for message in ({"op": "get", "ref": docid}, {"op": "multi_get", "pattern": docid}):
+        assert json.loads(send(message)[-1][1])["code"] == "not_found"
+
+
+def test_the_envelope_cannot_widen_rights(site, send):
+    search = {"op": "search", "query": "budget"}
+    for envelope, code in [
+        ({"group": OTHER}, "forbidden"),
+        ({"group": ABSENT}, "forbidden"),
+        ({"collections": [f"group-{OTHER}"]}, "not_found"),
+        ({"audience": "owner", "host_paths": True, "cwd": str(site.groups / OTHER)}, None),
+        ({"replace_older_than": "999.0.0"}, None),
+    ]:
+        assert json.loads(send(search, **envelope)[-1][1]).get("code") == code
+
+
+def test_counts_cover_only_what_the_group_may_read(site, send):
+    status = json.loads(send({"op": "status"})[-1][1])
+    own = site.home.json("ls", "group-family")
+    assert [each["name"] for each in status["collections"]] == ["group-family", "global"]
+    assert status["documents"] == len(own) + 1
+    assert (status["index_path"], status["index_bytes"]) == (None, None)
