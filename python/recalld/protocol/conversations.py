@@ -1,0 +1,175 @@
+"""The conversation archive, compaction and the summariser."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from recalld.protocol.base import Request
+
+Extra = Literal["tools", "thinking", "sidechains", "injected"]
+Tokens = Annotated[int, Meta(ge=0, le=10_000_000)]
+
+
+class Turn(Struct):
+    role: str
+    """`user`, `assistant`, or `note` for text that nobody said."""
+    content: str
+
+
+class Summary(Struct):
+    text: str = ""
+    facts: list[str] = []
+    decisions: list[str] = []
+    action_items: list[str] = []
+    outcomes: list[str] = []
+    topics: list[str] = []
+    method: str = "extractive"
+    """`extractive`, which only quotes, or the name of the language model."""
+
+
+class Session(Struct):
+    id: str
+    """The one to resume."""
+    agent: str
+    title: str
+    started: str | None
+    updated: str | None
+    turns: int
+    path: str | None
+    """Its latest archive file; None while it has none."""
+    paths: list[str]
+    group: str | None = None
+    cwd: str | None = None
+    """Where it ran. Only with host paths."""
+
+
+class ImportedSession(Struct):
+    transcript: str
+    session: str
+    path: str | None
+    """Its latest archive file; None if the transcript holds no turn."""
+    new_turns: int
+
+
+class Imported(Struct):
+    sessions: list[ImportedSession] = []
+    errors: list[str] = []
+    warnings: list[str] = []
+
+
+class Import(Request[Imported], tag="import"):
+    """Archives transcripts, which the client sends. Fails only if none of them can be read."""
+
+    transcripts: Annotated[list[str], Meta(min_length=1, max_length=10_000)]
+    dir: str | None = None
+    include: list[Extra] = []
+    skip_llm: bool = False
+
+
+class Sessions(Struct):
+    sessions: list[Session]
+
+
+class ListSessions(Request[Sessions], tag="sessions"):
+    """Without `dir`, those of every place that the caller can read. The latest comes first."""
+
+    dir: str | None = None
+
+
+class Closed(Struct):
+    path: str
+    title: str
+    summary: Summary
+    warnings: list[str] = []
+
+
+class Checkpoint(Request[Closed], tag="checkpoint"):
+    """Closes the file of the session that was active last; later turns start a new one."""
+
+    topic: Annotated[str, Meta(max_length=200)] | None = None
+    session: str | None = None
+    dir: str | None = None
+    skip_llm: bool = False
+
+
+class ThreadMatch(Struct):
+    file: str
+    path: str
+    title: str
+    date: str
+
+
+class Thread(Struct):
+    match: ThreadMatch | None = None
+    text: str = ""
+    is_whole: bool = True
+    """False if `text` has only the parts that fit the budget. It marks each gap."""
+    runners_up: list[ThreadMatch] = []
+    warnings: list[str] = []
+
+
+class FindThread(Request[Thread], tag="thread"):
+    """The conversation that a topic, a date or a period names."""
+
+    query: Annotated[str, Meta(max_length=2000)]
+    budget: Annotated[int, Meta(ge=100, le=10_000_000)] = 8000
+    dir: str | None = None
+
+
+class Usage(Struct):
+    tokens: int
+    window: int
+    percent: float
+    estimated: bool
+    """The tokens were estimated from the text's length, not counted by the model."""
+    turns: int
+    compactions: int = 0
+    model: str | None = None
+
+
+class GetUsage(Request[Usage], tag="usage"):
+    """How full the context of a transcript's session is."""
+
+    transcript: str
+    window: Annotated[int, Meta(ge=1)] | None = None
+
+
+class Compacted(Struct):
+    text: str
+    """The summary and the latest turns, as markdown to start a new context with."""
+    summary: Summary
+    recent: list[Turn]
+    compacted_turns: int
+    tokens_before: int
+    tokens_after: int
+    path: str | None = None
+    """Where every turn is kept."""
+    warnings: list[str] = []
+
+
+class Compact(Request[Compacted], tag="compact"):
+    """Archives a transcript, then summarises all but its latest turns."""
+
+    transcript: str
+    keep: Tokens = 6
+    """The most turns to keep verbatim."""
+    keep_tokens: Tokens = 10_000
+    """Fewer turns are kept if they would take more, but never fewer than one."""
+    dir: str | None = None
+    skip_llm: bool = False
+
+
+class Summarised(Struct):
+    summary: Summary
+    warnings: list[str] = []
+
+
+class Summarise(Request[Summarised], tag="summarise"):
+    """Summarises turns that the caller holds. Nothing is stored."""
+
+    turns: list[Turn]
+    earlier: Summary | None = None
+    """The summary of what came before them, to be carried on."""
+    budget: Annotated[int, Meta(ge=50, le=100_000)] = 2000
+    """Tokens."""
+    skip_llm: bool = False

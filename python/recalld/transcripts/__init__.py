@@ -1,0 +1,1 @@
+"""Reading agents' transcripts as a stream: Claude Code, NanoClaw and OpenClaw."""
