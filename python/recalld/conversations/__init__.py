@@ -1,0 +1,1 @@
+"""The conversation archive: transcripts kept as markdown, catalogued and found again."""

@@ -1,0 +1,53 @@
+"""Work that no hook and no search waits for."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Hashable
+
+from recalld.errors import RecallError
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Runs tasks in turn, on a thread that exists only while there are some."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._changed = threading.Condition()
+        self._tasks: dict[Hashable, tuple[float, Callable[[], object]]] = {}
+        self._is_running = False
+
+    def submit(self, key: Hashable, task: Callable[[], object], delay: float = 0.0) -> None:
+        """Replaces a task of the same key that is still waiting."""
+        with self._changed:
+            self._tasks[key] = time.monotonic() + delay, task
+            self._changed.notify()
+            if not self._is_running:
+                threading.Thread(target=self._work, name=self._name, daemon=True).start()
+                self._is_running = True
+
+    def _work(self) -> None:
+        while task := self._next():
+            try:
+                task()
+            except (RecallError, OSError) as error:
+                log.warning("%s: %s", self._name, error)
+            except BaseException:  # A panic in the extension is not an Exception.
+                log.exception("%s failed", self._name)
+
+    def _next(self) -> Callable[[], object] | None:
+        with self._changed:
+            while self._tasks:
+                key = min(self._tasks, key=lambda key: self._tasks[key][0])
+                if (wait := self._tasks[key][0] - time.monotonic()) <= 0:
+                    return self._tasks.pop(key)[1]
+                self._changed.wait(wait)
+            self._is_running = False
+        return None
+
+
+# Two, so that a slow language model never holds back what is yet to be saved.
+READING = Worker("reading transcripts")
+SUMMARISING = Worker("summarising")

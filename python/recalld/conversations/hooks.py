@@ -1,0 +1,106 @@
+"""What the agent hooks and `wake` ask of the archive. None of it waits for a language model."""
+
+import os
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+from recalld.api.call import Nobody
+from recalld.conversations import document
+from recalld.conversations.background import READING, SUMMARISING
+from recalld.conversations.importer import Importer
+from recalld.conversations.shelf import Shelf
+from recalld.conversations.summing_up import mark_ended, sum_up, summarise_file
+from recalld.files.folder import Folder
+from recalld.memory.place import Place
+from recalld.summaries.shape import to_markdown, within
+from recalld.summaries.summariser import Summariser
+from recalld.transcripts.jsonl import JsonLines
+
+HOST_SECONDS = 0.8
+"""Claude Code gives its SessionEnd hooks 1.5 s. What is left is read in the background."""
+CONTAINER_SECONDS = 2.0
+"""Here only the next hook can go on."""
+QUICK_BYTES = 128 << 10
+"""How much can be summarised in passing."""
+WAKE_TOKENS = 200
+
+
+def on_hook(
+    place: Place, event: str, transcript_path: str, last_assistant_message: str | None = None
+) -> None:
+    """`event` is `pre-compact`, `stop` or `session-end`."""
+    shelf, call = Shelf(place), place.call
+    if not shelf.config.hooks:
+        return
+    place.require_writable()
+    host_path = str(call.host_path(transcript_path)) if call.scope.host_paths else ""
+    path = host_path or transcript_path
+    importer = Importer(shelf, JsonLines(path, partial(call.peer.read, path)), (), host_path)
+    is_within_reach = bool(host_path) and os.path.isfile(host_path)
+    seconds = HOST_SECONDS if is_within_reach else CONTAINER_SECONDS
+    has_ended = event == "session-end"
+    if not importer.run(seconds=seconds, last_reply=last_assistant_message) and is_within_reach:
+        file = Path(host_path)
+        folder = Folder(file.parent, follow_links=True)
+        rest = partial(archive_file, _detached(place), folder, file.name, host_path, has_ended)
+        READING.submit((place.root, host_path), rest)
+        return
+    if has_ended and importer.files:
+        files = mark_ended(shelf, importer.files)
+        if files and files[-1].size <= QUICK_BYTES:
+            quick = Summariser(call.service.config.summariser, skip_llm=True)
+            sum_up(shelf, files[-1:], quick, call.service.config.summariser.kind == "extractive")
+    _sum_up_later(place, importer, at_once=event != "stop")
+
+
+def archive_file(
+    place: Place, folder: Folder, relative: str, host_path: str = "", has_ended: bool = False
+) -> None:
+    """Archives a transcript that the daemon can open itself."""
+    shelf = Shelf(place)
+    with open(folder.open(relative), "rb") as file:
+        name = f"{folder.root}/{relative}"
+        transcript = JsonLines(name, lambda offset, size: os.pread(file.fileno(), size, offset))
+        importer = Importer(shelf, transcript, (), host_path)
+        importer.run()
+    if has_ended:
+        mark_ended(shelf, importer.files)
+    _sum_up_later(place, importer, at_once=has_ended)
+
+
+def recent_summaries(place: Place, since: date) -> list[tuple[str, str]]:
+    """The path and a short summary of each conversation with turns since then, oldest first."""
+    shelf = Shelf(place)
+    summariser = Summariser(place.call.service.config.summariser, skip_llm=True)
+    allowance = 2 * QUICK_BYTES
+    found = []
+    for file in reversed(shelf.files(since.isoformat())):
+        summary = file.summary
+        if not file.is_summarised and file.size <= allowance:
+            summary, allowance = summarise_file(shelf, file, summariser), allowance - file.size
+        text = to_markdown(within(summary, WAKE_TOKENS)) if summary else ""
+        edited = document.edited_summary(shelf.head_text(file.path))
+        found.append((file.path, f"{file.started} — {file.title}\n\n{edited or text}".strip()))
+    return found[::-1]
+
+
+def _sum_up_later(place: Place, importer: Importer, at_once: bool) -> None:
+    """Not after every reply, but once the conversation pauses."""
+    if all(file.is_summarised for file in importer.files):
+        return
+    session, place = importer.cursor.session, _detached(place)
+
+    def work() -> None:
+        shelf = Shelf(place)
+        with shelf.ledger() as ledger:
+            files = [file for file in shelf.files_of(ledger, session) if file.path]
+        sum_up(shelf, files, Summariser(place.call.service.config.summariser))
+
+    delay = 0 if at_once else place.call.service.config.conversations.idle_seconds
+    SUMMARISING.submit((place.root, session), work, delay)
+
+
+def _detached(place: Place) -> Place:
+    return replace(place, call=replace(place.call, peer=Nobody()))

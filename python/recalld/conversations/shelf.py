@@ -1,0 +1,171 @@
+"""A place's conversation files, and the ledger that is kept in step with them."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from recalld.conversations import document, naming
+from recalld.conversations.document import Entry, Head
+from recalld.conversations.ledger import Ledger, ThreadFile, open_ledger
+from recalld.errors import InvalidRequest
+from recalld.files import edit
+from recalld.files.text import decode
+from recalld.memory.place import Place
+
+INDEX = "conversations/index.md"
+LARGEST_PART = 4 << 20
+"""Bytes. Every append has the whole file indexed again, so a long session goes on in a new one."""
+
+
+class Shelf:
+    """For one command. The files are written first, so after a crash the ledger is only behind."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.config = place.call.service.config.conversations
+        self._foreign: set[str] = set()
+        self._written: set[str] = set()
+
+    @contextmanager
+    def ledger(self) -> Iterator[Ledger]:
+        """Held briefly, and never while a transcript is read or a summary made."""
+        with edit.locked(self.place.folder, "conversations"):  # noqa: SIM117
+            with open_ledger(self.place.data_dir) as ledger:
+                yield ledger
+
+    def names(self) -> list[str]:
+        """The markdown files in the conversations folder, whoever wrote them."""
+        folder = self.place.layout.conversations
+        names = (name for name in self.place.folder.files(folder) if not name.startswith("."))
+        paths = (f"{folder}/{name}" for name in names if name.lower().endswith(".md"))
+        return [path for path in paths if path.lower() != INDEX]
+
+    def files(self, since: str = "") -> list[ThreadFile]:
+        """Ours, as they are on disk now, by the time of their last turn."""
+        if not self.names():
+            return []
+        with self.ledger() as ledger:
+            self._discover(ledger)
+            return [file for file in ledger.files_since(since) if self._refresh(ledger, file)]
+
+    def files_of(self, ledger: Ledger, session: str, restore: bool = False) -> list[ThreadFile]:
+        """With `restore`, the turns of a deleted file will be archived again."""
+        self._discover(ledger)
+        for file in ledger.files_of(session):
+            if self._refresh(ledger, file):
+                continue
+            was_overwritten = file.path and self.place.folder.stat(file.path)
+            if restore or was_overwritten:
+                ledger.forget(file)
+            elif file.path:
+                file.path, file.summary = "", None
+                ledger.save(file)
+        return ledger.files_of(session)
+
+    def add(self, ledger: Ledger, head: Head, entries: Sequence[Entry]) -> ThreadFile:
+        """Appends to the session's latest file, or starts one. `head` describes the session."""
+        text = document.render_entries(entries)
+        file = next(reversed(ledger.files_of(head.session)), None)
+        if file is None or file.is_closed or not file.path:
+            title = (not file and head.title) or naming.title_from(entries)
+            part = file.part + 1 if file else 1
+            file = self._start(head._replace(part=part, title=title), entries[0].time, text)
+        elif file.size + len(text) > LARGEST_PART:
+            following = head._replace(part=file.part + 1, title=file.title)
+            file = self._start(following, entries[0].time, text)
+        else:
+            edit.append(self.place.folder, file.path, text)
+        file.turns += sum(entry.is_spoken for entry in entries)
+        file.updated = max(file.updated, *(entry.time for entry in entries))
+        file.extended_at, file.is_summarised, file.has_ended = time.time(), False, False
+        self._stamp(file)
+        ledger.save(file, (entry.key for entry in entries))
+        self._written.add(file.path)
+        return file
+
+    def rewrite(self, ledger: Ledger, file: ThreadFile, change: Callable[[str], str]) -> None:
+        self.edit(file.path, change)
+        self._refresh(ledger, file)
+
+    def edit(self, path: str, change: Callable[[str], str]) -> None:
+        # Apart from other recovery copies, which these many would push out.
+        edit.edit(self.place.folder, path, change, self.place.data_dir / "recovery/conversations")
+        self._written.add(path)
+
+    def head_text(self, path: str) -> str:
+        try:
+            with open(self.place.folder.open(path), "rb") as file:
+                return decode(file.read(document.HEAD_BYTES))
+        except (FileNotFoundError, PermissionError):
+            return ""
+
+    def keep_out_of_git(self, path: str) -> None:
+        folder, _, name = path.rpartition("/")
+        pattern = "*--*.md" if "--" in name else "index.md" if path == INDEX else "*.md"
+        rules = f"{folder}/.gitignore"
+        if self.config.git_ignore and pattern not in self.place.read(rules).split():
+            note = "# Conversations stay private; see conversations.git_ignore in recalld's config."
+            if not edit.create(self.place.folder, rules, f"{note}\n.gitignore\n{pattern}\n"):
+                with suppress(InvalidRequest):  # It is a link, which git ignores too.
+                    edit.append(self.place.folder, rules, f"{pattern}\n")
+
+    def index(self) -> None:
+        """Returns once what was written is searchable."""
+        if self._written:
+            self.place.index(*self._written)
+
+    def _start(self, head: Head, started: str, text: str) -> ThreadFile:
+        layout, day = self.place.layout, started[:10]
+        is_shared = naming.is_named_by_session(layout) and any(
+            "<!-- transcript_path:" in self.head_text(path) for path in self._foreign
+        )
+        for name in naming.file_names(layout, head, day, is_shared):
+            path = f"{layout.conversations}/{name}"
+            self.keep_out_of_git(path)
+            if edit.create(self.place.folder, path, document.render_head(head, day) + text):
+                break
+        return ThreadFile(head.session, head.part, path, head.title, head.agent, started, started)
+
+    def _discover(self, ledger: Ledger) -> None:
+        """Takes in files of ours that were renamed, copied here, or written just before a crash."""
+        for path in sorted(set(self.names()) - ledger.paths() - self._foreign):
+            head = document.parse_head(self.head_text(path))
+            if head is None:
+                self._foreign.add(path)
+                continue
+            file = next((f for f in ledger.files_of(head.session) if f.part == head.part), None)
+            if file is None:
+                file = ThreadFile(head.session, head.part, path, head.title, head.agent, "", "")
+            elif self._refresh(ledger, file):
+                self._foreign.add(path)  # A copy.
+                continue
+            file.path, file.modified_ns = path, 0
+            self._refresh(ledger, file)
+
+    def _refresh(self, ledger: Ledger, file: ThreadFile) -> bool:
+        """Reads it again if anyone else has changed it. False if it is no longer there, or ours."""
+        before = file.size, file.modified_ns
+        if not self._stamp(file):
+            return False
+        if (file.size, file.modified_ns) == before:
+            return True
+        head = document.parse_head(self.head_text(file.path))
+        if head is None or (head.session, head.part) != (file.session, file.part):
+            return False
+        try:
+            entries = list(document.parse_entries(self.place.read(file.path)))
+        except OSError:
+            entries, head = [], head._replace(is_closed=True)  # Too large to be extended.
+        times = [entry.time for entry in entries if entry.time] or [file.updated]
+        file.title, file.is_closed = head.title, head.is_closed
+        file.started, file.updated = times[0], max(times)
+        file.turns = sum(entry.is_spoken for entry in entries)
+        file.summary, file.is_summarised = None, False
+        ledger.save(file, (entry.key for entry in entries))
+        return True
+
+    def _stamp(self, file: ThreadFile) -> bool:
+        found = self.place.folder.stat(file.path) if file.path else None
+        if found:
+            file.size, file.modified_ns = found.st_size, found.st_mtime_ns
+        return found is not None
