@@ -1,5 +1,6 @@
 """From the text of a config file to a `Config`, or to an error with file, line and key."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from recalld.errors import ConfigError
 
 COLLECTION_NAME = re.compile(r"\w[\w .-]{0,99}")
 _KEY = re.compile(r"""\s*("[^"]*"|'[^']*'|[\w-]+)\s*\.?""")
+_HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
+_NOT_ABSOLUTE = "must start with / or ~/"
 
 KeyPath = tuple[str, ...]
 
@@ -67,20 +70,28 @@ def _semantic_faults(config: Config) -> Iterator[tuple[KeyPath, str]]:
             yield ("collections", name), reason
         if config.groups.path and is_group_name(name):
             yield ("collections", name), "'global' and 'group-…' are the groups' names; rename it"
-        if not collection.path.startswith(("/", "~")) or "\0" in collection.path:
-            yield ("collections", name, "path"), "must start with / or ~"
+        if not _is_absolute(collection.path):
+            yield ("collections", name, "path"), _NOT_ABSOLUTE
         for key, globs in (("pattern", [collection.pattern]), ("ignore", collection.ignore)):
             try:
                 _core.Globs(list(globs))
             except ValueError as error:
                 yield ("collections", name, key), str(error)
-    if config.groups.path and not config.groups.path.startswith(("/", "~")):
-        yield ("groups", "path"), "must start with / or ~"
+    for key, path in (("path", config.groups.path), ("linux_client", config.groups.linux_client)):
+        if path is not None and not _is_absolute(path):
+            yield ("groups", key), _NOT_ABSOLUTE
+    for key_path, model in ((("model",), config.model), (("query", "model"), config.query.model)):
+        if not _HUB_NAME.fullmatch(model) and not _is_absolute(model):
+            yield key_path, "expected a name on the hub, or a folder that starts with / or ~/"
     if config.groups.listen:
         try:
             split_address(config.groups.listen)
         except ValueError as error:
             yield ("groups", "listen"), str(error)
+
+
+def _is_absolute(path: str) -> bool:
+    return "\0" not in path and os.path.isabs(os.path.expanduser(path))
 
 
 def _explain(message: str, table: dict[str, Any]) -> tuple[KeyPath, str]:
@@ -96,7 +107,8 @@ def _explain(message: str, table: dict[str, Any]) -> tuple[KeyPath, str]:
         key.append(name)
     if unknown := re.search(r"unknown field `(.*)`", reason):
         return (*key, unknown[1]), "unknown key; docs/config.md lists them"
-    return tuple(key), reason.replace("`object`", "a table").replace("Object missing", "missing")
+    reason = reason.replace(" | null", "").replace("`object`", "a table")
+    return tuple(key), reason.replace("Object missing", "missing").replace("`str`", "quoted text")
 
 
 def _fails(key: list[str], value: Any) -> bool:

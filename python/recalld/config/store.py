@@ -1,7 +1,7 @@
 """The config file on disk: noticing edits, and making them without losing comments."""
 
-import os
 import threading
+import time
 from collections.abc import Callable, MutableMapping
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,11 @@ from recalld.config.parse import parse_config
 from recalld.config.schema import FORMAT_VERSION, Config
 from recalld.errors import ConfigError
 from recalld.files.atomic import write_atomically
+from recalld.files.stamps import stamp_of
 from recalld.files.text import decode
 
 LARGEST_CONFIG = 1 << 20
+SAVING_SECONDS = 0.3
 
 Table = MutableMapping[str, Any]
 
@@ -39,16 +41,20 @@ class ConfigStore:
         self.file = file
         self.error: str | None = None
         self._lock = threading.RLock()
-        self._stamp = self._read_stamp()
-        self.config = load_config(file)
+        self._stamp = stamp_of(file)
+        self._text = _read(file)
+        self.config = parse_config(self._text, file)
 
     def reload_if_changed(self) -> None:
-        if self._read_stamp() == self._stamp:
+        if stamp_of(self.file) == self._stamp:
             return
         with self._lock:
-            stamp = self._read_stamp()
+            stamp = stamp_of(self.file)
             try:
-                self.config, self.error = load_config(self.file), None
+                text = self._read_when_saved()
+                if text != self._text:
+                    self.config, self._text = parse_config(text, self.file), text
+                self.error = None
             except ConfigError as error:
                 self.error = str(error)
             self._stamp = stamp
@@ -57,7 +63,7 @@ class ConfigStore:
         import tomlkit
 
         with self._lock:
-            text = _read(self.file)
+            text = self._read_when_saved()
             parse_config(text, self.file)  # A damaged file is reported, never overwritten.
             document = tomlkit.parse(text)
             document.setdefault("version", FORMAT_VERSION)
@@ -65,14 +71,14 @@ class ConfigStore:
             text = tomlkit.dumps(document)
             config = parse_config(text, self.file)
             write_atomically(self.file, text.encode())
-            self.config, self.error = config, None
+            self.config, self._text, self.error = config, text, None
 
-    def _read_stamp(self) -> tuple[int, ...] | None:
-        try:
-            found = os.stat(self.file)
-        except OSError:
-            return None
-        return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    def _read_when_saved(self) -> str:
+        """Editors leave a file missing or empty for a moment. Believing that drops every index."""
+        deadline = time.monotonic() + SAVING_SECONDS
+        while not (text := _read(self.file)) and self._text and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return text
 
 
 def _read(file: Path) -> str:
