@@ -1,6 +1,7 @@
 """Handlers that act on the index, the model and the daemon."""
 
 import os
+import re
 import subprocess
 import time
 from collections import Counter
@@ -34,6 +35,8 @@ from recalld.sync.marks import ROOT
 
 UPDATE_COMMAND_SECONDS = 600
 POLL_SECONDS = 0.05
+LONGEST_NAME = 255
+_IN_CONTAINER = re.compile(r"^/workspace/(?:group|agent)(?:/|$)")
 
 
 @operation(Update, Right.READ)
@@ -109,8 +112,7 @@ def set_model(call: Call, request: SetModel) -> ModelInfo:
         name = str(call.host_path(name))
         if not os.path.isdir(name):
             raise NotFound(f"The model folder does not exist: {name}")
-    service.models.forget_substitute(name)
-    service.models.want(name)
+    service.models.want_afresh(name)
     try:
         _await_model(call)
         if failure := service.models.failure:
@@ -189,9 +191,11 @@ def _locate(call: Call, path: str, targets: list[Target]) -> list[tuple[Target, 
         return [(t, "/".join(spelling.relative_to(t.source.root).parts)) for t, spelling in inside]
     name, inner = split_uri(path)
     if not path.startswith("qmd:"):
-        name, inner = next(iter(call.scope.readable), ""), path
+        name, inner = next(iter(call.scope.readable), ""), _IN_CONTAINER.sub("", path)
     parts = Path(inner).parts
-    if inner.startswith("/") or ".." in parts or "\0" in inner:
+    # A name that cannot exist would be noted as unreadable, for all who share the collection.
+    is_possible = "\0" not in inner and all(len(part.encode()) <= LONGEST_NAME for part in parts)
+    if inner.startswith("/") or ".." in parts or not is_possible:
         raise InvalidRequest(f"Not a path inside a collection: {path}")
     pairs = ((t, t.inner("/".join(parts))) for t in targets if t.collection.name == name)
     return [(target, relative) for target, relative in pairs if relative is not None]

@@ -60,19 +60,29 @@ def logs(ctx: Invocation) -> None:
 
 def stop_daemon(instance: Instance) -> bool:
     """Returns once it is gone, and says whether one was running. A hung daemon is killed."""
-    if not _is_locked(instance):
-        return False
-    pid = launch.lock_holder(instance)
-    with suppress(Unavailable):
-        Connector(socket=instance.socket, timeout=2).call(Shutdown())
     deadline = time.monotonic() + GRACE_SECONDS
-    while _is_locked(instance) and launch.lock_holder(instance) == pid:
+    pid = launch.lock_holder(instance)
+    was_running = is_told = _tell_to_stop(instance)
+    while _is_locked(instance):
+        was_running, holder = True, launch.lock_holder(instance)
+        if is_told and pid is not None and holder != pid:
+            break  # Another command has started the next one.
+        # One that is just starting has no socket yet.
+        pid, is_told = holder, is_told or _tell_to_stop(instance)
         if time.monotonic() > deadline:
             if pid is None:
                 raise Unavailable(f"Cannot stop the process that holds {instance.lock_file}")
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         time.sleep(0.01)
+    return was_running
+
+
+def _tell_to_stop(instance: Instance) -> bool:
+    try:
+        Connector(socket=instance.socket, timeout=2).call(Shutdown())
+    except Unavailable:
+        return False
     return True
 
 

@@ -36,16 +36,19 @@ class Catalog:
         try:
             with self._database.transaction() as db:
                 query = "SELECT generation, segments, checksum FROM shards WHERE key = ?"
-                if (row := db.execute(query, (key,)).fetchone()) is None:
-                    return 0
+                row = db.execute(query, (key,)).fetchone()
                 rows = db.execute("SELECT record FROM files WHERE shard = ?", (key,))
                 records = [record for (record,) in rows]
+            if row is None:
+                # A leftover with the right name and size would be taken for whole.
+                shutil.rmtree(self.folder / key, ignore_errors=True)
+                return 0
             segments = _SEGMENTS.decode(row[1])
             for fault in shard.load(self.folder / key, segments, records, int(row[2])):
                 log.warning("embedding again: %s", fault)
                 (self.folder / key / fault.partition(":")[0]).unlink(missing_ok=True)
             return int(row[0])
-        except (OSError, RuntimeError, ValueError, TypeError) as error:
+        except (OSError, RuntimeError, ValueError, TypeError, OverflowError) as error:
             log.warning("rebuilding the index %s: %s", key, error)
             shutil.rmtree(self.folder / key, ignore_errors=True)
             return 0

@@ -23,7 +23,8 @@ def prepared_folder(models_dir: Path, name: str) -> Path:
     if read_mark(source):
         return source
     # Another model in the same folder is another model.
-    stamps = sorted((str(f), f.stat().st_mtime_ns) for f in source.glob("*.safetensors"))
+    files = filter(Path.is_file, source.glob("*.safetensors"))
+    stamps = sorted((str(file), file.stat().st_mtime_ns) for file in files)
     digest = hashlib.sha256(repr((source, stamps)).encode()).hexdigest()[:12]
     return models_dir / "static" / f"{_slug(source.name)}-{digest}"
 

@@ -54,12 +54,15 @@ class ModelKeeper:
             if self.failure and not self.progress:
                 self._begin(FIRST_RETRY_SECONDS)
 
-    def forget_substitute(self, name: str) -> None:
-        """So that asking for the default by name tries the hub again."""
-        folder = folders.prepared_folder(self._models_dir, name)
-        if not folders.is_local(name) and (folders.read_mark(folder) or {}).get("note"):
-            shutil.rmtree(folder)
-            self._wanted = ""
+    def want_afresh(self, name: str) -> None:
+        """Asked for by name: a folder is read again, and the hub gets another chance."""
+        with self._lock:
+            folder = folders.prepared_folder(self._models_dir, name)
+            if not folders.is_local(name) and (folders.read_mark(folder) or {}).get("note"):
+                shutil.rmtree(folder)
+            if name != self._wanted or not self.progress:
+                self._wanted = name
+                self._begin(FIRST_RETRY_SECONDS)
 
     def stop(self) -> None:
         with self._lock:
@@ -84,8 +87,8 @@ class ModelKeeper:
         if self._wanted == NO_MODEL:
             self._use(None)
         elif self._load() is not None:
-            self.progress = Progress(f"Getting the model {self._wanted}")
             self._preparation = Preparation("static", self._wanted, self._models_dir)
+            self.progress = Progress(f"Getting the model {self._wanted}")
             arguments = self._preparation, self._attempt, retry_seconds
             threading.Thread(target=self._await, args=arguments, name="model", daemon=True).start()
 
@@ -93,7 +96,7 @@ class ModelKeeper:
         folder = folders.prepared_folder(self._models_dir, self._wanted)
         try:
             self._use(StaticModel(folder))
-        except (OSError, ValueError) as error:
+        except Exception as error:  # The tokenizer's and the tensors' libraries have their own.
             is_our_copy = folder != folders.download_folder(self._models_dir, self._wanted)
             if is_our_copy and folders.read_mark(folder):
                 shutil.rmtree(folder, ignore_errors=True)  # Damaged: get it again.

@@ -46,9 +46,12 @@ def prepare_static(name: str, models_dir: Path) -> None:
         _distil_into(target, SENTENCE_MODEL, models_dir, f"{refusal}, so this one was made here")
         return
     report(f"Preparing {name}", 0, 0)
-    _write(target, *_read_model2vec(source, cut=name == DEFAULT_MODEL), name, None)
-    if not folders.is_local(name):
-        shutil.rmtree(source)
+    try:
+        vectors, tokenizer = _read_model2vec(source, cut=name == DEFAULT_MODEL)
+    finally:
+        if not folders.is_local(name):  # Also a damaged download, so that the next try is new.
+            shutil.rmtree(source)
+    _write(target, vectors, tokenizer, name, None)
 
 
 def prepare_sentence(name: str, models_dir: Path) -> Path:
