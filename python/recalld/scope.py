@@ -39,13 +39,17 @@ class Source:
     """What its files' paths start with inside the collection."""
     follow_symlinks: bool = False
     fenced_off: Path | None = None
-    """The groups folder, which is never entered from here."""
+    """The groups folder. It is never entered from outside, and no link inside it is followed."""
     optional: bool = False
     """A missing root is normal."""
 
     @property
+    def is_in_groups(self) -> bool:
+        return self.fenced_off is not None and self.root.is_relative_to(self.fenced_off)
+
+    @property
     def folder(self) -> Folder:
-        return Folder(self.root, self.follow_symlinks)
+        return Folder(self.root, self.follow_symlinks, self.fenced_off)
 
 
 @dataclass(frozen=True)

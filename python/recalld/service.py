@@ -1,8 +1,6 @@
 """Everything that the running daemon holds."""
 
-import os
 import threading
-import time
 from collections.abc import Callable
 
 from recalld import jobs
@@ -16,8 +14,6 @@ from recalld.server.listener import Listener
 from recalld.sync.library import Library
 from recalld.world import Facts, World
 
-_CLOCK_TICK_NS = 25_000_000
-
 
 class Service:
     def __init__(self, instance: Instance, config_store: ConfigStore, listener: Listener) -> None:
@@ -29,7 +25,7 @@ class Service:
         self.endpoints = Endpoints(instance.data_dir / "endpoints", listener)
         self.stopping = threading.Event()
         self._lock = threading.Lock()
-        self._groups_stamp: object = None
+        self._stamp: object = None
         config = config_store.config
         self.world = World(instance, config, Facts.gather(instance, config))
 
@@ -52,14 +48,14 @@ class Service:
     def refresh(self, thorough: bool = False) -> World:
         """The world as of now. The usual check costs two calls of `stat`."""
         self.config_store.reload_if_changed()
-        stamp = self._stamp_groups()
-        if thorough or self.config_store.config is not self.config or stamp != self._groups_stamp:
+        stamp = self.world.stamp()
+        if thorough or self.config_store.config is not self.config or stamp != self._stamp:
             with self._lock:
                 config = self.config_store.config
                 facts = Facts.gather(self.instance, config)
                 if config is not self.config or facts != self.world.facts:
                     self._enact(World(self.instance, config, facts))
-                self._groups_stamp = stamp
+                self._stamp = stamp
         return self.world
 
     def edit_config(self, change: Callable[[Table], object]) -> World:
@@ -76,19 +72,8 @@ class Service:
         self.endpoints.configure(config.groups)
         self.world = world
 
-    def _stamp_groups(self) -> object:
-        try:
-            found = os.stat(self.world.facts.groups_dir) if self.world.facts.groups_dir else None
-        except OSError:
-            found = None
-        if found is None:
-            return None
-        # A second change within the same clock tick would not move the time.
-        is_fresh = abs(time.time_ns() - found.st_ctime_ns) < _CLOCK_TICK_NS
-        return object() if is_fresh else (found.st_ino, found.st_ctime_ns)
-
 
 @jobs.every(2.0)
 def follow_config_and_groups(service: Service) -> None:
-    """Also notices what no request checks: NanoClaw's database, and a root that is a link."""
+    """Also notices what no request checks: NanoClaw's database, and a root that became a link."""
     service.refresh(thorough=True)

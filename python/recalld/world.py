@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from recalld.config.schema import CollectionConfig, Config
 from recalld.errors import NotFound
+from recalld.files.stamps import identity_of, stamp_of
 from recalld.groups import discovery
 from recalld.instance import Instance
 from recalld.protocol.base import Envelope
@@ -16,10 +18,27 @@ from recalld.scope import GLOBAL, MEMORY, Collection, Right, Scope, Source, grou
 
 DEFAULT_COLLECTION = CollectionConfig("~/memory")
 _NOT_GROUP_MEMORY = ("logs/**",)
+_MOST_LINKS = 40
 
 
 def resolve(path: str) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def _resolve_up_to(fence: Path, path: str) -> Path:
+    """Like `resolve`, but links inside `fence`, where agents write, stay as they are."""
+    resolved, steps = Path("/"), list(Path(os.path.expanduser(path)).parts)
+    links = 0
+    while steps:
+        step = steps.pop(0)
+        following = resolved.parent if step == ".." else resolved / step
+        if links < _MOST_LINKS and not resolved.is_relative_to(fence):
+            with suppress(OSError):
+                steps[:0] = following.readlink().parts
+                links += 1
+                continue
+        resolved = following
+    return resolved
 
 
 def configured_collections(instance: Instance, config: Config) -> dict[str, CollectionConfig]:
@@ -40,10 +59,10 @@ class Facts:
     @classmethod
     def gather(cls, instance: Instance, config: Config) -> Facts:
         configured = configured_collections(instance, config)
-        roots = {name: resolve(collection.path) for name, collection in configured.items()}
         if config.groups.path is None:
-            return cls(roots)
+            return cls({name: resolve(each.path) for name, each in configured.items()})
         folder = resolve(config.groups.path)
+        roots = {name: _resolve_up_to(folder, each.path) for name, each in configured.items()}
         mains = (
             frozenset([config.groups.main]) if config.groups.main else discovery.main_groups(folder)
         )
@@ -60,6 +79,13 @@ class World:
         names = frozenset(self.collections)
         self.owner = Scope(self.collections, names, frozenset(Right), host_paths=True)
         self._group_scopes: dict[str, Scope] = {}
+        spelled = {name: Path(each.path).expanduser() for name, each in self.configured.items()}
+        self._links = [path for name, path in spelled.items() if path != facts.roots[name]]
+
+    def stamp(self) -> object:
+        """Changes when a group comes or goes, or a root that is a link leads elsewhere."""
+        groups_dir = self.facts.groups_dir
+        return groups_dir and stamp_of(groups_dir), [identity_of(path) for path in self._links]
 
     def group_scope(self, group: str) -> Scope:
         if scope := self._group_scopes.get(group):
@@ -111,7 +137,7 @@ class World:
                 (config.pattern,),
                 config.ignore,
                 follow_symlinks=config.follow_symlinks and not inside,
-                fenced_off=groups_dir if may_reach and not inside else None,
+                fenced_off=groups_dir if may_reach or inside else None,
                 optional=name not in self.config.collections,
             )
             yield Collection(name, "ordinary", (source,), holds_groups=inside)
@@ -120,11 +146,11 @@ class World:
         folder = self.facts.groups_dir
         if folder is None:
             return
-        theirs = Source(folder / GLOBAL, ignore=_NOT_GROUP_MEMORY, optional=True)
+        theirs = Source(folder / GLOBAL, ignore=_NOT_GROUP_MEMORY, fenced_off=folder, optional=True)
         ours = Source(self._durable_global, prefix="durable/", optional=True)
         top = Source(folder, ("CLAUDE.md",), prefix="groups/")
         sources = (ours, theirs, top) if self.facts.global_is_deleted else (theirs, ours, top)
         yield Collection(GLOBAL, "global", sources, holds_groups=True)
         for group in self.facts.groups:
-            source = Source(folder / group, ignore=_NOT_GROUP_MEMORY)
+            source = Source(folder / group, ignore=_NOT_GROUP_MEMORY, fenced_off=folder)
             yield Collection(group_collection(group), "group", (source,), group, holds_groups=True)

@@ -54,9 +54,9 @@ def remove_groups(call: Call, request: RemoveGroups) -> Done:
         for key in ("path", "main", "share"):
             document.get("groups", {}).pop(key, None)
 
+    call.service.edit_config(forget)
     # Endpoints go by name, and must not open the groups of the next folder.
     call.service.endpoints.close_all()
-    call.service.edit_config(forget)
     return Done()
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+import msgspec
+
 from recalld import __version__
 from recalld.api.call import Call, Peer, operation
 from recalld.cli.args import Args, parse
@@ -35,7 +37,7 @@ class _ConsolePeer:
 @operation(Run, Right.READ)
 def run_in_daemon(call: Call, run: Run) -> Exit:
     if call.scope.group is not None:
-        run = Run(run.args, run.program, {}, run.stdin_tty, run.stdout_tty, run.stderr_tty)
+        run = _without_environment(run)
     out = Console(run, call.peer.send)
     is_owner = Right.ADMIN in call.scope.rights
 
@@ -47,10 +49,15 @@ def run_in_daemon(call: Call, run: Run) -> Exit:
         if is_owner and (error := call.service.config_store.error):
             out.warn(f"{error} (using the last good config)")
         scoped = replace(call.as_group(args.text("group")), peer=_ConsolePeer(call.peer, out))
-        invocation = DaemonInvocation(command, args, out, run, call.service.instance, scoped)
+        asked = run if scoped.scope.group is None else _without_environment(run)
+        invocation = DaemonInvocation(command, args, out, asked, call.service.instance, scoped)
         return Exit(command.handler(invocation) or 0)
 
     return _dispatch(run, out, execute, call.scope.host_paths)
+
+
+def _without_environment(run: Run) -> Run:
+    return msgspec.structs.replace(run, env={})
 
 
 def run_here(program: str, tokens: list[str]) -> int:

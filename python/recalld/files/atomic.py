@@ -8,13 +8,15 @@ from pathlib import Path
 from recalld.instance import make_private_dir
 
 
-def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
+def write_atomically(
+    path: Path, data: bytes, mode: int | None = None, *, keep_link: bool = True
+) -> None:
     """Without `mode`, an existing file keeps its own and a new one is private.
 
-    A link stays a link, since dotfile managers rely on that. So never use this on a path that an
-    agent can write: `Folder` is for those.
+    With `keep_link`, a link stays a link, since dotfile managers rely on that. Never use this on a
+    path whose folders an agent can change: `Folder` is for those.
     """
-    path = path.resolve()
+    path = path.resolve() if keep_link else path
     make_private_dir(path.parent)
     if mode is None:
         mode = path.stat().st_mode & 0o7777 if path.exists() else 0o600

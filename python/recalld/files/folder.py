@@ -24,16 +24,20 @@ class Folder:
 
     root: Path
     follow_links: bool = False
+    fence: Path | None = None
+    """If the root lies in this folder, the steps from there to the root follow no link either."""
 
     @contextmanager
     def directory(self, relative: str = "", *, create: bool = False) -> Iterator[int]:
         """A descriptor of a folder below the root, for `dir_fd` arguments."""
+        start = self.fence if self.fence and self.root.is_relative_to(self.fence) else self.root
+        parts = [*self.root.parts[len(start.parts) :], *split_relative(relative)]
         with _naming(relative):
             if create:
-                self.root.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
+                start.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(start, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            for part in split_relative(relative):
+            for part in parts:
                 with _naming(relative):
                     child = self._enter(descriptor, part, create)
                 os.close(descriptor)

@@ -9,12 +9,14 @@ import os
 import secrets
 import shutil
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from recalld.config.parse import split_address
 from recalld.config.schema import GroupsConfig
 from recalld.errors import RecallError, describe
 from recalld.files.atomic import write_atomically
+from recalld.files.folder import Folder
 from recalld.groups.client_binary import find_linux_client
 from recalld.groups.discovery import GROUP_NAME
 from recalld.instance import make_private_dir
@@ -43,7 +45,7 @@ class Endpoints:
         return self._folder / group if group in self._open else None
 
     def group_of(self, token: str | None) -> str | None:
-        return self._groups_by_digest.get(_digest(token)) if token else None
+        return self._groups_by_digest.get(_digest(token.encode())) if token else None
 
     def configure(self, config: GroupsConfig) -> None:
         """Opens the TCP listener, and every endpoint that was made before."""
@@ -73,8 +75,8 @@ class Endpoints:
             _publish(folder / "address", self._addresses())
             if group not in self._open or not (folder / "recall.sock").exists():
                 self._listener.open_unix(Door(group), folder / "recall.sock", 0o666)
-            if (folder / "token").exists():
-                self._groups_by_digest[_digest((folder / "token").read_text().strip())] = group
+            if token := _read(folder / "token").strip():
+                self._groups_by_digest[_digest(token)] = group
             self._open.add(group)
             self.faults.pop(group, None)
             return folder
@@ -95,7 +97,7 @@ class Endpoints:
             self.revoke_token(group)
             token = secrets.token_hex(32)
             _publish(self.open(group) / "token", f"{token}\n")
-            self._groups_by_digest[_digest(token)] = group
+            self._groups_by_digest[_digest(token.encode())] = group
             return token
 
     def revoke_token(self, group: str) -> None:
@@ -129,24 +131,26 @@ class Endpoints:
         """A copy of its own: through a shared file, one writable mount could reach every group."""
         target, wanted = folder / "recall", client.stat()
         stamp = (wanted.st_size, wanted.st_mtime_ns)
-        if not target.exists() or (target.stat().st_size, target.stat().st_mtime_ns) != stamp:
-            _replace(target, client.read_bytes(), 0o755)
-            os.utime(target, ns=(wanted.st_atime_ns, wanted.st_mtime_ns))
+        found = Folder(folder).stat("recall")
+        if found is None or (found.st_size, found.st_mtime_ns) != stamp:
+            write_atomically(target, client.read_bytes(), 0o755, keep_link=False)
+            os.utime(target, ns=(wanted.st_atime_ns, wanted.st_mtime_ns), follow_symlinks=False)
         if not (folder / "qmd").is_symlink():
             (folder / "qmd").symlink_to("recall")
 
 
 def _publish(file: Path, text: str) -> None:
-    if not file.is_file() or file.read_bytes() != text.encode():
-        _replace(file, text.encode(), 0o644)
+    if _read(file) != text.encode():
+        write_atomically(file, text.encode(), 0o644, keep_link=False)
 
 
-def _replace(file: Path, data: bytes, mode: int) -> None:
-    if file.is_symlink():  # Planted through a mount that was left writable.
-        file.unlink()
-    write_atomically(file, data, mode)
+def _read(file: Path) -> bytes:
+    """Empty for a link or a FIFO too, which a mount that was left writable could bring in."""
+    with suppress(FileNotFoundError):
+        return Folder(file.parent).read(file.name)
+    return b""
 
 
-def _digest(token: str) -> bytes:
+def _digest(token: bytes) -> bytes:
     """Looking up digests, not tokens, tells a guesser nothing by its timing."""
-    return hashlib.sha256(token.encode()).digest()
+    return hashlib.sha256(token).digest()

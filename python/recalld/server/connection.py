@@ -19,6 +19,8 @@ class Connection:
         self.socket = peer
         self.opened = time.monotonic()
         self.request = b""
+        self.received = 0
+        """Bytes of the request so far."""
         self._frames = framing.FrameDecoder(framing.LARGEST_REQUEST)
 
     def receive_request(self) -> bool:
@@ -29,6 +31,7 @@ class Connection:
             return False
         if not data:
             raise ConnectionAbortedError
+        self.received += len(data)
         self._frames.feed(data)
         frame = self._frames.take()
         if frame is None:

@@ -5,6 +5,7 @@ import gc
 import logging
 import logging.handlers
 import os
+import resource
 import signal
 import sys
 from collections.abc import Callable
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 
 LOG_BYTES = 2 << 20
 LOG_BACKUPS = 2
+WANTED_DESCRIPTORS = 10_240
+"""The most that macOS grants."""
 
 
 class _PrivateLog(logging.handlers.RotatingFileHandler):
@@ -36,6 +39,7 @@ class _PrivateLog(logging.handlers.RotatingFileHandler):
 def serve(instance: Instance, ready: Callable[[], None], log_to_stderr: bool) -> None:
     config_store = ConfigStore(instance.config_file)
     _start_logging(instance.log_file, log_to_stderr)
+    _raise_descriptor_limit()
     # A request should not wait 5 ms for a background thread to yield the interpreter.
     sys.setswitchinterval(0.0005)
 
@@ -44,6 +48,7 @@ def serve(instance: Instance, ready: Callable[[], None], log_to_stderr: bool) ->
     os.chdir("/")
     for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(stop_signal, lambda *_: listener.stop())
+    signal.signal(signal.SIGCONT, lambda *_: service.library.events.note_pause())
     listener.open_owner_socket(instance.socket)
     service.start()
     gc.freeze()
@@ -52,6 +57,15 @@ def serve(instance: Instance, ready: Callable[[], None], log_to_stderr: bool) ->
     listener.run()
     service.stop()
     log.info("stopped")
+
+
+def _raise_descriptor_limit() -> None:
+    """The usual 256 or 1,024 are fewer than one group's waiting clients may hold."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = WANTED_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, WANTED_DESCRIPTORS)
+    if 0 <= soft < wanted:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _start_logging(file: Path, to_stderr: bool) -> None:

@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 OWNER_WIDTH = 64
 GROUP_WIDTH = 4
 LONGEST_QUEUE = 512
+MOST_WAITING_BYTES = 32 << 20
 IDLE_SECONDS = 30.0
 
 Task = Callable[[], None]
@@ -20,7 +21,8 @@ Task = Callable[[], None]
 @dataclass
 class _Lane:
     running: int = 0
-    waiting: deque[Task] = field(default_factory=deque)
+    waiting: deque[tuple[Task, int]] = field(default_factory=deque)
+    waiting_bytes: int = 0
 
 
 class Lanes:
@@ -31,14 +33,15 @@ class Lanes:
         self._lanes: dict[str | None, _Lane] = {}
         self._idle: list[SimpleQueue[tuple[str | None, Task]]] = []
 
-    def submit(self, group: str | None, task: Task) -> bool:
-        """False if that caller already has too much waiting."""
+    def submit(self, group: str | None, task: Task, size: int) -> bool:
+        """False if that caller already has too much waiting. `size` is the request's, in bytes."""
         with self._changed:
             lane = self._lanes.setdefault(group, _Lane())
             if lane.running >= (OWNER_WIDTH if group is None else GROUP_WIDTH):
-                if len(lane.waiting) >= LONGEST_QUEUE:
+                if len(lane.waiting) >= LONGEST_QUEUE or lane.waiting_bytes > MOST_WAITING_BYTES:
                     return False
-                lane.waiting.append(task)
+                lane.waiting.append((task, size))
+                lane.waiting_bytes += size
                 return True
             lane.running += 1
             # The most recently used thread: its caches are warm, and the others get to retire.
@@ -75,7 +78,9 @@ class Lanes:
         with self._changed:
             lane = self._lanes[group]
             if lane.waiting:
-                return lane.waiting.popleft()
+                task, size = lane.waiting.popleft()
+                lane.waiting_bytes -= size
+                return task
             lane.running -= 1
             if not lane.running:
                 del self._lanes[group]

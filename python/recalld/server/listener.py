@@ -16,12 +16,12 @@ from recalld.errors import RecallError, Unavailable
 from recalld.instance import LONGEST_SOCKET_PATH
 from recalld.protocol import framing
 from recalld.server.connection import Connection
-from recalld.server.lanes import Lanes
+from recalld.server.lanes import MOST_WAITING_BYTES, Lanes
 
 log = logging.getLogger(__name__)
 
 REQUEST_SECONDS = 10.0
-MOST_INCOMPLETE = 128
+MOST_INCOMPLETE = 256
 DRAIN_SECONDS = 2.0
 
 
@@ -151,15 +151,18 @@ class Listener:
         if whole:
             self._forget(connection)
             lane = "" if door.needs_token else door.group
-            if not self.lanes.submit(lane, partial(self._serve, door, connection)):
+            task = partial(self._serve, door, connection)
+            if not self.lanes.submit(lane, task, connection.received):
                 connection.fail(Unavailable("Too many requests are waiting; try again"))
-        elif connection not in self._incomplete:
-            same_door = [other for other, its in self._incomplete.items() if its == door]
-            if len(same_door) >= MOST_INCOMPLETE:
-                self._refuse(same_door[0], Unavailable("Too many unfinished requests; try again"))
+            return
+        if connection not in self._incomplete:
             self._incomplete[connection] = door
             callback = partial(self._read, door, connection)
             self._selector.register(connection.socket, selectors.EVENT_READ, callback)
+        same_door = [other for other, its in self._incomplete.items() if its is door]
+        held = sum(other.received for other in same_door)
+        if len(same_door) > MOST_INCOMPLETE or held > MOST_WAITING_BYTES:
+            self._refuse(same_door[0], Unavailable("Too many unfinished requests; try again"))
 
     def _drop_stalled(self) -> None:
         overdue = time.monotonic() - REQUEST_SECONDS

@@ -52,7 +52,8 @@ def _admit(service: Service, door: Door, connection: Connection) -> None:
             raise Forbidden("Invalid token; the owner issues one with `recall groups token NAME`")
         # Only now is the caller known, so only now can it queue behind its own requests.
         answer = partial(_answer, service, group, envelope, connection)
-        if not service.listener.lanes.submit(group, partial(_guarded, connection, False, answer)):
+        task = partial(_guarded, connection, False, answer)
+        if not service.listener.lanes.submit(group, task, connection.received):
             raise Unavailable("Too many requests are waiting; try again")
     else:
         _answer(service, group, envelope, connection)
