@@ -2,8 +2,10 @@
 
 import logging
 import os
+import stat
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -21,6 +23,9 @@ SUSPECT_BATCH = 1000
 SUSPECT_PAUSE_SECONDS = 3.0
 LONGEST_BACKOFF_SECONDS = 300.0
 
+Routes = dict[str, list[tuple[Tracked, str]]]
+"""For each watched path, the sources that hold that folder, and what each calls it."""
+
 
 class Events:
     """While there is no working watcher, every folder is unwatched, and so gets swept."""
@@ -30,7 +35,9 @@ class Events:
         self._cookies, self._all_tracked = cookies, all_tracked
         self._lock = threading.Lock()
         self._watcher: Watcher | None = None
-        self._routes: dict[str, list[Tracked]] = {}
+        self._routes: Routes = {}
+        self._covered: Sequence[Tracked] = ()
+        self._was_paused = False
         self._last_barrier = self._not_before = self._failed_at = 0.0
         self._backoff = 0.0
 
@@ -39,38 +46,45 @@ class Events:
         with self._lock:
             self._drain()
 
-    def rewatch(self, tracked: Sequence[Tracked]) -> None:
-        """watchfiles cannot add a watch, so a new watcher takes over from the old one."""
-        started = time.monotonic()
-        if started < self._not_before:
-            return
-        wanted = {each: each.marks.folders() for each in tracked}
-        routes: dict[str, list[Tracked]] = {}
-        for each, folders in wanted.items():
-            for folder in folders:
-                routes.setdefault(f"{each.root}/{folder}" if folder else each.root, []).append(each)
-        with self._lock:
-            try:
-                watcher = Watcher(routes, self._cookies)
-            except (OSError, RuntimeError, RecallError) as error:
-                if all(map(os.path.isdir, routes)):
-                    self._fail(f"cannot watch {len(routes)} folders: {error}")
-                else:  # One went away meanwhile; a look at the unwatched ones finds out which.
-                    for each in tracked:
-                        each.marks.add_unwatched()
-                return
-            self._drain()
-            self._close()
-            self._watcher, self._routes, self.fault = watcher, routes, None
-            self._last_barrier = time.monotonic()
-            for each, folders in wanted.items():
-                each.marks.gain_watches(folders)
-        self._not_before = time.monotonic() + 10 * (time.monotonic() - started)
+    def note_pause(self) -> None:
+        """Nobody read the queue meanwhile, and mere opens, which we never see, fill it too."""
+        self._was_paused = True
+
+    def cover(self, tracked: Sequence[Tracked]) -> None:
+        """Watch exactly these sources' folders. Cheap if that is so already."""
+        if not tracked:
+            if self._covered or self.fault:
+                self.stop()
+        elif time.monotonic() >= self._not_before and (
+            tracked != self._covered or any(map(_needs_new_watches, tracked))
+        ):
+            self._rewatch(tracked)
 
     def stop(self) -> None:
         with self._lock:
             self._abandon()
             self.fault = None
+
+    def _rewatch(self, tracked: Sequence[Tracked]) -> None:
+        """watchfiles cannot add a watch, so a new watcher takes over from the old one."""
+        started = time.monotonic()
+        routes, watched = _plan(tracked)
+        with self._lock:
+            try:
+                watcher = Watcher(routes, self._cookies)
+            except (OSError, RuntimeError, RecallError) as error:
+                # Where a folder merely went away meanwhile, the next plan leaves it out.
+                if not isinstance(error, FileNotFoundError) and all(map(_folder_identity, routes)):
+                    self._fail(f"cannot watch {len(routes)} folders: {error}")
+            else:
+                self._drain()
+                self._close()
+                self._watcher, self._routes, self._covered = watcher, routes, tracked
+                self._last_barrier, self.fault = time.monotonic(), None
+                for each in self._all_tracked():
+                    each.marks.gain_watches(watched.get(each, set()))
+        now = time.monotonic()
+        self._not_before = max(self._not_before, now + 10 * (now - started))
 
     def _drain(self) -> None:
         if self._watcher is None:
@@ -81,25 +95,31 @@ class Events:
             self._fail(str(error))
             return
         previous, self._last_barrier = self._last_barrier, time.monotonic()
-        for event in events:
-            self._route(event)
-        if len(events) >= SUSPECT_BATCH or (
-            events and self._last_barrier - previous > SUSPECT_PAUSE_SECONDS
-        ):
+        is_late = self._was_paused or self._last_barrier - previous > SUSPECT_PAUSE_SECONDS
+        if is_late or len(events) >= SUSPECT_BATCH:
             log.info("sweeping, since events may have overflowed")
+            self._was_paused = False
             for each in self._all_tracked():
-                each.marks.lose_watch(ROOT)
+                each.marks.lose_watches({ROOT})
                 each.marks.add([ROOT])
+        elif events:
+            self._route(events)
 
-    def _route(self, event: Event) -> None:
-        kind, path = event
-        for each in self._routes.get(path.rpartition("/")[0], ()):
-            each.marks.add([path[len(each.root) + 1 :]])
-        for each in self._routes.get(path, ()):
-            folder = path[len(each.root) + 1 :]
-            if kind != MODIFIED:
-                each.marks.lose_watch(folder)
-            each.marks.add([folder])
+    def _route(self, events: list[Event]) -> None:
+        changed: dict[Tracked, list[str]] = defaultdict(list)
+        displaced: dict[Tracked, set[str]] = defaultdict(set)
+        for kind, path in events:
+            parent, _, name = path.rpartition("/")
+            for each, folder in self._routes.get(parent, ()):
+                changed[each].append(f"{folder}/{name}" if folder else name)
+            for each, folder in self._routes.get(path, ()):
+                changed[each].append(folder)
+                if kind != MODIFIED:
+                    displaced[each].add(folder)
+        for each, folders in displaced.items():
+            each.marks.lose_watches(folders)
+        for each, paths in changed.items():
+            each.marks.add(paths)
 
     def _fail(self, fault: str) -> None:
         if fault != self.fault:
@@ -113,9 +133,50 @@ class Events:
     def _abandon(self) -> None:
         self._close()
         for each in self._all_tracked():
-            each.marks.lose_watch(ROOT)
+            each.marks.lose_watches({ROOT})
 
     def _close(self) -> None:
         if self._watcher is not None:
             self._watcher.close()
-        self._watcher, self._routes = None, {}
+        self._watcher, self._routes, self._covered = None, {}, ()
+
+
+def _needs_new_watches(tracked: Tracked) -> bool:
+    marks = tracked.marks
+    return marks.has_spare_watches or (
+        marks.has_unwatched and any(_folder_identity(_path(tracked, f)) for f in marks.unwatched())
+    )
+
+
+def _plan(tracked: Sequence[Tracked]) -> tuple[Routes, dict[Tracked, set[str]]]:
+    """Parents come before their children, so that no replacement goes unseen during the set-up.
+
+    The kernel has one watch for a folder, however it is reached. So a second path to it, such as a
+    bind mount, shares the route of the first, and a link gets none.
+    """
+    routes: Routes = defaultdict(list)
+    watched: dict[Tracked, set[str]] = {}
+    first_paths: dict[tuple[int, int], str] = {}
+    for each in tracked:
+        kept = watched[each] = set()
+        for folder in sorted(each.marks.folders()):
+            path = _path(each, folder)
+            if (not folder or folder.rpartition("/")[0] in kept) and (
+                identity := _folder_identity(path)
+            ):
+                kept.add(folder)
+                routes[first_paths.setdefault(identity, path)].append((each, folder))
+    return dict(routes), watched
+
+
+def _path(tracked: Tracked, folder: str) -> str:
+    return f"{tracked.root}/{folder}" if folder else tracked.root
+
+
+def _folder_identity(path: str) -> tuple[int, int] | None:
+    """None unless it is a folder, and no link to one."""
+    try:
+        found = os.lstat(path)
+    except OSError:
+        return None
+    return (found.st_dev, found.st_ino) if stat.S_ISDIR(found.st_mode) else None

@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 0.5
 SWEEP_CPU_SHARE = 0.001
 LONG_BUILD_FILES = 5000
+MOST_WATCHES_PER_GROUP = 2000
+"""A group with more folders is swept, so that it cannot use up everyone's watches and time."""
 PROGRESS_SECONDS = 0.2
 QUIET_PROGRESS_SECONDS = 1.0
 
@@ -66,10 +68,10 @@ class Library:
         return [(source, known[source]) for source in collection.sources if source in known]
 
     def uses_events(self, tracked: Tracked) -> bool:
-        return tracked not in self._swept and self.events.fault is None
+        return self._is_to_watch(tracked) and self.events.fault is None
 
     def freshen(self, wanted: Sequence[Tracked], seconds: float | None = None) -> list[str]:
-        """Index what was written before this call. Returns a warning if time ran out."""
+        """Index what was written before this call. Returns warnings where that fell short."""
         tickets = self._mark(wanted)
         deadline = time.monotonic() + (self._config.wait_seconds if seconds is None else seconds)
         behind = [
@@ -78,11 +80,14 @@ class Library:
             if (tracked.is_first_build and tracked.backlog > LONG_BUILD_FILES)
             or not tracked.catch_up(ticket, deadline)
         ]
-        if not behind:
-            return []
-        files = sum(tracked.backlog for tracked in behind)
-        left = f" ({files} files to go)" if files else ""
-        return [f"Still indexing{left}; this answer may miss recent changes"]
+        warnings = []
+        if behind:
+            files = sum(tracked.backlog for tracked in behind)
+            left = f" ({files} files to go)" if files else ""
+            warnings.append(f"Still indexing{left}; this answer may miss recent changes")
+        if any(tracked.fault for tracked in wanted):
+            warnings.append("A collection cannot be read and is left out; see `recall status`")
+        return warnings
 
     def complete(self, wanted: Sequence[Tracked], report: Callable[[Progress], None]) -> None:
         """Like `freshen`, for as long as it takes."""
@@ -116,9 +121,12 @@ class Library:
             tracked.check_root()
             if tracked in self._swept:
                 tracked.marks.add([ROOT])
-            elif tracked.marks.unwatched:
-                tracked.marks.add_unwatched()
-        return [tracked.marks.ticket for tracked in wanted]
+        return [tracked.marks.ticket_for_now() for tracked in wanted]
+
+    def _is_to_watch(self, tracked: Tracked) -> bool:
+        return tracked not in self._swept and not (
+            tracked.marks.folder_count > MOST_WATCHES_PER_GROUP and tracked.source.is_in_groups
+        )
 
     def _spawn(
         self, name: str, work: Callable[[], None], wake: threading.Event, low: bool = False
@@ -145,15 +153,13 @@ class Library:
         for tracked in self.all:
             if tracked.is_behind and tracked.try_step():
                 self._wake_indexer.set()
-            if tracked.marks.unwatched and tracked not in self._swept:
+            if tracked.marks.has_unwatched and self._is_to_watch(tracked):
                 self._wake_watcher.set()
             self.upkeep.tend(tracked)
 
     def _watch(self) -> None:
         self.events.barrier()
-        evented = [tracked for tracked in self.all if tracked not in self._swept]
-        if any(tracked.marks.unwatched for tracked in evented):
-            self.events.rewatch(evented)
+        self.events.cover([tracked for tracked in self.all if self._is_to_watch(tracked)])
         now = time.time()
         for tracked in self.all:
             pause = max(self._config.sweep_seconds, tracked.sweep_cost / SWEEP_CPU_SHARE)
@@ -166,6 +172,6 @@ class Library:
 
 def _trusts_events(source: Source, config: SyncConfig) -> bool:
     """The barrier needs inotify's ordering, and a link's target may lie where nothing watches."""
-    if config.mode != "auto":
-        return config.mode == "events"
-    return sys.platform == "linux" and not source.follow_symlinks and delivers_events(source.root)
+    if source.follow_symlinks or config.mode == "sweep":
+        return False
+    return config.mode == "events" or (sys.platform == "linux" and delivers_events(source.root))

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import threading
 import time
 from collections import Counter
@@ -10,6 +9,7 @@ from collections.abc import Callable
 
 from recalld import _core
 from recalld.files.folder import LARGEST_FILE
+from recalld.files.stamps import identity_of
 from recalld.index.catalog import Catalog
 from recalld.models.keeper import ModelKeeper
 from recalld.scope import Source
@@ -65,10 +65,12 @@ class Tracked:
         self.version = 0
         """Grows with every change to the shard."""
         self.changed_at = 0.0
+        self.is_restamped = False
+        """Files were read and found as they were. That is saved at the latest on stopping."""
         self.generation = 0
         self.is_first_build = True
         self._catalog, self._models, self._on_change = catalog, models, on_change
-        self._identity: tuple[int, int] | None = None
+        self._identity = identity_of(self.root)
         self._is_loaded = False
         self._turn = threading.Condition()
         self._is_working = False
@@ -85,14 +87,10 @@ class Tracked:
 
     def check_root(self) -> None:
         """A root that appears, goes or is replaced sends no event."""
-        try:
-            found = os.stat(self.root)
-            identity = found.st_dev, found.st_ino
-        except OSError:
-            identity = None
+        identity = identity_of(self.root)
         if identity != self._identity or (identity is not None) != self.is_present:
             self._identity = identity
-            self.marks.lose_watch(ROOT)
+            self.marks.lose_watches({ROOT})
             self.marks.add([ROOT])
 
     def catch_up(self, ticket: int, deadline: float) -> bool:
@@ -116,6 +114,9 @@ class Tracked:
             self._is_working = True
         try:
             self._step()
+        except BaseException:
+            self.marks.add([ROOT])  # The marks that the step took are not applied.
+            raise
         finally:
             with self._turn:
                 self._is_working = False
@@ -161,27 +162,33 @@ class Tracked:
             if fault and fault != self.fault:
                 log.warning("cannot index %s: %s", self.root, fault)
             self.is_present, self.fault, self.backlog = False, fault, 0
-            self.marks.note_walk([ROOT], [])
+            self.marks.end_walk([ROOT], [])
             self.last_sweep = time.time()
         if not self.backlog:
             self._applied_ticket, self.is_first_build = self._round_ticket, False
 
     def _scan(self) -> None:
-        self._round_ticket, paths = self.marks.take()
+        self._round_ticket, paths = self.marks.begin_walk()
         if not self.is_present:
             paths = [ROOT]
         started = time.monotonic()
         folders, self.backlog = self.shard.scan(paths)
         self.round_size, self.is_present, self.fault = self.backlog, True, None
-        self.marks.note_walk(paths, folders)
+        self.marks.end_walk(paths, folders)
         if ROOT in paths:
             self.last_sweep, self.sweep_cost = time.time(), time.monotonic() - started
-        if self.marks.unwatched or self.backlog > 1:
+        if self.marks.has_unwatched or self.backlog > 1:
             self._on_change()
 
     def _absorb(self) -> None:
         new, updated, removed, remaining, segments = self.shard.absorb(BATCH_BYTES)
         self.tally.update(new=new, updated=updated, removed=removed)
         self.embed(segments)
+        # Every sweep tries an unreadable file again, which must not count as work for ever.
+        if new or updated or removed:
+            self.note_change()
+        else:
+            self.is_restamped = True
         self.backlog = remaining
-        self.note_change()
+        if remaining:
+            self._on_change()

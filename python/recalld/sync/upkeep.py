@@ -92,12 +92,13 @@ class Upkeep:
         self._keep(tracked)
 
     def save_if_changed(self, tracked: Tracked) -> None:
-        if self._of(tracked).saved < tracked.version:
+        if self._of(tracked).saved < tracked.version or tracked.is_restamped:
             self._keep(tracked)
 
     def _keep(self, tracked: Tracked) -> None:
         with self._saving:
             done, version = self._of(tracked), tracked.version
+            tracked.is_restamped = False
             try:
                 tracked.generation = self._catalog.save(
                     tracked.key, tracked.shard, tracked.generation
