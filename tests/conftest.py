@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from harness import Home
 from recalld.config.schema import SENTENCE_MODEL
 from recalld.models import folders
+from recalld.sync.watcher import cookie_folder
 
 settings.register_profile(
     "seeded",
@@ -22,6 +23,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 MODELS = Path(__file__).parent.parent / "target" / "test-models"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak-minutes", type=float, default=20, help="how long the soak runs")
 
 
 @pytest.fixture(scope="session")
@@ -57,6 +62,7 @@ def open_home(model, sentence_model):
             try:
                 home.close()
             finally:
+                shutil.rmtree(cookie_folder(home.instance()), ignore_errors=True)
                 shutil.rmtree(root, ignore_errors=True)
 
     return open_
