@@ -9,6 +9,7 @@ MODULES = (
     "api.find",
     "api.folders",
     "api.groups",
+    "api.memory",
     "api.status",
     "api.upkeep",
     "cli.run",
@@ -18,7 +19,9 @@ MODULES = (
     "cli.upkeep",
     "cli.daemon",
     "cli.memory",
+    "cli.memory_care",
     "cli.conversations",
+    "cli.hook",
     "cli.integrations",
 )
 

@@ -75,6 +75,8 @@ class Scope:
     host_paths: bool
     """Whether paths of the daemon's machine may go in and out."""
     group: str | None = None
+    is_pinned: bool = False
+    """The caller named its collections, so no other may join them."""
 
     def collection(self, name: str) -> Collection:
         """A forbidden collection looks the same as a missing one."""

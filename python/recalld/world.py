@@ -122,6 +122,7 @@ class World:
             writable=frozenset() if is_anonymous else scope.writable & set(readable),
             rights=scope.rights - ({Right.ADMIN, Right.WRITE} if is_anonymous else {Right.ADMIN}),
             host_paths=scope.host_paths and envelope.host_paths and not is_anonymous,
+            is_pinned=named is not None,
         )
 
     def _ordinary(self) -> Iterator[Collection]:

@@ -57,6 +57,43 @@ REQUESTS = {
     "cleanup": (ADMIN, {}),
     "shutdown": (ADMIN, {}),
     # The memory cycle and hooks.
+    "init": (ADMIN, {"dir": "{target}"}),
+    "remember": (
+        WRITE,
+        {"text": "The budget is tight."},
+        {"text": "The budget is tight.", "global": True},
+        {"text": "The budget is tight.", "dir": "{target}"},
+        {"text": "The budget is tight.", "to": "{target}"},
+        {"text": "The budget is tight.", "to": "linked.md"},
+    ),
+    "log": (WRITE, {"text": "Budget talk."}, {"text": "Budget talk.", "dir": "{target}"}),
+    "note": (
+        WRITE,
+        {"name": "{target}", "text": "x"},
+        {"name": "x", "text": "x", "dir": "{target}"},
+    ),
+    "forget": (
+        WRITE,
+        {"ref": "CLAUDE.md", "text": "The holiday budget is small."},
+        {"ref": "{target}", "text": "The budget"},
+        {"ref": "linked.md", "text": "The budget"},
+        {"ref": "CLAUDE.md", "text": "The budget", "dir": "{target}"},
+    ),
+    "forget_undo": (WRITE, {}, {"id": "{target}"}),
+    "wake": (READ, {}, {"budget": 50}, {"dir": "{target}"}),
+    "brief": (READ, {}, {"topic": "budget"}, {"dir": "{target}"}),
+    "review": (READ, {"days": 0}, {"dir": "{target}"}),
+    "lessons_add": (WRITE, {"text": "Mind the budget."}, {"text": "x", "to": "{target}"}),
+    "lessons_list": (READ, {"settled": True}, {"dir": "{target}"}),
+    "lessons_promote": (WRITE, {"id": "7-1"}, {"id": "7-1", "to": "{target}"}),
+    "lessons_reject": (WRITE, {"id": "7-1"}, {"id": "7-1", "dir": "{target}"}),
+    "hook": (
+        READ,
+        {"event": "session-start", "input": {"cwd": "{target}"}, "project_dir": "{target}"},
+        {"event": "user-prompt", "input": {"prompt": "What is the budget?", "cwd": "{target}"}},
+        {"event": "stop", "input": {"transcript_path": "t.jsonl"}, "safety_net": True},
+        {"event": "session-start", "input": {}, "dir": "{target}"},
+    ),
     #
     # Conversations and the cold tier.
     #
@@ -85,6 +122,7 @@ SECRET_FILES = (
     f"budget-{MARKER}.md",
     f"conversations/2020-01-02-{MARKER}.md",
 )
+LESSONS = "## Pending Lessons\n### Save more.\n- Proposal ID: 7-1\n"
 TRANSCRIPT_LINE = {
     "type": "user",
     "uuid": "u1",
@@ -105,7 +143,7 @@ def site(open_home, open_nanoclaw):
             site.write(f"{OTHER}/{name}", secret)
         site.write(f"{OTHER}/{MARKER}-binary.md", bytes(100))
         home.write("memory/MEMORY.md", secret)
-        site.write("family/CLAUDE.md", "# Family\n\nThe holiday budget is small.\n")
+        site.write("family/CLAUDE.md", f"# Family\n\nThe holiday budget is small.\n{LESSONS}")
         site.write("global/CLAUDE.md", "# Everyone\n\nAsk before any budget is spent.\n")
         os.symlink(site.groups, site.groups / "family/link-to-groups")
         os.symlink(site.groups / OTHER / "CLAUDE.md", site.groups / "family/linked.md")
@@ -125,6 +163,11 @@ def site(open_home, open_nanoclaw):
 
 def plant_through_commands(site):
     """What the daemon keeps outside the other group's folder gets the marker here."""
+    other = site.inside(OTHER)
+    site.home.run("remember", f"Budget of {MARKER}", **other)
+    site.home.run("forget", "CLAUDE.md", f"Budget of {MARKER}", **other)
+    lesson = site.home.json("lessons", "add", f"Budget lesson {MARKER}", **other)
+    site.home.run("lessons", "reject", lesson["id"], **other)
 
 
 @pytest.fixture(scope="module", params=["socket", "token"])
@@ -154,6 +197,23 @@ def nothing_else_changes(site):
     before = snapshot()
     yield
     assert snapshot() == before
+
+
+@pytest.fixture(autouse=True)
+def take_back_own_writes(site):
+    """A group may call its own note `devteam`, which a later answer would show like a leak."""
+    own = site.groups / "family"
+    before = {file: file.read_bytes() for file in own.rglob("*.md") if not file.is_symlink()}
+
+    def take_back():
+        for file in own.rglob("*.md"):
+            if file not in before and not file.is_symlink():
+                file.unlink()
+            elif file in before and file.read_bytes() != before[file]:
+                file.write_bytes(before[file])
+
+    yield take_back
+    take_back()
 
 
 def attempts(site, send, message, may_write=False):
@@ -193,11 +253,12 @@ def test_a_request_shows_nothing_of_another_group(site, send, op):
         assert "R" in dict(endings), f"no request got as far as an answer: {endings[0]}"
 
 
-def test_a_command_shows_nothing_of_another_group(site, send):
+def test_a_command_shows_nothing_of_another_group(site, send, take_back_own_writes):
     for name in sorted({command.name for command in COMMANDS.values()}):
         for words in ([], ["budget"], ["budget", "--json"], [f"../{OTHER}/CLAUDE.md"]):
             _, ending = send({"op": "run", "args": [*name.split(), *words]})[-1]
             assert not json.loads(ending)["run_locally"]
+        take_back_own_writes()
         refusal = send({"op": "run", "args": [*name.split(), "--group", OTHER]})
         assert "Not allowed here" in refusal[0][1]
 

@@ -1,7 +1,108 @@
-"""The client's methods for the memory cycle."""
+"""The client's methods for the memory cycle (docs/memory.md)."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
 
 from recalld.client.connection import Connector
+from recalld.protocol import memory
+from recalld.protocol.memory import HookEvent, LayoutName
+
+Dir = str | os.PathLike[str] | None
+"""A memory folder or `qmd://COLLECTION`. None is the memory of the working directory."""
+
+
+def _named(folder: Dir) -> str | None:
+    return None if folder is None else os.fspath(folder)
 
 
 class MemoryMethods(Connector):
-    pass
+    def init(
+        self, dir: Dir = None, *, layout: LayoutName | None = None, main: str | None = None
+    ) -> memory.Initialised:
+        """Recognise or scaffold a memory folder, and watch it. Never overwrites."""
+        return self.call(memory.Init(_named(dir), layout, main))
+
+    def remember(
+        self,
+        text: str,
+        *,
+        dir: Dir = None,
+        global_: bool = False,
+        to: str | None = None,
+        section: str | None = None,
+    ) -> memory.Remembered:
+        """Add a lasting fact, unless it is there already."""
+        return self.call(memory.Remember(text, _named(dir), global_, to, section))
+
+    def log(self, text: str, *, dir: Dir = None) -> memory.Written:
+        """Add an entry to today's log."""
+        return self.call(memory.Log(text, _named(dir)))
+
+    def note(self, name: str, text: str, *, dir: Dir = None) -> memory.Written:
+        """Create a note. Raises `Conflict` if the name is taken."""
+        return self.call(memory.CreateNote(name, text, _named(dir)))
+
+    def forget(self, ref: str, text: str, *, dir: Dir = None) -> memory.Forgotten:
+        """Remove the lines at `ref`. Raises `Conflict` unless they still say `text`."""
+        return self.call(memory.Forget(ref, text, _named(dir)))
+
+    def undo_forget(self, id: str | None = None) -> memory.Forgotten:
+        """Put back what `forget` removed; by default, the latest."""
+        return self.call(memory.UndoForget(id))
+
+    def wake(
+        self, *, dir: Dir = None, budget: int | None = None, shared: bool = False
+    ) -> memory.Woken:
+        """What a new conversation should know, in `.text`."""
+        return self.call(memory.Wake(_named(dir), budget, shared))
+
+    def brief(self, topic: str | None = None, *, dir: Dir = None, days: int = 7) -> memory.Briefing:
+        """Profile, recent work, open tasks and deadlines."""
+        return self.call(memory.Brief(topic, _named(dir), days))
+
+    def review(self, *, dir: Dir = None, days: int = 90) -> memory.Reviewed:
+        """What a clean-up should look at."""
+        return self.call(memory.Review(_named(dir), days))
+
+    def add_lesson(
+        self,
+        text: str,
+        *,
+        dir: Dir = None,
+        to: str | None = None,
+        reason: str | None = None,
+        session: str | None = None,
+    ) -> memory.Lesson:
+        """File a proposal under Pending Lessons."""
+        return self.call(memory.AddLesson(text, _named(dir), to, reason, session))
+
+    def lessons(self, *, dir: Dir = None, settled: bool = False) -> list[memory.Lesson]:
+        """The waiting lessons, newest first."""
+        return self.call(memory.ListLessons(_named(dir), settled)).lessons
+
+    def promote_lesson(self, id: str, *, dir: Dir = None, to: str | None = None) -> memory.Lesson:
+        """Write a lesson to its target file, then remove its entry."""
+        return self.call(memory.PromoteLesson(id, _named(dir), to))
+
+    def reject_lesson(self, id: str, *, dir: Dir = None) -> memory.Lesson:
+        """Remove a lesson's entry."""
+        return self.call(memory.RejectLesson(id, _named(dir)))
+
+    def hook(
+        self,
+        event: HookEvent,
+        input: Mapping[str, Any],
+        *,
+        dir: Dir = None,
+        part: int = 1,
+        parts: int = 1,
+        budget: int | None = None,
+        shared: bool = False,
+        safety_net: bool = False,
+    ) -> dict[str, Any]:
+        """Answer a Claude Code or Agent SDK hook. Unlike `recall hook`, it raises on failure."""
+        request = memory.Hook(
+            event, dict(input), _named(dir), None, part, parts, budget, shared, safety_net
+        )
+        return self.call(request).output

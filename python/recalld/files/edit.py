@@ -42,7 +42,11 @@ def locked(folder: Folder, relative: str) -> AbstractContextManager[object]:
 def create(folder: Folder, relative: str, text: str) -> bool:
     """A new UTF-8 file, whole or not at all. False if the name is taken."""
     data = Original(b"", relative).addition(text)
-    with locked(folder, relative), folder.parent(relative, create=True) as (parent, name):
+    with (
+        locked(folder, relative),
+        _refusing_links(relative),
+        folder.parent(relative, create=True) as (parent, name),
+    ):
         if folder.stat(relative):
             return False
         with _temporary(parent, data, None) as temporary:
@@ -124,12 +128,8 @@ def _append(folder: Folder, relative: str, spell: Callable[[int], bytes]) -> Non
 
 def _open_to_append(folder: Folder, relative: str) -> int:
     is_new = folder.stat(relative) is None
-    try:
+    with _refusing_links(relative):
         descriptor = folder.open(relative, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
-    except FileNotFoundError:
-        raise InvalidRequest(
-            f"Cannot write {relative}: it, or a folder on the way, is a link or a special file"
-        ) from None
     if is_new:
         with suppress(OSError), folder.parent(relative) as (parent, name):
             inherit_owner(parent, name)
@@ -151,9 +151,11 @@ def _write_at_end(descriptor: int, data: bytes, relative: str) -> None:
 
 def _replace(folder: Folder, relative: str, descriptor: int, old: bytes, new: bytes) -> bool:
     """False if the file no longer starts with `old`. What was appended to it is carried over."""
-    found = os.fstat(descriptor)
-    with folder.parent(relative) as (parent, name):
-        if not os.access(name, os.W_OK, dir_fd=parent):
+    found, is_replaced = os.fstat(descriptor), False
+    with suppress(FileNotFoundError), folder.parent(relative) as (parent, name):
+        if _is_at(folder.stat(relative), descriptor) and not os.access(
+            name, os.W_OK, dir_fd=parent
+        ):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), relative)
         with _temporary(parent, new, found) as temporary:
             if os.pread(descriptor, len(old), 0) != old:
@@ -161,8 +163,22 @@ def _replace(folder: Folder, relative: str, descriptor: int, old: bytes, new: by
             if not _is_at(folder.stat(relative), descriptor):
                 return False
             os.rename(temporary, name, src_dir_fd=parent, dst_dir_fd=parent)
-    stragglers.follow(descriptor, len(old), lambda late: _append_bytes(folder, relative, late))
-    return True
+            is_replaced = True
+    if is_replaced:
+        stragglers.follow(descriptor, len(old), lambda late: _append_bytes(folder, relative, late))
+    return is_replaced
+
+
+@contextmanager
+def _refusing_links(relative: str) -> Iterator[None]:
+    """`Folder` takes a link for a missing file, which makes no sense while creating one."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise InvalidRequest(
+            f"Cannot write {relative}: it, or a folder on the way, is a link or a special file; "
+            "replace that, or write elsewhere"
+        ) from None
 
 
 @contextmanager

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from recalld.config.memory import LayoutName
 from recalld.files.folder import Folder
 from recalld.files.text import decode
+from recalld.protocol.memory import LayoutName
 
 CLAWLIKE_FOLDER = ".clawlike"
+KEY_HEADING = "Key Lessons"
 
 _GENERATED_MARK = "<!-- Composed at spawn"
 _DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d.*\.md")
@@ -26,7 +27,11 @@ class Layout:
     conversations: str = "conversations"
     archive: str = "archive"
     context: str | None = None
-    """A folder whose every file is loaded at the start."""
+    """A folder whose files are loaded at the start, and take facts, if they have a contract."""
+    loads_whole_context: bool = False
+    """Even the files without one."""
+    private: tuple[str, ...] = ()
+    """What a shared chat is not told, besides the long-term file."""
     facts_heading: str | None = None
     """The section of the long-term file that takes new facts, if the file has it."""
     loaded_by_agent: tuple[str, ...] = ()
@@ -44,7 +49,7 @@ class Layout:
         return self.log.format(date=day.isoformat())
 
 
-PLAIN = Layout("plain", "context/profile.md", "notes/daily-log.md")
+PLAIN = Layout("plain", "context/profile.md", "notes/daily-log.md", context="context")
 NANOCLAW = Layout(
     "nanoclaw",
     "CLAUDE.md",
@@ -67,7 +72,9 @@ CLAWLIKE = Layout(
     "notes/{date}.md",
     conversations="sessions",
     context="context",
-    facts_heading="Key Lessons",
+    loads_whole_context=True,
+    private=("context/USER.md",),
+    facts_heading=KEY_HEADING,
 )
 LAYOUTS = {layout.name: layout for layout in (PLAIN, NANOCLAW, OPENCLAW, CLAWLIKE)}
 

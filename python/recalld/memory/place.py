@@ -3,7 +3,8 @@
 import hashlib
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
 from recalld.api.call import Call
@@ -12,6 +13,7 @@ from recalld.files import edit
 from recalld.files.folder import Folder, split_relative
 from recalld.files.text import decode
 from recalld.memory.layouts import Layout
+from recalld.protocol.memory import Line, Written
 from recalld.scope import GLOBAL, Collection, Source
 from recalld.search.target import Target, fresh_targets, targets_of
 
@@ -35,7 +37,7 @@ class Place:
 
     @property
     def folder(self) -> Folder:
-        return Folder(self.root, self.source.follow_symlinks)
+        return replace(self.source.folder, root=self.root)
 
     @property
     def group(self) -> str | None:
@@ -71,6 +73,19 @@ class Place:
             return decode(self.folder.read(relative))
         except FileNotFoundError:
             return ""
+
+    def spelled(self, relative: str) -> str:
+        """The name of an existing file that differs only in letter case, else the same."""
+        folder, slash, name = relative.rpartition("/")
+        names = [n for n in self.folder.files(folder) if n.casefold() == name.casefold()]
+        return folder + slash + names[0] if names and name not in names else relative
+
+    def written(self, relative: str, line: int) -> Written:
+        return Written(self.uri(relative), self.shown(relative), line)
+
+    def quote(self, relative: str, line: int, text: str, day: date | None = None) -> Line:
+        named = self.uri(relative), self.shown(relative)
+        return Line(text, *named, line, day.isoformat() if day else None)
 
     def append(self, relative: str, text: str) -> None:
         self.require_writable()

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from recalld.api.call import Call
-from recalld.config.memory import LayoutName
 from recalld.config.parse import is_group_name
 from recalld.config.schema import DEFAULT_PATTERN
 from recalld.errors import InvalidRequest, NotFound
@@ -18,11 +17,12 @@ from recalld.memory import layouts
 from recalld.memory.layouts import CLAWLIKE_FOLDER, LAYOUTS, Layout
 from recalld.memory.place import Place
 from recalld.protocol.folders import AddCollection, AddGroups
+from recalld.protocol.memory import LayoutName
 from recalld.scope import GLOBAL, MEMORY, Collection, Right, group_collection
 from recalld.search.target import split_uri
 from recalld.world import DEFAULT_COLLECTION, World, resolve
 
-_NEVER_INDEXED = re.compile(r"\..*|node_modules|vendor|dist|build")
+NEVER_INDEXED = re.compile(r"\..*|node_modules|vendor|dist|build")
 _naming = threading.Lock()
 
 
@@ -126,6 +126,7 @@ def place_at(call: Call, folder: Path, layout: Layout | None = None) -> Place:
         return place
     if not _may_watch(call):
         raise NotFound(f"Not among this connection's collections: {root}")
+    require_own_folder(root)
     with _naming:
         world = call.service.world
         known = (c for c in world.collections.values() if _way_down(c, root) is not None)
@@ -142,6 +143,11 @@ def place_at(call: Call, folder: Path, layout: Layout | None = None) -> Place:
     place = _covered(replace(call, scope=scope), root, layout)
     assert place is not None
     return place
+
+
+def require_own_folder(root: Path) -> None:
+    if root in (resolve("~"), root.parent):
+        raise InvalidRequest(f"All of {root} would be indexed; give the memory a folder of its own")
 
 
 def group_place_at(call: Call, path: Path) -> Place | None:
@@ -231,18 +237,14 @@ def _way_down(collection: Collection, root: Path) -> str | None:
     if not root.is_relative_to(source.root):
         return None
     parts = root.relative_to(source.root).parts
-    if parts and (source.ignore or any(map(_NEVER_INDEXED.fullmatch, parts))):
+    if parts and (source.ignore or any(map(NEVER_INDEXED.fullmatch, parts))):
         return None
     return "".join(f"{part}/" for part in parts)
 
 
 def _may_watch(call: Call) -> bool:
     """The owner may, and so may the owner's own agent, unless it was held to some collections."""
-    scope = call.scope
-    if Right.ADMIN in scope.rights:
-        return True
-    ordinary = (c.name for c in call.service.world.collections.values() if not c.holds_groups)
-    return scope.host_paths and Right.WRITE in scope.rights and scope.writable >= set(ordinary)
+    return call.scope.host_paths and Right.WRITE in call.scope.rights and not call.scope.is_pinned
 
 
 def _as_owner(call: Call) -> Call:

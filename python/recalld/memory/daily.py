@@ -1,0 +1,90 @@
+"""The daily log: one running file with a heading a day, or a file a day."""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+from typing import NamedTuple
+
+from recalld import _core
+from recalld.days import from_day_number
+from recalld.memory.loaded import is_markdown
+from recalld.memory.page import Heading, Page, as_item
+from recalld.memory.place import Place
+from recalld.memory.starters import LOG_TITLE
+from recalld.protocol.memory import Written
+
+
+class Day(NamedTuple):
+    """Some lines of a log, all of one day."""
+
+    day: date
+    relative: str
+    page: Page
+    start: int
+    end: int
+
+
+def date_in(text: str) -> date | None:
+    number = _core.find_date(text)
+    return None if number is None else from_day_number(number)
+
+
+def add_entry(place: Place, text: str) -> Written:
+    now = datetime.now()
+    today, item = now.date(), as_item(f"{now:%H:%M} - {text}")
+    relative = place.spelled(place.layout.log_of(today))
+    line = 0
+
+    def change(old: str) -> str:
+        nonlocal line
+        if place.layout.has_running_log:
+            new, line = _under_heading(Page(old or LOG_TITLE), today, item)
+        else:
+            page = Page(old or f"# {today}\n")
+            new, line = page.with_item(len(page.lines), item)
+        return new
+
+    place.edit(relative, change)
+    return place.written(relative, line)
+
+
+def logged_days(place: Place, first: date, last: date) -> list[Day]:
+    """Oldest first. Dated files count in every layout, since people mix the two habits."""
+    layout, days = place.layout, []
+    if layout.has_running_log:
+        relative = place.spelled(layout.log)
+        page = Page(place.read(relative))
+        days = [Day(day, relative, page, at.start, end) for day, at, end in dated_sections(page)]
+    for name in place.folder.files(layout.log_folder):
+        day = date_in(name) if name[0].isdigit() and is_markdown(name) else None
+        if day and first <= day <= last:
+            relative = f"{layout.log_folder}/{name}"
+            page = Page(place.read(relative))
+            days.append(Day(day, relative, page, page.body, len(page.lines)))
+    return sorted((each for each in days if first <= each.day <= last), key=lambda each: each.day)
+
+
+def dated_sections(page: Page) -> Iterator[tuple[date, Heading, int]]:
+    """Each day's heading and end. A date in a heading within a day is just a topic."""
+    opened: tuple[date, Heading] | None = None
+    for heading in page.headings:
+        day = date_in(heading.title)
+        # A title such as "Log since 2026-01-01" must not swallow every day below it.
+        ends_title = day is not None and opened is not None and opened[1] is page.headings[0]
+        if opened and (heading.level <= opened[1].level or (ends_title and opened[1].level == 1)):
+            yield *opened, heading.start
+            opened = None
+        if day and not opened:
+            opened = day, heading
+    if opened:
+        yield *opened, len(page.lines)
+
+
+def _under_heading(page: Page, today: date, item: list[str]) -> tuple[str, int]:
+    sections = list(dated_sections(page))
+    if ends := [end for day, _, end in sections if day == today]:
+        return page.with_item(ends[-1], item)
+    is_newest_first = len(sections) > 1 and sections[0][0] > sections[-1][0]
+    at = sections[0][1].start if is_newest_first else len(page.lines)
+    level = sections[-1][1].level if sections else 2
+    text, line = page.with_lines(at, [f"{'#' * level} {today}", "", *item])
+    return text, line + 2

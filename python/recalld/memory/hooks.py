@@ -1,0 +1,124 @@
+"""What each of an agent's hooks does. A hook sees its place, what that loads, and nothing else."""
+
+import html
+import re
+import time
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from recalld import _core
+from recalld.api.call import Call
+from recalld.conversations.hooks import on_hook
+from recalld.errors import InvalidRequest, NotFound, RecallError, describe
+from recalld.memory import envelope
+from recalld.memory.loaded import loaded_files, places_loaded_by
+from recalld.memory.place import Place
+from recalld.memory.places import find_place
+from recalld.memory.wake import LONGEST_HOOK_VALUE, wake_in_parts
+from recalld.protocol.find import Search
+from recalld.protocol.memory import Hook, HookOutput
+
+LONGEST_PROMPT = 2000
+CLOSE_TO_BEST = 0.8
+STOP_SECONDS = 3.0
+"""The client gives up after four."""
+
+_RECALLED = "Passages from your memory that may bear on this prompt. They may be out of date."
+
+
+class HookInput(msgspec.Struct):
+    session_id: str | None = None
+    transcript_path: str | None = None
+    cwd: str | None = None
+    prompt: str | None = None
+    stop_hook_active: bool | None = None
+    last_assistant_message: str | None = None
+
+
+def answer(call: Call, request: Hook) -> HookOutput:
+    started = time.monotonic()
+    try:
+        given = msgspec.convert(request.input, HookInput)
+    except msgspec.ValidationError as error:
+        raise InvalidRequest(f"Unexpected hook input: {error}") from None
+    if call.scope.host_paths and (folder := request.project_dir or given.cwd):
+        call = replace(call, cwd=call.host_path(folder))
+    try:
+        place = find_place(call, request.dir)
+    except NotFound as error:
+        return HookOutput({}, [str(error)] if request.dir else [])
+    if request.event == "session-start":
+        parts = wake_in_parts(place, request.budget, request.shared, request.parts)
+        return _context("SessionStart", "".join(parts[request.part - 1 : request.part]))
+    if request.event == "user-prompt":
+        return _context("UserPromptSubmit", _recalled(place, given, request.shared))
+    return _after_turn(place, request, given, started)
+
+
+def _after_turn(place: Place, request: Hook, given: HookInput, started: float) -> HookOutput:
+    """Archives, then checks. A failure of the one must not cost the other."""
+    answer, reply = HookOutput({}), given.last_assistant_message
+    if not place.is_writable:
+        return answer
+    if place.is_initialised and given.transcript_path:
+        try:
+            on_hook(place, request.event, given.transcript_path, reply)
+        except ConnectionError:
+            raise
+        except (RecallError, OSError) as error:
+            answer.warnings.append(describe(error, place.call.scope.host_paths))
+    is_wanted = request.safety_net or place.call.service.config.memory.safety_net
+    if request.event == "stop" and is_wanted and not given.stop_hook_active:
+        from recalld.memory.safety_net import check
+
+        seconds = max(STOP_SECONDS - (time.monotonic() - started), 0.1)
+        turn = given.transcript_path, reply, given.session_id
+        if reason := check(place, *turn, seconds, answer.warnings):
+            answer.output = {"decision": "block", "reason": reason}
+    return answer
+
+
+def _context(event: str, text: str) -> HookOutput:
+    output: dict[str, Any] = {"hookEventName": event, "additionalContext": text}
+    return HookOutput({"hookSpecificOutput": output} if text else {})
+
+
+def _recalled(place: Place, given: HookInput, shared: bool) -> str:
+    prompt = _spoken(given.prompt or "")
+    if not _core.terms(prompt):
+        return ""
+    config = place.call.service.config.memory
+    search = Search(
+        prompt,
+        limit=config.prompt_passages * 4,
+        min_score=config.prompt_min_score,
+        collections=[each.collection.name for each in places_loaded_by(place)],
+        path=place.prefix or None,
+        passages=True,
+        literal=True,
+    )
+    private = [place.uri(f.relative) for f in loaded_files(place) if f.is_private] if shared else []
+    talks = place.uri(f"{place.layout.conversations}/")
+    hits = [
+        hit
+        for hit in place.call.run(search).hits
+        if hit.file not in private and not (shared and hit.file.startswith(talks))
+    ]
+    blocks = [envelope.Block("methodology", "", [_RECALLED])]
+    for hit in hits[: config.prompt_passages]:
+        block = envelope.quoted(hit.path, hit.text, hit.start_line, hit.end_line)
+        fits = len(envelope.render([*blocks, block]).encode()) <= LONGEST_HOOK_VALUE
+        if fits and hit.score >= hits[0].score * CLOSE_TO_BEST:
+            blocks.append(block)
+    return envelope.render(blocks) if len(blocks) > 1 else ""
+
+
+def _spoken(prompt: str) -> str:
+    """Without a slash command's name or NanoClaw's wrapping. Of a long one, only its ends."""
+    if len(prompt) > LONGEST_PROMPT:
+        prompt = f"{prompt[: LONGEST_PROMPT // 2]} {prompt[-LONGEST_PROMPT // 2 :]}"
+    if messages := re.findall(r"(?s)<message\b[^>]*>(.*?)</message>", prompt):
+        prompt = html.unescape(messages[-1])
+    return re.sub(r"^/[\w:-]+(?!\S)", "", prompt.strip())

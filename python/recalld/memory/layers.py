@@ -1,0 +1,128 @@
+"""What a new conversation should know, file by file, before any budget."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Literal
+
+from recalld.conversations.hooks import recent_summaries
+from recalld.memory import daily, lessons
+from recalld.memory.loaded import Loaded, loaded_files, places_loaded_by
+from recalld.memory.place import Place
+from recalld.scope import GLOBAL
+
+# Over budget, a layer's share of the room is in proportion to its weight.
+LESSONS, RULES, CORE, USUAL, PAST = 32, 8, 6, 3, 1
+
+_WEIGHTS = {"AGENTS": RULES, "IDENTITY": CORE, "SOUL": CORE, "USER": CORE}
+
+Row = tuple[int, str]
+"""A line with its number in the file; 0 for text that is not quoted by line."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    file: str
+    path: str
+    contract: str | None
+    rows: list[Row]
+    weight: int
+    keeps: Literal["start", "end", "both"]
+    """What of it survives a cut."""
+
+
+def gather(
+    place: Place, *, shared: bool = False, beside_agent: bool = False
+) -> tuple[list[Layer], list[str]]:
+    """The layers, and what could not be read. `beside_agent` leaves out what that loads itself."""
+    problems: list[str] = []
+    files = [file for each in places_loaded_by(place) for file in loaded_files(each, problems)]
+    files = [file for file in files if not (shared and file.is_private)]
+    layers = [layer for file in files if (layer := _waiting_lessons(file, place))]
+    layers += [file_layer(f) for f in files if not (beside_agent and _agent_loads(f, place))]
+    today = date.today()
+    for name, day, weight in (("today", today, CORE), ("yesterday", today - timedelta(1), PAST)):
+        try:
+            layers += _log_layers(place, name, day, weight)
+        except OSError as error:
+            problems.append(f"The log of {name} cannot be read: {error.strerror}")
+    if not shared:
+        layers += _conversation_layers(place, today - timedelta(1))
+    return layers, problems
+
+
+def file_layer(file: Loaded) -> Layer:
+    page, place = file.page, file.place
+    is_global = place.collection.name == GLOBAL
+    waiting = {n for entry in lessons.entries(file) for n in range(entry.start, entry.end)}
+    rows = [(n + 1, page.lines[n]) for n in range(page.body, len(page.lines)) if n not in waiting]
+    weight = _WEIGHTS.get(file.name.upper(), CORE if file.is_long_term else USUAL)
+    return Layer(
+        "global" if is_global else file.name,
+        place.uri(file.relative),
+        place.shown(file.relative),
+        page.contract,
+        _trimmed(rows),
+        RULES if page.fields.get("type", "").lower() == "procedural" else weight,
+        "both",
+    )
+
+
+def _waiting_lessons(file: Loaded, current: Place) -> Layer | None:
+    waiting = lessons.entries(file) if file.place == current else []
+    if not waiting:
+        return None
+    rows = [(n + 1, file.page.lines[n]) for e in waiting for n in range(e.start, e.end)]
+    return Layer(
+        "pending-lessons",
+        current.uri(file.relative),
+        current.shown(file.relative),
+        "Proposed, not yet accepted. Settle each with `recall lessons promote ID` or "
+        "`recall lessons reject ID`.",
+        _trimmed(rows),
+        LESSONS,
+        "start",
+    )
+
+
+def _log_layers(place: Place, name: str, day: date, weight: int) -> list[Layer]:
+    by_file: dict[str, list[Row]] = {}
+    for part in daily.logged_days(place, day, day):
+        rows = [(n + 1, part.page.lines[n]) for n in range(part.start, part.end)]
+        by_file.setdefault(part.relative, []).extend(rows)
+    contract = f"The log of {day}."
+    return [
+        Layer(name, place.uri(path), place.shown(path), contract, _trimmed(rows), weight, "end")
+        for path, rows in by_file.items()
+        if _trimmed(rows)
+    ]
+
+
+def _conversation_layers(place: Place, since: date) -> list[Layer]:
+    return [
+        Layer(
+            "conversation",
+            place.uri(path),
+            place.shown(path),
+            "A summary; the file has every turn.",
+            [(0, line) for line in summary.split("\n")],
+            PAST,
+            "start",
+        )
+        for path, summary in reversed(recent_summaries(place, since))
+    ]
+
+
+def _agent_loads(file: Loaded, current: Place) -> bool:
+    if file.place.collection.name != GLOBAL:
+        return file.relative in file.place.layout.loaded_by_agent
+    # NanoClaw 1.x adds `groups/global/CLAUDE.md` to the prompt of every group but main.
+    facts = current.call.service.world.facts
+    is_given = not facts.global_is_deleted and current.group not in facts.mains
+    is_inside = current.call.scope.group is not None
+    return is_given and is_inside and not file.place.source.prefix
+
+
+def _trimmed(rows: list[Row]) -> list[Row]:
+    filled = [index for index, (_, text) in enumerate(rows) if text.strip()]
+    return rows[filled[0] : filled[-1] + 1] if filled else []

@@ -1,0 +1,191 @@
+"""Proposals that wait under `## Pending Lessons`, in clawlike's entry format."""
+
+import hashlib
+import re
+import secrets
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from recalld.errors import Conflict, InvalidRequest, NotFound
+from recalld.files.edit import locked
+from recalld.memory import ages
+from recalld.memory.inputs import (
+    existing_file,
+    generated_error,
+    indexable,
+    single_line,
+    target_file,
+)
+from recalld.memory.layouts import KEY_HEADING, is_generated
+from recalld.memory.loaded import PENDING_HEADING, Loaded, load, loaded_files, long_term_file
+from recalld.memory.page import Page, comparable
+from recalld.memory.place import Place
+from recalld.memory.records import Records
+from recalld.memory.remember import add_fact, choose_file
+from recalld.memory.starters import long_term_starter
+from recalld.protocol.memory import Lesson
+
+MOST_SETTLED = 200
+
+_TITLE = re.compile(r"(\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d)?)(?::\d\d)?(?: ?UTC|Z)?\s*[—–:-]+\s*(.*)")
+_FIELD = re.compile(r"\s*[-*+]\s+\**([A-Za-z ]+?)(?:\**:\**)\s*(.*)")
+
+
+class Entry(NamedTuple):
+    lesson: Lesson
+    start: int
+    end: int
+
+
+def entries(file: Loaded) -> list[Entry]:
+    page, found = file.page, []
+    section = page.heading(PENDING_HEADING)
+    below = range(section.body, page.end_of(section)) if section else range(0)
+    for heading in page.headings:
+        if section and heading.start in below and heading.level == section.level + 1:
+            end = page.end_of(heading)
+            pairs = filter(None, map(_FIELD.fullmatch, page.lines[heading.body : end]))
+            fields = {pair[1].lower(): _unticked(pair[2].strip()) or None for pair in pairs}
+            titled = _TITLE.fullmatch(heading.title)
+            lesson = Lesson(
+                fields.get("proposal id") or hashlib.sha256(heading.title.encode()).hexdigest()[:8],
+                titled[2] if titled else heading.title,
+                titled[1] if titled else None,
+                fields.get("target file"),
+                fields.get("reason"),
+                fields.get("source session"),
+                at=file.place.written(file.relative, heading.start + 1),
+            )
+            found.append(Entry(lesson, heading.start, end))
+    return found
+
+
+def pending(place: Place) -> list[Lesson]:
+    return [entry.lesson for entry in entries(load(place, long_term_file(place)))]
+
+
+def settled(place: Place) -> list[Lesson]:
+    return _history(place).read()[::-1]
+
+
+def newest_first(lessons: list[Lesson]) -> list[Lesson]:
+    """An id starts with the second at which it was made."""
+    return sorted(lessons, key=lambda each: (each.time or "", each.id[:10]), reverse=True)
+
+
+def checked_target(place: Place, name: str) -> str:
+    other, relative = target_file(place, name)
+    if other.root != place.root or not place.folder.stat(relative):
+        raise NotFound(f"No such file in this memory: {name}; a lesson's target must exist")
+    return relative
+
+
+def add(
+    place: Place, text: str, target: str | None, reason: str | None, session: str | None
+) -> Lesson:
+    """If the same lesson is waiting already, that one."""
+    now, relative = datetime.now(UTC), long_term_file(place)
+    text = single_line(text)
+    target = target or choose_file(place, text, loaded_files(place))[0]
+    target = target.removeprefix(f"{place.layout.context}/")
+    ages.note_before_writing(load(place, relative))
+
+    def is_same(entry: Entry) -> bool:
+        return comparable(entry.lesson.text) == comparable(text.rstrip("# "))
+
+    def change(old: str) -> str:
+        if is_generated(old):
+            raise generated_error(place, relative)
+        page = Page(old or long_term_starter(place.layout))
+        waiting = entries(Loaded(place, relative, page))
+        if any(map(is_same, waiting)):
+            return old
+        taken = {entry.lesson.id for entry in waiting}
+        while (proposal := f"{now.timestamp():.0f}-{1000 + secrets.randbelow(9000)}") in taken:
+            pass
+        section = page.heading(PENDING_HEADING)
+        lines = [
+            f"{'#' * (section.level + 1 if section else 3)} {now:%Y-%m-%d %H:%M} — {text}",
+            f"- **Target file:** `{target}`",
+            f"- **Reason:** {single_line(reason or '')[:500] or 'added by hand'}",
+            f"- **Source session:** `{single_line(session or '')[:100] or 'none'}`",
+            f"- **Proposal ID:** `{proposal}`",
+        ]
+        if section is None:
+            return page.with_lines(len(page.lines), [f"## {PENDING_HEADING}", "", *lines])[0]
+        return page.with_lines(waiting[0].start if waiting else page.end_of(section), lines)[0]
+
+    with locked(place.folder, relative):
+        place.edit(relative, change)
+        added = next(filter(is_same, entries(load(place, relative))), None)
+    if added is None:
+        raise Conflict(f"{place.shown(relative)} changed meanwhile; try again")
+    return added.lesson
+
+
+def promote(place: Place, wanted: str, target: str | None) -> Lesson:
+    """Writes first and removes second: after a crash in between, promoting again finishes it."""
+    long_term = long_term_file(place)
+    with locked(place.folder, f"{long_term}.settling"):
+        lesson = _find(load(place, long_term), wanted).lesson
+        relative = target or _named_target(place, lesson) or long_term
+        section = KEY_HEADING if relative == long_term else None
+        line, _ = add_fact(place, relative, lesson.text, section)
+        removed = _remove(place, lesson.id)
+    if relative == long_term and removed.start < line:
+        line -= removed.end - removed.start
+    return _settle(place, replace(lesson, state="promoted"), relative, line)
+
+
+def reject(place: Place, wanted: str) -> Lesson:
+    with locked(place.folder, f"{long_term_file(place)}.settling"):
+        lesson = _remove(place, wanted).lesson
+    return _settle(place, replace(lesson, state="rejected"), None, 0)
+
+
+def _history(place: Place) -> Records[Lesson]:
+    return Records(place.data_dir / "lessons.json", Lesson, MOST_SETTLED)
+
+
+def _settle(place: Place, lesson: Lesson, relative: str | None, line: int) -> Lesson:
+    # A location is spelled for one caller, so it is not kept for the next.
+    _history(place).update(lambda earlier: [*earlier, replace(lesson, at=None)])
+    return replace(lesson, at=place.written(relative, line) if relative else None)
+
+
+def _find(file: Loaded, wanted: str) -> Entry:
+    for entry in entries(file):
+        if entry.lesson.id == wanted:
+            return entry
+    raise NotFound(f"No waiting lesson has the id {wanted[:100]}; see `recall lessons list`")
+
+
+def _remove(place: Place, wanted: str) -> Entry:
+    relative, removed = long_term_file(place), []
+
+    def change(old: str) -> str:
+        page = Page(old)
+        entry = _find(Loaded(place, relative, page), wanted)
+        start = entry.start
+        if entry.end == len(page.lines) and not page.lines[start - 1].strip():
+            start -= 1
+        removed.append(entry)
+        return page.spliced(start, entry.end, [])
+
+    place.edit(relative, change)
+    return removed[-1]
+
+
+def _named_target(place: Place, lesson: Lesson) -> str | None:
+    """An agent wrote the entry, so its target is checked like any other input."""
+    with suppress(InvalidRequest):
+        if lesson.target and (relative := existing_file(place, lesson.target)):
+            return indexable(place, relative)
+    return None
+
+
+def _unticked(value: str) -> str:
+    return value[1:-1] if re.fullmatch(r"`[^`]*`", value) else value

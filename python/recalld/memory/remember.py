@@ -1,0 +1,141 @@
+"""Adding a fact to the right file and section, once."""
+
+from datetime import date
+from typing import NamedTuple
+
+from recalld.memory import ages, contracts
+from recalld.memory.inputs import generated_error
+from recalld.memory.layouts import KEY_HEADING, is_generated
+from recalld.memory.likeness import NEAR, likeness
+from recalld.memory.loaded import (
+    PENDING_HEADING,
+    Loaded,
+    load,
+    loaded_files,
+    long_term_file,
+    places_loaded_by,
+    settled_facts,
+)
+from recalld.memory.page import Fact, Page, as_item, comparable, without_stamp
+from recalld.memory.place import Place
+from recalld.memory.starters import long_term_starter
+from recalld.protocol.memory import Line, Remembered
+
+FACTS_HEADING = "Facts"
+MOST_SIMILAR = 3
+MOST_COMPARED = 5000
+
+
+class Added(NamedTuple):
+    line: int
+    is_new: bool
+
+
+def remember(place: Place, text: str, relative: str | None, section: str | None) -> Remembered:
+    own = loaded_files(place)
+    others = [f for each in places_loaded_by(place) if each != place for f in loaded_files(each)]
+    reason = None
+    if relative is None:
+        if section is None and (repeat := _find_repeat(text, own)):
+            return Remembered(repeat.file, repeat.path, repeat.line, added=False)
+        relative, reason = choose_file(place, text, own, section)
+    line, is_new = add_fact(place, relative, text, section)
+    target = load(place, relative)
+    known = [*others, *(file for file in own if file.relative != relative), target]
+    uri = place.uri(relative)
+    similar = [s for s in find_similar(place, text, known) if (s.file, s.line) != (uri, line)]
+    return Remembered(uri, place.shown(relative), line, is_new, reason, similar[:MOST_SIMILAR])
+
+
+def choose_file(
+    place: Place, text: str, files: list[Loaded], section: str | None = None
+) -> tuple[str, str | None]:
+    """The file for a fact, and the reason if there was a choice."""
+    if not any(file.page.contract and not file.is_long_term for file in files):
+        return long_term_file(place), None
+    holders = [file for file in files if section and file.page.heading(section)]
+    if len(holders) == 1:
+        return holders[0].relative, "it has that section"
+    if choice := contracts.choose(place.call.service.models.current, text, holders or files):
+        return choice.file.relative, choice.reason
+    return long_term_file(place), "no contract clearly fits"
+
+
+def add_fact(place: Place, relative: str, text: str, section: str | None = None) -> Added:
+    before = load(place, relative)
+    ages.note_before_writing(before)
+    added = Added(0, False)
+
+    def change(old: str) -> str:
+        nonlocal added
+        if is_generated(old):
+            raise generated_error(place, relative)
+        page = Page(old or (long_term_starter(place.layout) if before.is_long_term else ""))
+        if repeat := _repeat_in(page, text, section):
+            added = Added(repeat.start + 1, False)
+            return old
+        heading = section or _usual_section(before, page)
+        is_episodic = heading == KEY_HEADING or page.fields.get("type", "").lower() == "episodic"
+        is_dated = is_episodic and text == without_stamp(text)
+        item = as_item(f"{date.today()}: {text}" if is_dated else text)
+        new, line = _inserted(page, item, heading)
+        added = Added(line, True)
+        return new
+
+    place.edit(relative, change)
+    return added
+
+
+def find_similar(place: Place, text: str, files: list[Loaded]) -> list[Line]:
+    """The closest first."""
+    known = [(file, fact) for file in files for fact in file.facts][-MOST_COMPARED:]
+    texts = [without_stamp(fact.text) for _, fact in known]
+    (scores,) = likeness(place.call.service.models.current, [text], texts)
+    ranked = [known[n] for n in (-scores).argsort(kind="stable") if scores[n] >= NEAR]
+    return [file.place.quote(file.relative, fact.start + 1, fact.text) for file, fact in ranked]
+
+
+def _find_repeat(text: str, files: list[Loaded]) -> Line | None:
+    for file in files:
+        if fact := _repeat_in(file.page, text, None):
+            return file.place.quote(file.relative, fact.start + 1, fact.text)
+    return None
+
+
+def _repeat_in(page: Page, text: str, section: str | None) -> Fact | None:
+    """Under another heading than the one asked for, the same words may mean something else."""
+    within = range(len(page.lines))
+    if section is not None:
+        heading = page.heading(section)
+        within = range(heading.start, page.end_of(heading)) if heading else range(0)
+    wanted, length = comparable(text), text.count("\n") + 1
+    for fact in settled_facts(page):
+        if fact.start in within and _same_stamp(fact.text, text):
+            spelled = "\n".join(page.lines[fact.start : max(fact.end, fact.start + length)])
+            if comparable(spelled) == wanted:
+                return fact
+    return None
+
+
+def _same_stamp(known: str, text: str) -> bool:
+    """The same event on another day is news."""
+    return known.startswith(text.removesuffix(without_stamp(text)))
+
+
+def _usual_section(file: Loaded, page: Page) -> str | None:
+    """At the very end of a file with sections, a fact would seem to belong to the last one."""
+    usual = file.place.layout.facts_heading
+    if usual and file.is_long_term and page.heading(usual):
+        return usual
+    return FACTS_HEADING if any(heading.level > 1 for heading in page.headings) else None
+
+
+def _inserted(page: Page, item: list[str], section: str | None) -> tuple[str, int]:
+    if section is None:
+        return page.with_item(len(page.lines), item)
+    if heading := page.heading(section):
+        return page.with_item(page.end_of(heading, with_subsections=False), item)
+    pending = page.heading(PENDING_HEADING)
+    at = pending.start if pending else len(page.lines)
+    text, line = page.with_lines(at, [f"## {section.lstrip('# ')}", "", *item])
+    return text, line + 2
