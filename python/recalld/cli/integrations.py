@@ -22,3 +22,15 @@ def setup_target(name: str, usage: str, summary: str, options: Sequence[Option] 
         plan = Plan(ctx)
         import_module(f"recalld.integrations.setup.{name.replace('-', '_')}").set_up(plan)
         plan.carry_out()
+
+
+setup_target(
+    "claude-code",
+    "[DIR]",
+    "Install hooks, the MCP server, a skill and slash commands; with DIR, for that project",
+    [
+        Option("--user-prompt", help="Also add the passages that bear on each prompt"),
+        Option("--safety-net", help="Also notice promises that were not written down"),
+    ],
+)
+setup_target("openclaw", "[DIR]", "Watch an OpenClaw workspace, and print its MCP entry")
