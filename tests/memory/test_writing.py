@@ -1,0 +1,188 @@
+"""`remember`, `log`, `note` and `forget`."""
+
+import codecs
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import wait_until
+
+PROFILE = "context/profile.md"
+LOG = "notes/daily-log.md"
+
+
+def test_a_repeat_is_not_added_and_a_near_one_is_pointed_out(plain):
+    first = plain.json("remember", "Works as a nurse in Leeds.")
+    plain.run("remember", "Has two cats.")
+    before = plain.read(PROFILE)
+    again = plain.json("remember", "- works as a  nurse in Leeds")
+    assert (again["added"], again["line"], plain.read(PROFILE)) == (False, first["line"], before)
+
+    printed = plain.run("remember", "Works as a nurse in York.").stdout
+    assert f"Works as a nurse in Leeds.  ({first['path']}:{first['line']})" in printed
+    assert "cats" not in printed
+    assert plain.json("remember", "Plays the oboe.")["similar"] == []
+
+
+def test_a_fact_of_several_lines_stays_one_fact(plain):
+    text = "Packing list:\n## not a heading\n- boots\n```\n<!-- open"
+    assert plain.json("remember", "-", input=text)["added"]
+    assert not plain.json("remember", "-", input=text)["added"]
+    plain.run("remember", "Likes fog.")
+    assert plain.read(PROFILE).endswith("  <!-- open\n- Likes fog.\n")
+    assert not plain.json("remember", "Likes fog.")["added"]
+
+
+def test_sections(plain):
+    plain.write(
+        PROFILE, "# Me\n\n```\n## Ann\n```\n\nAnn\n---\n- Rows.\n\n### Kids\n- Tom\n\n## Bo\n"
+    )
+    assert plain.json("remember", "Likes tea.", "--section", "ann")["line"] == 10
+    assert plain.json("remember", "Likes tea.", "--section", "## Bo")["added"]
+    plain.run("remember", "Is tall.")
+    assert plain.read(PROFILE).endswith(
+        "- Rows.\n- Likes tea.\n\n### Kids\n- Tom\n\n## Bo\n\n- Likes tea.\n"
+        "\n## Facts\n\n- Is tall.\n"
+    )
+
+
+def test_to_names_a_file_in_any_way(clawlike):
+    tools = clawlike.root / "context/TOOLS.md"
+    uri = clawlike.json("remember", "zero", "--to", tools)["file"]
+    for number, name in enumerate(["tools", "TOOLS.md", ".clawlike/context/TOOLS.md", uri]):
+        assert clawlike.json("remember", f"fact {number}", "--to", name)["path"] == str(tools)
+    assert clawlike.json("remember", "x", "--to", "PETS")["path"].endswith("context/PETS.md")
+
+
+@pytest.mark.parametrize(
+    ("codec", "mark", "end"),
+    [
+        ("utf-8", b"", "\n"),
+        ("utf-8", codecs.BOM_UTF8, "\r\n"),
+        ("utf-16-le", codecs.BOM_UTF16_LE, "\r\n"),
+        ("utf-16-be", b"", "\n"),
+        ("cp1252", b"", "\r"),
+    ],
+)
+def test_a_file_keeps_its_encoding_line_ends_and_mode(plain, codec, mark, end):
+    def spelled(text):
+        return mark + text.replace("\n", end).encode(codec)
+
+    file = plain.write(PROFILE, spelled("## Café\n- Noël  \n\n## Facts\n- Last"))
+    file.chmod(0o640)
+    plain.run("remember", "Crème brûlée.", "--section", "Café")
+    plain.run("remember", "Zoë.")
+    whole = spelled("## Café\n- Noël  \n- Crème brûlée.\n\n## Facts\n- Last\n- Zoë.\n")
+    assert (file.read_bytes(), file.stat().st_mode & 0o777) == (whole, 0o640)
+    plain.run("forget", f"{PROFILE}:2", "Noël")
+    plain.run("forget", "--undo")
+    assert file.read_bytes() == whole
+    assert os.listdir(file.parent) == [file.name]
+
+
+def test_text_that_the_encoding_lacks_is_refused(plain):
+    file = plain.write(PROFILE, "- Noël\n".encode("cp1252"))
+    assert "save it as UTF-8" in plain.fails("remember", "猫")
+    assert file.read_bytes() == b"- No\xebl\n"
+
+
+def test_fifty_writes_and_another_programs_appends_lose_nothing(plain, day):
+    file = plain.write(PROFILE, "## Top\n\n## End\n")
+    client = plain.home.client()
+
+    def write(number):
+        client.remember(f"fact{number}", dir=plain.root, section="Top")
+        client.remember("the same", dir=plain.root, section="Top")
+        client.log(f"event{number}", dir=plain.root)
+
+    loop = """i=0
+        until [ -e "$2" ]; do echo "- other$i" >> "$1"; i=$((i+1)); sleep 0.002; done
+        echo $i"""
+    stop = plain.root / "stop"
+    with subprocess.Popen(["sh", "-c", loop, "sh", file, stop], stdout=subprocess.PIPE) as other:
+        try:
+            with ThreadPoolExecutor(50) as pool:
+                list(pool.map(write, range(50)))
+        finally:
+            stop.touch()
+        count = int(other.stdout.read())
+    wanted = [*(f"fact{n}" for n in range(50)), *(f"other{n}" for n in range(count)), "the same"]
+    wait_until(lambda: sorted(re.findall("- (.*)", file.read_text())) == sorted(wanted), 10)
+    assert sorted(map(int, re.findall(r"event(\d+)", plain.read(LOG)))) == list(range(50))
+    assert plain.read(LOG).count(f"## {day()}") == 1
+
+
+def test_the_log_follows_the_files_habits(plain, day):
+    def after_logging(text):
+        plain.write(LOG, text)
+        plain.run("log", "New.")
+        return re.sub(r"\d\d:\d\d - ", "", plain.read(LOG))
+
+    spelled = f"{day():%A, %B} {day().day}, {day().year}"
+    assert (
+        after_logging(f"# {spelled}\n- A\n\n# Ideas\n") == f"# {spelled}\n- A\n- New.\n\n# Ideas\n"
+    )
+    older = f"### {day(-1)}\n- B\n### {day(-2)}\n- C\n"
+    assert after_logging(older) == f"### {day()}\n\n- New.\n\n{older}"
+    titled = f"# Log since {day(-9)}\n\n## {day()}\n- A\n"
+    assert after_logging(titled) == f"{titled}- New.\n"
+
+
+def test_a_heading_in_an_entry_starts_no_day(plain, day):
+    plain.run("log", f"Pasted:\n## {day(-5)}\nstill today")
+    plain.run("log", "Later.")
+    woken = plain.run("wake").stdout
+    assert "still today" in woken and "Later." in woken
+    assert plain.read(LOG).count(f"## {day()}") == 1
+
+
+def test_a_note_is_created_once_and_is_searchable(plain):
+    made = plain.json("note", "Kiln plan", input="# Kiln\r\nFire the raku pots.")
+    assert plain.read("notes/Kiln plan.md") == "# Kiln\nFire the raku pots.\n"
+    assert [f"qmd://{name}" for name in plain.home.found("raku")] == [made["file"]]
+    assert "exists" in plain.fails("note", "kiln PLAN.md", input="other")
+    assert plain.json("note", "projects/shed", input="x")["path"].endswith("/projects/shed.md")
+
+
+def test_forget_removes_only_what_still_says_that(plain):
+    text = "# Me\n- Drives a Lada.\n- Lives in Tartu,\n  near the river.\n- Hums"
+    plain.write(PROFILE, text)
+    plain.run("log", "Learned that she drives a Lada.")
+    assert "now on line 2" in plain.fails("forget", f"{PROFILE}:5", "Drives a Lada.")
+    assert "says '- Drives a Lada.'" in plain.fails("forget", f"{PROFILE}:2", "Drives")
+    assert plain.read(PROFILE) == text
+
+    first = plain.json("forget", f"{plain.root / PROFILE}:2", "drives a Lada")
+    assert [(copy["path"], copy["line"]) for copy in first["copies"]] == [
+        (str(plain.root / LOG), 5)
+    ]
+    assert [name.partition("/")[2] for name in plain.home.found("Lada")] == [LOG]
+    plain.run("forget", f"{first['file']}:1-9", "Lives in Tartu, near the river.")
+    assert plain.read(PROFILE) == "# Me\n- Hums"
+    recovery = plain.home.instance().data_dir.glob(f"places/{plain.root.name}-*/recovery/*")
+    assert text in [copy.read_text() for copy in recovery]
+
+    plain.write(PROFILE, "Preface.\n# Me\n- Hums")
+    plain.run("forget", "--undo", first["id"])
+    assert plain.read(PROFILE) == "Preface.\n# Me\n- Drives a Lada.\n- Hums"
+    assert "Nothing to undo" in plain.fails("forget", "--undo", first["id"])
+
+
+def test_forget_does_not_guess_between_copies(plain):
+    plain.write(PROFILE, "- Same\n- Same\n")
+    assert "lines 1, 2" in plain.fails("forget", PROFILE, "Same")
+    assert plain.json("forget", f"{PROFILE}:2", "Same")["copies"][0]["line"] == 1
+
+
+def test_without_a_model_or_events_it_all_still_works(home, open_memory):
+    home.env["RECALLD_MODEL"] = "none"
+    home.configure('sync.mode = "sweep"')
+    memory = open_memory(home, "clawlike")
+    done = memory.json("remember", "Never deploy on a Friday evening.")
+    assert done["path"].endswith("AGENTS.md") and "a rule" in done["reason"]
+    assert memory.json("remember", "Never deploy on a Monday evening.")["similar"][0]["line"] == 8
+    assert len(memory.json("review")["duplicates"]) == 1
+    assert home.status()["vectors"] == 0 and len(home.found("friday")) == 1
