@@ -15,21 +15,29 @@ from recalld.errors import (
 
 if TYPE_CHECKING:
     from recalld.client import Client
+    from recalld.client.live_conversation import Conversation
+    from recalld.client.tiered_memory import TieredMemory
 
 __version__ = "0.1.0"
 __all__ = [
     "Client",
     "ConfigError",
     "Conflict",
+    "Conversation",
     "Forbidden",
     "InvalidRequest",
     "NotFound",
     "RecallError",
+    "TieredMemory",
     "Unavailable",
 ]
 
 # Loaded on first use, so that starting the daemon does not pay for them.
-_LAZY = {"Client": "recalld.client"}
+_LAZY = {
+    "Client": "recalld.client",
+    "Conversation": "recalld.client.live_conversation",
+    "TieredMemory": "recalld.client.tiered_memory",
+}
 
 
 def __getattr__(name: str) -> Any:

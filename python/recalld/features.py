@@ -12,6 +12,8 @@ MODULES = (
     "api.memory",
     "api.status",
     "api.upkeep",
+    "api.conversations",
+    "api.tiers",
     "cli.run",
     "cli.find",
     "cli.folders",
@@ -21,6 +23,7 @@ MODULES = (
     "cli.memory",
     "cli.memory_care",
     "cli.conversations",
+    "cli.tiers",
     "cli.hook",
     "cli.integrations",
 )

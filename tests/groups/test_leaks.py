@@ -96,6 +96,18 @@ REQUESTS = {
     ),
     #
     # Conversations and the cold tier.
+    "import": (WRITE, {"transcripts": ["{target}"]}, {"transcripts": ["a"], "dir": "{target}"}),
+    "sessions": (READ, {}, {"dir": "{target}"}),
+    "checkpoint": (WRITE, {}, {"session": "{target}"}, {"dir": "{target}"}),
+    "thread": (READ, {"query": "budget"}, {"query": "2020"}, {"query": "a", "dir": "{target}"}),
+    "usage": (READ, {"transcript": "{target}"}),
+    "compact": (WRITE, {"transcript": "{target}"}, {"transcript": "a", "dir": "{target}"}),
+    "summarise": (WRITE, {"turns": [{"role": "user", "content": "The budget is small."}]}),
+    "archive": (WRITE, {"days": 0}, {"dir": "{target}"}),
+    "archive_list": (READ, {}, {"text": "budget"}, {"dir": "{target}"}),
+    "archive_restore": (WRITE, {"date": "2020"}, {"date": "2020", "dir": "{target}"}),
+    "archive_import": (ADMIN, {"database": "{target}"}),
+    "daily_logs": (READ, {"text": "budget"}, {"date": "2020"}, {"dir": "{target}"}),
     #
     # Setting up.
 }
@@ -168,6 +180,19 @@ def plant_through_commands(site):
     site.home.run("forget", "CLAUDE.md", f"Budget of {MARKER}", **other)
     lesson = site.home.json("lessons", "add", f"Budget lesson {MARKER}", **other)
     site.home.run("lessons", "reject", lesson["id"], **other)
+    for group, word in ((OTHER, MARKER), ("family", "small")):
+        said = {"role": "user", "content": f"The budget is {word}."}
+        line = TRANSCRIPT_LINE | {"sessionId": word, "message": said}
+        site.home.run(
+            "import", site.home.write(f"{word}.jsonl", json.dumps(line)), "--group", group
+        )
+        site.write(f"{group}/notes/2020-01-02.md", said["content"])
+        site.home.run("archive", "--group", group)
+
+
+@pytest.fixture(autouse=True)
+def log_to_restore(site):
+    site.write("family/archive/2020-01-02.md", "The budget is small.")
 
 
 @pytest.fixture(scope="module", params=["socket", "token"])

@@ -20,7 +20,7 @@ class ConversationsConfig(Section, frozen=True):
     watch_groups: bool = False
     watch: dict[_Folder, _Folder] = field(default_factory=dict)
     """From a folder of transcripts to the place that keeps them."""
-    watch_seconds: Annotated[float, Meta(ge=0.1, le=86400)] = 5.0
+    watch_seconds: Annotated[float, Meta(ge=1, le=86400)] = 5.0
 
 
 class SummariserConfig(Section, frozen=True):

@@ -13,6 +13,7 @@ from recalld.conversations import naming
 from recalld.conversations.document import ASSISTANT, USER, Entry, Head, minute
 from recalld.conversations.ledger import Cursor, ThreadFile
 from recalld.conversations.shelf import Shelf
+from recalld.errors import Conflict
 from recalld.protocol.conversations import Extra
 from recalld.transcripts.formats import tidy_text
 from recalld.transcripts.jsonl import Transcript
@@ -30,6 +31,10 @@ _KINDS: dict[Kind, tuple[str, Extra | None]] = {
     "tool_result": ("Tool result", "tools"),
     "injected": ("Injected", "injected"),
 }
+
+
+class _Overwritten(Conflict):
+    """Another program replaced a file of this session while the transcript was being read."""
 
 
 class Importer:
@@ -54,7 +59,7 @@ class Importer:
         self._time = minute(datetime.now())
         self._titles: dict[str, str] = {}
         self._ids: set[str] = set()
-        self._restore = False
+        self._restore = self._has_cursor = False
 
     def run(
         self,
@@ -66,6 +71,13 @@ class Importer:
     ) -> bool:
         """False if time ran out. `last_reply` is one that the transcript may not have yet."""
         deadline, self._restore = time.monotonic() + seconds, restore
+        try:
+            return self._read(deadline, last_reply, on_batch)
+        except _Overwritten:
+            self.cursor, self._batch, self._characters = Cursor(), [], 0
+            return self._read(deadline, last_reply, on_batch)
+
+    def _read(self, deadline: float, last_reply: str | None, on_batch: Callable[[], None]) -> bool:
         self._resume()
         for record, position in self._transcript.records(self.cursor.position):
             self._take(record)
@@ -88,6 +100,7 @@ class Importer:
             saved = ledger.cursor(self._name)
         if saved.position and saved.fingerprint == self._transcript.fingerprint(saved.position):
             self.cursor = saved
+        self._has_cursor = bool(saved.session)
 
     def _take(self, record: Record) -> None:
         cursor = self.cursor
@@ -158,6 +171,8 @@ class Importer:
         cursor.fingerprint = self._transcript.fingerprint(cursor.position)
         with shelf.ledger() as ledger:
             shelf.files_of(ledger, cursor.session, self._restore)
+            if self._has_cursor and not ledger.cursor(self._name).session:
+                raise _Overwritten("The conversation's file keeps being replaced; try again")
             entries = list(self._unseen(lambda key: ledger.has_seen(cursor.session, key)))
             if entries:
                 file = shelf.add(
@@ -168,6 +183,7 @@ class Importer:
                 ledger.save(file)
             ledger.save_cursor(self._name, cursor)
             self.files = [file for file in ledger.files_of(cursor.session) if file.path]
+        self._has_cursor = bool(cursor.session)
         self.new_turns += sum(entry.is_spoken for entry in entries)
         self._batch, self._characters = [], 0
 

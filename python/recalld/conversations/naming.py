@@ -1,4 +1,4 @@
-"""Titles and file names. NanoClaw's slugs never hold `--`, so it never overwrites a name of ours."""
+"""Titles and file names. NanoClaw's slugs never hold `--`, so it never overwrites our files."""
 
 import hashlib
 import itertools
@@ -34,7 +34,7 @@ def title_from(entries: Iterable[Entry]) -> str:
     telling = (text for text in said if len(_telling_words(text)) >= 2 or len(text) > 20)
     title = next(telling, said[0] if said else "Conversation")
     start = next(cut(title, _TITLE_CHARACTERS))
-    return title.rstrip(".") if start == title else f"{start.rstrip(' ,;.')}…"
+    return title.rstrip(".?!") if start == title else f"{start.rstrip(' ,;.')}…"
 
 
 def file_names(layout: Layout, head: Head, day: str, is_shared: bool) -> Iterator[str]:

@@ -58,7 +58,7 @@ class Imported(Struct):
 
 
 class Import(Request[Imported], tag="import"):
-    """Archives transcripts, which the client sends. Fails only if none of them can be read."""
+    """Archives transcripts, which the client sends. Of several, a bad one goes into `errors`."""
 
     transcripts: Annotated[list[str], Meta(min_length=1, max_length=10_000)]
     dir: str | None = None
@@ -106,6 +106,18 @@ class Thread(Struct):
     """False if `text` has only the parts that fit the budget. It marks each gap."""
     runners_up: list[ThreadMatch] = []
     warnings: list[str] = []
+
+    def to_text(self) -> str:
+        """As the command and the MCP tool show it."""
+        if self.match is None:
+            return "No conversation matches."
+        blocks = [f"{self.match.path} ({self.match.date})", self.text]
+        if not self.is_whole:
+            blocks.append(f"Only parts fit the budget; `get {self.match.file}` has it all.")
+        if self.runners_up:
+            rows = (f"- {each.date} {each.title} ({each.file})" for each in self.runners_up)
+            blocks.append("\n".join(["Also close:", *rows]))
+        return "\n\n".join(blocks)
 
 
 class FindThread(Request[Thread], tag="thread"):

@@ -21,7 +21,7 @@ MOST_WORDS = 100_000
 
 _CUES = {
     "decisions": re.compile(
-        r"\b(?:decid(?:ed|e to)|decision(?=:| is| was)|agreed|settled on|opted|chose|chosen|we picked"
+        r"\b(?:decid(?:ed|e to)|decision(?=:| is| was)|agreed|settled on|opted|chosen?|we picked"
         r"|(?:go|going|went|stick|sticking) with|let's (?:use|keep|switch|drop|stay)"
         r"|(?:we'll|we will|we're going to) (?:use|keep|switch|drop|stay)|switch(?:ed|ing) to"
         r"|from now on|ruled out)\b"

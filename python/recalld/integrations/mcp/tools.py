@@ -12,6 +12,7 @@ from recalld.client import Client
 MODULES: tuple[str, ...] = (
     # Beside this one. Their order is the order of `tools/list`.
     "memory",
+    "conversations",
 )
 
 

@@ -1,0 +1,67 @@
+"""Handlers for conversations. Their code is loaded on first use, for a quick start."""
+
+from recalld import jobs
+from recalld.api.call import Call, operation
+from recalld.protocol import conversations as messages
+from recalld.scope import Right
+from recalld.service import Service
+
+
+@operation(messages.Import, Right.WRITE)
+def import_transcripts(call: Call, request: messages.Import) -> messages.Imported:
+    from recalld.conversations import operations
+
+    return operations.import_transcripts(call, request)
+
+
+@operation(messages.ListSessions, Right.READ)
+def list_sessions(call: Call, request: messages.ListSessions) -> messages.Sessions:
+    from recalld.conversations import operations
+
+    return operations.list_sessions(call, request)
+
+
+@operation(messages.Checkpoint, Right.WRITE)
+def checkpoint(call: Call, request: messages.Checkpoint) -> messages.Closed:
+    from recalld.conversations import operations
+
+    return operations.checkpoint(call, request)
+
+
+@operation(messages.FindThread, Right.READ)
+def find_thread(call: Call, request: messages.FindThread) -> messages.Thread:
+    from recalld.conversations import thread
+    from recalld.memory.places import find_place
+
+    return thread.find_thread(find_place(call, request.dir), request)
+
+
+@operation(messages.GetUsage, Right.READ)
+def get_usage(call: Call, request: messages.GetUsage) -> messages.Usage:
+    from recalld.conversations import operations
+
+    return operations.get_usage(call, request)
+
+
+@operation(messages.Compact, Right.WRITE)
+def compact(call: Call, request: messages.Compact) -> messages.Compacted:
+    from recalld.conversations import operations
+
+    return operations.compact(call, request)
+
+
+# It writes nothing, but an anonymous reader must not be able to keep the owner's model busy.
+@operation(messages.Summarise, Right.WRITE)
+def summarise(call: Call, request: messages.Summarise) -> messages.Summarised:
+    from recalld.conversations import operations
+
+    return operations.summarise(call, request)
+
+
+@jobs.every(1.0)
+def watch_transcripts(service: Service) -> None:
+    config = service.config.conversations
+    if config.watch_groups or config.watch:
+        from recalld.conversations.watch import WATCH
+
+        WATCH.poll_if_due(service)

@@ -1,0 +1,1 @@
+"""The cold tier: old daily logs are summarised, recorded in SQLite, and moved to `archive/`."""
