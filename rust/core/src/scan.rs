@@ -82,7 +82,14 @@ pub struct Tree<'a> {
 impl<'a> Tree<'a> {
     pub fn open(rules: &'a Rules, parallel: bool) -> std::io::Result<Self> {
         let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        Ok(Self { rules, root: openat(CWD, &rules.root, flags, Mode::empty())?, parallel })
+        // Below the fence, agents can plant links even in the root's own path.
+        let start =
+            rules.fence.as_ref().filter(|f| rules.root.starts_with(f)).unwrap_or(&rules.root);
+        let mut root = openat(CWD, start, flags, Mode::empty())?;
+        for name in rules.root.iter().skip(start.iter().count()) {
+            root = openat(&root, name, flags | OFlags::NOFOLLOW, Mode::empty())?;
+        }
+        Ok(Self { rules, root, parallel })
     }
 
     /// Whatever is at or below `path` now. The empty path is the root.

@@ -13,7 +13,7 @@ use super::state::{NOBODY, Segment, State, below};
 use super::words::Words;
 use crate::dates::local_day;
 use crate::rules::Skip;
-use crate::scan::Tree;
+use crate::scan::{Stamp, Tree};
 
 /// Less than this stays on the calling thread, so a small update never queues behind a large one.
 const PARALLEL_FILES: usize = 2000;
@@ -25,6 +25,8 @@ pub struct Writer {
     /// Files to read, with their sizes.
     pending: BTreeMap<String, u64>,
     gone: BTreeSet<String>,
+    /// Files whose content ruled them out, so that a sweep need not read them again.
+    refused: AHashMap<String, Stamp>,
     /// Ids of units that no file holds but a segment still does, by hash. Text that comes back,
     /// under any name, takes its unit back and is neither indexed nor embedded again.
     pub(super) spare: AHashMap<u64, Vec<u64>>,
@@ -47,6 +49,7 @@ enum Outcome {
     Unchanged,
     Restamped(FileRecord),
     Changed(Parsed),
+    Refused(Skip, Stamp),
     Dropped(Option<Skip>),
 }
 
@@ -69,7 +72,8 @@ impl Shard {
             for (file, stamp) in &listing.files {
                 writer.gone.remove(file);
                 // A file that was named is read whatever its stamp says.
-                if file == path || state.get(file).is_none_or(|known| known.stamp != *stamp) {
+                let known = state.get(file).map(|known| &known.stamp);
+                if file == path || known.or_else(|| writer.refused.get(file)) != Some(stamp) {
                     writer.pending.insert(file.clone(), stamp.size);
                 }
             }
@@ -83,6 +87,7 @@ impl Shard {
                 let mut state = self.state.write();
                 for file in outdated {
                     state.skipped.remove(&file);
+                    writer.refused.remove(&file);
                 }
                 state.skipped.extend(listing.skipped);
             }
@@ -100,7 +105,7 @@ impl Shard {
         let state = self.state.read();
         let replaced = files
             .iter()
-            .filter(|(_, found)| matches!(found, Outcome::Changed(_) | Outcome::Dropped(_)));
+            .filter(|(_, found)| !matches!(found, Outcome::Unchanged | Outcome::Restamped(_)));
         let retiring: BTreeSet<&String> =
             gone.iter().chain(replaced.map(|(path, _)| path)).collect();
         for record in retiring.into_iter().filter_map(|path| state.get(path)) {
@@ -117,6 +122,8 @@ impl Shard {
         let gone = gone.into_iter().map(|path| (path, Outcome::Dropped(None)));
         for (path, outcome) in gone.chain(files) {
             let known = state.slots.contains_key(&path);
+            writer.refused.remove(&path);
+            let kept = records.len();
             match outcome {
                 Outcome::Unchanged => continue,
                 Outcome::Restamped(record) => records.push(record),
@@ -125,16 +132,18 @@ impl Shard {
                     state.skipped.remove(&path);
                     records.push(parsed.record);
                 }
-                Outcome::Dropped(why) => {
-                    state.skipped.extend(why.map(|why| (path.clone(), why)));
-                    changes.removed += usize::from(known);
-                    if !known {
-                        continue;
-                    }
+                Outcome::Refused(why, stamp) => {
+                    state.skipped.insert(path.clone(), why);
+                    writer.refused.insert(path.clone(), stamp);
                 }
+                Outcome::Dropped(why) => state.skipped.extend(why.map(|why| (path.clone(), why))),
             }
-            state.remove(&path);
-            writer.unsaved.insert(path);
+            let stays = records.len() > kept;
+            changes.removed += usize::from(known && !stays);
+            if known || stays {
+                state.remove(&path);
+                writer.unsaved.insert(path);
+            }
         }
         for record in records {
             state.insert(record).context("a passage is in no segment")?;
@@ -182,7 +191,8 @@ impl Shard {
                 let modified_day = local_day(stamp.modified, zone);
                 Outcome::Restamped(FileRecord { stamp, modified_day, ..known.clone() })
             }
-            None => Outcome::Changed(Parsed::new(path, data, stamp, digest, &self.rules, zone)?),
+            None => Parsed::new(path, data, stamp, digest, &self.rules, zone)
+                .map_or_else(|why| Outcome::Refused(why, stamp), Outcome::Changed),
         })
     }
 }
