@@ -22,6 +22,10 @@ test *pytest_args: build lint
     cargo test --release --locked --workspace --features python
     pytest --numprocesses 3 "$@"
 
+# Measure ranking on labelled sets (docs/ranking.md)
+eval *sets: build
+    python benches/evaluate.py "$@"
+
 # Run the linters and the type checker
 lint:
     ruff check

@@ -109,7 +109,7 @@ class Shard:
     def skipped(self) -> list[tuple[str, _Reason]]: ...
     def why_skipped(self, path: str) -> _Reason | None: ...
     def plan_deep(self, most: int) -> tuple[list[int], list[int]]: ...
-    def deep_texts(self, ids: Sequence[int]) -> list[tuple[int, str]]: ...
+    def deep_text(self, id: int) -> tuple[int, str] | None: ...
     def put_deep(self, rows: Sequence[tuple[int, bytes]]) -> None: ...
     def clear_deep(self) -> None: ...
 
@@ -122,12 +122,11 @@ class Query:
 
 @final
 class TokenTable:
-    def __new__(cls, model: str, rows: NDArray[np.uint8], dimensions: int) -> TokenTable: ...
+    def __new__(cls, model: str, rows: NDArray[np.uint8], weights: _Floats) -> TokenTable: ...
 
 @final
 class Candidates:
-    known_share: float
-    information: float
+    familiar_share: float
     def __len__(self) -> int: ...
     def signals(self) -> bytes:
         """float32: a row for each of `SIGNALS`, a column for each candidate."""
@@ -135,6 +134,11 @@ class Candidates:
         self, scores: _Floats, floor: float, limit: int, one_per_file: bool
     ) -> list[tuple[int, int, File, str, str, int, int, int, int]]:
         """Index, shard, file, text, heading, first, last and best line, and better copies."""
+    def vectors(self) -> bytes:
+        """int8: a row for each candidate."""
+    def hearsay(self, indices: Sequence[int]) -> list[float]: ...
+    def below(self, shard: int, prefix: str) -> list[bool]:
+        """Which candidates are in that shard, at a path that starts so."""
     def prose(self, index: int) -> tuple[int, int, str]:
         """Shard, content hash, and the text to embed."""
 
@@ -155,7 +159,7 @@ def search(
     query: Query,
     filter: _Filter,
     quotas: tuple[int, int, int, int],
-    meaning: tuple[TokenTable, _Floats, NDArray[np.int32], NDArray[np.int64]] | None,
+    reading: tuple[TokenTable, tuple[float, float], NDArray[np.int32], NDArray[np.int64]] | None,
     deep_vector: _Floats | None,
     periods: Sequence[tuple[int, int]],
     forgive_typos: bool,

@@ -9,7 +9,7 @@ from recalld.config.store import ConfigStore, Table
 from recalld.groups.endpoints import Endpoints
 from recalld.instance import Instance
 from recalld.models.keeper import ModelKeeper, model_override
-from recalld.search.deep import DeepStage
+from recalld.rerank.stage import DeepStage
 from recalld.server.listener import Listener
 from recalld.sync.library import Library
 from recalld.world import Facts, World

@@ -40,7 +40,7 @@ class QueryConfig(Section, frozen=True):
     rerank: bool = True
     model: str = SENTENCE_MODEL
     cpu_share: Annotated[float, Meta(ge=0, le=1)] = 0.25
-    cached_passages: Annotated[int, Meta(ge=100)] = 100_000
+    cached_passages: Annotated[int, Meta(ge=100)] = 50_000
     idle_seconds: Annotated[float, Meta(ge=0.1)] = 300.0
 
 

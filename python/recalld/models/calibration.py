@@ -86,3 +86,7 @@ class Scale(NamedTuple):
         """From every question (rows) against every note (columns)."""
         unrelated = float(similarities[~np.eye(len(similarities), dtype=bool)].mean())
         return cls(unrelated, max(float(similarities.diagonal().mean()), unrelated + 0.1))
+
+    def apply(self, similarities: NDArray[np.float32]) -> NDArray[np.float32]:
+        """About 0 for unrelated texts and 1 for a paraphrase, whatever the model."""
+        return (similarities - self.noise) / (self.match - self.noise)

@@ -29,8 +29,9 @@ def distil(folder: Path, dimensions: int, report: Report) -> tuple[NDArray[np.fl
     is_word = np.array([any(c.isalnum() for c in t) and not t.startswith("[") for t in tokens])
 
     vectors -= vectors[is_word].mean(axis=0)
-    _, axes = np.linalg.eigh(vectors[is_word].T @ vectors[is_word])
-    vectors = vectors @ axes[:, ::-1][:, :dimensions]
+    variances, axes = np.linalg.eigh(vectors[is_word].T @ vectors[is_word])
+    # Half whitening: the first few axes say more about spelling and word class than about meaning.
+    vectors = vectors @ axes[:, ::-1][:, :dimensions] / variances[::-1][:dimensions] ** 0.25
     tokenizer.no_truncation()
     return (vectors * _rarity(tokens, is_word)[:, None]).astype(np.float32), tokenizer.to_str()
 

@@ -39,7 +39,7 @@ class StaticModel:
         self._tokenizer = self._backend.tokenizer
         if self._tokenizer.vocab_size > len(rows):
             raise ValueError(f"{folder} has more tokens than vectors")
-        self.table = _core.TokenTable(self.fingerprint, rows.view(np.uint8), self.dimensions)
+        self.table = _core.TokenTable(self.fingerprint, rows.view(np.uint8), arrays["weights"])
         self.cosine_scale = Scale.of(self.encode(QUESTIONS) @ self.encode(NOTES).T)
         self.late_scale = self._late_scale(rows)
 
@@ -51,15 +51,20 @@ class StaticModel:
         """All token ids, and where each text's start."""
         return self._tokenizer.tokenize(texts)
 
-    def _late_scale(self, rows: NDArray[np.int8]) -> Scale:
-        def unit_vectors(texts: list[str]) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-            ids, offsets = self.tokenize(texts)
-            vectors = rows[ids].astype(np.float32)
-            return vectors / np.maximum(np.linalg.norm(vectors, axis=1), 1)[:, None], offsets
+    def read(
+        self, query: _core.Query
+    ) -> tuple[_core.TokenTable, Scale, NDArray[np.int32], NDArray[np.int64]]:
+        """A query in the form that `_core.search` takes."""
+        return self.table, self.late_scale, *self.tokenize([query.text, *query.words])
 
-        asked, asked_at = unit_vectors([" ".join(_core.Query(q, True).words) for q in QUESTIONS])
-        held, held_at = unit_vectors(NOTES)
-        if not (np.diff(asked_at).all() and np.diff(held_at).all()):
+    def _late_scale(self, rows: NDArray[np.int8]) -> Scale:
+        asked = [_core.Query(question, True).words for question in QUESTIONS]
+        asked_at = np.cumsum([0, *map(len, asked)])
+        tokens, held_at = self.tokenize(NOTES)
+        if not np.diff(held_at).all():
             return self.cosine_scale  # The model does not know English.
-        best = np.maximum.reduceat(asked @ held.T, held_at[:-1], axis=1)
+        held = rows[tokens].astype(np.float32)
+        held /= np.maximum(np.linalg.norm(held, axis=1), 1)[:, None]
+        similarities = self.encode([word for words in asked for word in words]) @ held.T
+        best = np.maximum.reduceat(similarities, held_at[:-1], axis=1)
         return Scale.of(np.add.reduceat(best, asked_at[:-1]) / np.diff(asked_at)[:, None])

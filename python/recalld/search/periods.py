@@ -11,6 +11,7 @@ from recalld.days import from_day_number
 from recalld.errors import InvalidRequest
 
 MOST_PERIODS = 4
+EARLIER_YEARS = 10
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -33,6 +34,8 @@ _RECENT = re.compile(
     r"\b(?:recent(?:ly)?|lately|latest|currently|right now|these days|at the moment|up to"
     r"|working on|in progress|nowadays)\b"
 )
+_NAMES_MONTH = re.compile(_PARTS["MONTH"])
+_FIXES_YEAR = re.compile(r"\d{4}|last|since")
 _WORD = re.compile(r"[a-z]+|\d")
 
 
@@ -41,6 +44,12 @@ class Period(NamedTuple):
     last: date
     said: str
     """The words that named it, in lower case."""
+
+    def earlier_years(self) -> Iterator["Period"]:
+        """A day or a month that was named without its year can also be an earlier year's."""
+        if _NAMES_MONTH.search(self.said) and not _FIXES_YEAR.search(self.said):
+            for years in range(1, EARLIER_YEARS + 1):
+                yield Period(_years_before(self.first, years), _years_before(self.last, years), "")
 
 
 _Rule = Callable[[re.Match[str], date], tuple[date, date]]
@@ -97,6 +106,11 @@ def _rule(pattern: str) -> Callable[[_Rule], _Rule]:
         return rule
 
     return register
+
+
+def _years_before(day: date, years: int) -> date:
+    year = day.year - years
+    return date(year, day.month, min(day.day, calendar.monthrange(year, day.month)[1]))
 
 
 def _month_number(name: str) -> int:

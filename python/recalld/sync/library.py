@@ -11,13 +11,14 @@ from recalld.config.schema import SyncConfig
 from recalld.index.catalog import Catalog
 from recalld.instance import Instance
 from recalld.models.keeper import ModelKeeper
+from recalld.priority import lower_thread_priority
 from recalld.protocol.base import Progress
 from recalld.scope import Collection, Source
 from recalld.sync.events import Events
 from recalld.sync.marks import ROOT
 from recalld.sync.mounts import delivers_events
 from recalld.sync.tracked import Tracked, shard_key
-from recalld.sync.upkeep import Upkeep, lower_thread_priority
+from recalld.sync.upkeep import Upkeep
 from recalld.sync.watcher import cookie_folder
 
 log = logging.getLogger(__name__)

@@ -1,12 +1,9 @@
 """Background work that no search waits for: merging, graphs, re-embedding and saving."""
 
 import logging
-import os
-import sys
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -24,12 +21,6 @@ LARGEST_SEGMENT_UNITS = 128_000
 SMALLEST_GRAPH_UNITS = 40_000
 QUIET_SECONDS = 1.0
 LONGEST_DELAY_SECONDS = 30.0
-
-
-def lower_thread_priority() -> None:
-    if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
-        with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
 
 
 @dataclass

@@ -121,7 +121,7 @@ fn stem(word: &str) -> Box<str> {
     if !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return word.into();
     }
-    Stemmer::create(Algorithm::English).stem(crate::english::base_form(word)).into()
+    Stemmer::create(Algorithm::English).stem(crate::language::base_form(word)).into()
 }
 
 fn word_end(text: &str, start: usize) -> usize {
@@ -135,7 +135,7 @@ fn word_end(text: &str, start: usize) -> usize {
 }
 
 /// One spelling for every case, accent, width and composition.
-fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     let mut rest = text;
     while let Some(start) = rest.find(|c: char| !c.is_ascii()) {

@@ -2,8 +2,8 @@
 
 pub mod analyzer;
 pub mod dates;
-mod english;
 pub mod index;
+mod language;
 pub mod markdown;
 #[cfg(feature = "python")]
 mod python;

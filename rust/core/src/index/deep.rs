@@ -1,5 +1,7 @@
 //! Vectors from the transformer, kept by content hash so that they survive edits and moves.
 
+use std::cmp::Reverse;
+
 use ahash::{AHashMap, AHashSet};
 use anyhow::Result;
 
@@ -24,47 +26,49 @@ impl DeepVectors {
     }
 }
 
-/// Segment and document of the `most` newest prose passages, newest first.
-fn newest(state: &State, most: usize) -> Vec<(usize, usize)> {
+/// Segment and document of every prose passage, newest first.
+fn newest_first(state: &State) -> impl Iterator<Item = (usize, usize)> {
     let mut units = Vec::with_capacity(state.units);
     for file in state.files.iter().flatten() {
         let prose = file.units.iter().filter(|unit| unit.kind == Kind::Prose);
-        units.extend(prose.map(|unit| std::cmp::Reverse((file.day_of(unit), unit.id))));
+        units.extend(prose.map(|unit| Reverse((file.day_of(unit), file.stamp.modified, unit.id))));
     }
     units.sort_unstable();
-    units.iter().take(most).filter_map(|unit| state.locate(unit.0.1)).collect()
+    units.into_iter().filter_map(|unit| state.locate(unit.0.2))
 }
 
 impl Shard {
-    /// Plans a cache of the `most` newest passages. Returns the unit ids that lack a vector, newest
-    /// first, and the hashes that were dropped to keep within `most`.
+    /// Plans a cache of the `most` newest passages, and of a tenth as many older ones that queries
+    /// have paid for. Returns the unit ids that lack a vector, newest first, and the hashes that
+    /// were dropped.
     pub fn plan_deep(&self, most: usize) -> (Vec<u64>, Vec<u64>) {
         let state = self.state.read();
-        let mut wanted = AHashSet::new();
-        let mut deep = self.deep.write();
-        let mut missing = Vec::new();
-        for (segment, doc) in newest(&state, most) {
+        let deep = self.deep.read();
+        let (mut wanted, mut missing) = (AHashSet::new(), Vec::new());
+        for (segment, doc) in newest_first(&state) {
             let columns = &state.segments[segment].words.columns;
-            if wanted.insert(columns.hashes[doc]) && deep.get(columns.hashes[doc]).is_none() {
+            let is_cached = deep.get(columns.hashes[doc]).is_some();
+            let room = if is_cached { most + most / 10 } else { most };
+            if wanted.len() < room && wanted.insert(columns.hashes[doc]) && !is_cached {
                 missing.push(columns.ids[doc]);
             }
         }
-        let dropped =
-            deep.0.extract_if(|hash, _| !wanted.contains(hash)).map(|(hash, _)| hash).collect();
-        (missing, dropped)
+        drop(deep);
+        let mut deep = self.deep.write();
+        let dropped = deep.0.extract_if(|hash, _| !wanted.contains(hash));
+        (missing, dropped.map(|(hash, _)| hash).collect())
     }
 
-    /// The hash and the prose of those of `ids` that still exist and still lack a vector.
-    pub fn deep_texts(&self, ids: &[u64]) -> Result<Vec<(u64, String)>> {
+    /// The hash and the prose of a unit, if it still exists and still lacks a vector.
+    pub fn deep_text(&self, id: u64) -> Result<Option<(u64, String)>> {
         let state = self.state.read();
-        let mut texts = Vec::new();
-        for (segment, doc) in ids.iter().filter_map(|&id| state.locate(id)) {
-            let words = &state.segments[segment].words;
-            if self.deep.read().get(words.columns.hashes[doc]).is_none() {
-                let unit = words.text(doc as u32)?;
-                texts.push((words.columns.hashes[doc], prose(&unit.heading, &unit.text)));
-            }
+        let Some((segment, doc)) = state.locate(id) else { return Ok(None) };
+        let words = &state.segments[segment].words;
+        let hash = words.columns.hashes[doc];
+        if self.deep.read().get(hash).is_some() {
+            return Ok(None);
         }
-        Ok(texts)
+        let unit = words.text(doc as u32)?;
+        Ok(Some((hash, prose(&unit.heading, &unit.text))))
     }
 }

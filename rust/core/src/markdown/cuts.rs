@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::outline::{Outline, Seam};
 
-const PASSAGE_BYTES: usize = 1000;
+const PASSAGE_BYTES: usize = 600;
 /// A paragraph or a fence stays whole up to here, and no passage is longer.
 const BLOCK_BYTES: usize = 1800;
 const SCRAP_BYTES: usize = 200;
@@ -90,11 +90,19 @@ fn candidates(text: &str, section: Range<usize>, body: usize, outline: &Outline)
     cuts
 }
 
-/// `**Ann**: …`, `**Ann:** …` or `Ann: …`.
 fn is_chat_turn(line: &str) -> bool {
-    let speaker = crate::text::clip(line, 40).split_once(':').map_or("", |(speaker, _)| speaker);
-    let name = speaker.trim_matches('*');
-    name.starts_with(char::is_uppercase) && name.split(' ').count() <= 3
+    label(line).is_some_and(|name| name.starts_with(char::is_uppercase))
+}
+
+/// Who says a line such as `**Ann**: …` or `**Ann:** …`. Without the stars, too many other lines
+/// would count: "Status: done".
+pub fn speaker(line: &str) -> Option<&str> {
+    label(line).filter(|_| line.starts_with("**"))
+}
+
+fn label(line: &str) -> Option<&str> {
+    let (before, _) = crate::text::clip(line, 40).split_once(':')?;
+    Some(before.trim_matches('*')).filter(|name| name.split(' ').count() <= 3)
 }
 
 /// Offsets inside an overlong line: after sentences, else after words, else anywhere.

@@ -10,6 +10,7 @@ use std::ops::Range;
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::dates::{Day, find_date};
+pub use cuts::speaker;
 use outline::{Heading, Outline};
 pub use prose::prose;
 

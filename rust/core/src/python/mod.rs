@@ -75,7 +75,7 @@ fn find_date(text: &str) -> Option<Day> {
 fn terms(text: &str) -> Vec<String> {
     let mut terms = Vec::new();
     crate::analyzer::Analyzer::default().analyze(text, |token| {
-        if !crate::english::is_stop_word(token.word) {
+        if !crate::language::is_stop_word(token.word) {
             terms.push(token.term.to_owned());
         }
     });

@@ -11,7 +11,8 @@ use crate::index::vectors::quantise;
 use crate::markdown::prose;
 use crate::rules::normalise_tag;
 use crate::search::corpus::Filter;
-use crate::search::{Meaning, Plan, Quotas};
+use crate::search::meaning::Reading;
+use crate::search::{Plan, Quotas};
 
 #[pyclass(frozen)]
 pub struct Query(crate::search::query::Query);
@@ -40,13 +41,22 @@ impl Query {
 }
 
 #[pyclass(frozen)]
-pub struct TokenTable(crate::search::late::TokenTable);
+pub struct TokenTable(crate::search::meaning::TokenTable);
 
 #[pymethods]
 impl TokenTable {
     #[new]
-    fn new(py: Python, model: String, rows: PyBuffer<u8>, dimensions: usize) -> PyResult<Self> {
-        Ok(Self(crate::search::late::TokenTable::new(model, rows.to_vec(py)?, dimensions)))
+    fn new(
+        py: Python,
+        model: String,
+        rows: PyBuffer<u8>,
+        weights: PyBuffer<f32>,
+    ) -> PyResult<Self> {
+        Ok(Self(crate::search::meaning::TokenTable::new(
+            model,
+            rows.to_vec(py)?,
+            weights.to_vec(py)?,
+        )))
     }
 }
 
@@ -69,14 +79,21 @@ impl Candidates {
         )
     }
 
-    #[getter]
-    fn known_share(&self) -> f32 {
-        self.0.known_share
+    fn vectors<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, &self.0.vectors)
+    }
+
+    fn hearsay(&self, indices: Vec<usize>) -> Result<Vec<f32>> {
+        self.0.hearsay(&indices)
     }
 
     #[getter]
-    fn information(&self) -> f32 {
-        self.0.information
+    fn familiar_share(&self) -> f32 {
+        self.0.familiar_share
+    }
+
+    fn below(&self, shard: usize, prefix: &str) -> Vec<bool> {
+        self.0.list.iter().map(|c| c.shard == shard && c.file.path.starts_with(prefix)).collect()
     }
 
     fn pick(
@@ -124,7 +141,8 @@ pub struct FilterArguments {
     hot_since: Day,
 }
 
-type MeaningArguments<'py> = (Bound<'py, TokenTable>, PyBuffer<f32>, PyBuffer<i32>, PyBuffer<i64>);
+/// The tokens of the whole query and then of each word, with where each one's start.
+type ReadingArguments<'py> = (Bound<'py, TokenTable>, (f32, f32), PyBuffer<i32>, PyBuffer<i64>);
 
 #[pyfunction]
 #[allow(clippy::too_many_arguments)]
@@ -134,7 +152,7 @@ pub fn search(
     query: &Query,
     filter: FilterArguments,
     quotas: (usize, usize, usize, usize),
-    meaning: Option<MeaningArguments>,
+    reading: Option<ReadingArguments>,
     deep_vector: Option<PyBuffer<f32>>,
     periods: Vec<(Day, Day)>,
     forgive_typos: bool,
@@ -146,26 +164,24 @@ pub fn search(
     let quantised = |buffer: &PyBuffer<f32>| {
         buffer.to_vec(py).map(|vector| quantise(&vector).collect::<Vec<u8>>())
     };
-    let meaning = match &meaning {
+    let reading = match &reading {
         None => None,
-        Some((table, vector, tokens, offsets)) => {
+        Some((table, scale, tokens, offsets)) => {
             let (tokens, offsets) = (tokens.to_vec(py)?, offsets.to_vec(py)?);
-            let of_word = |ends: &[i64]| {
+            ensure!(offsets.len() == query.0.terms.len() + 2, "tokens for the query and each word");
+            let mut texts = offsets.windows(2).map(|ends| {
                 tokens[ends[0] as usize..ends[1] as usize].iter().map(|&t| t as u32).collect()
-            };
-            Some(Meaning {
-                table: &table.get().0,
-                vector: quantised(vector)?,
-                tokens: offsets.windows(2).map(of_word).collect(),
-            })
+            });
+            let sentence = texts.next().unwrap_or_default();
+            Some(Reading { table: &table.get().0, scale: *scale, sentence, words: texts.collect() })
         }
     };
     let (passages, files, vectors, deep) = quotas;
     let plan = Plan {
         query: &query.0,
-        filter: Filter { prefixes, days, tags, cold, hot_since },
+        filter: Filter { prefixes, days, periods: Vec::new(), tags, cold, hot_since },
         quotas: Quotas { passages, files, vectors, deep },
-        meaning,
+        reading,
         deep_vector: deep_vector.as_ref().map(quantised).transpose()?,
         periods,
         forgive_typos,

@@ -247,8 +247,8 @@ impl Shard {
         py.detach(|| self.0.plan_deep(most))
     }
 
-    fn deep_texts(&self, py: Python, ids: Vec<u64>) -> Result<Vec<(u64, String)>> {
-        py.detach(|| self.0.deep_texts(&ids))
+    fn deep_text(&self, py: Python, id: u64) -> Result<Option<(u64, String)>> {
+        py.detach(|| self.0.deep_text(id))
     }
 
     fn put_deep(&self, py: Python, rows: Vec<(u64, PyBackedBytes)>) {

@@ -6,9 +6,10 @@ use ahash::AHashSet;
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::Search;
 use super::corpus::Place;
-use super::keywords::Keywords;
-use super::query::Query;
+use super::lines::LineMatcher;
+use crate::analyzer::fold;
 use crate::index::record::{FileRecord, Unit};
 use crate::index::words::{UnitText, Words};
 
@@ -41,11 +42,11 @@ impl Candidate {
 pub struct Candidates {
     pub list: Vec<Candidate>,
     pub signals: Vec<f32>,
-    /// The share of the query's weight that lies on words that the corpus holds at all.
-    pub known_share: f32,
-    /// The IDF of those words together.
-    pub information: f32,
-    stems: Vec<(String, f32)>,
+    /// See `Meaning::familiar_share`; 0 without a model.
+    pub familiar_share: f32,
+    /// The static vector of each, or zeros.
+    pub vectors: Vec<u8>,
+    lines: LineMatcher,
 }
 
 pub struct Pick {
@@ -57,12 +58,7 @@ pub struct Pick {
 }
 
 impl Candidates {
-    pub(super) fn new(
-        places: &[Place],
-        signals: Vec<f32>,
-        query: &Query,
-        keywords: &Keywords,
-    ) -> Self {
+    pub(super) fn new(places: &[Place], signals: Vec<f32>, search: &Search) -> Self {
         let list = places.iter().map(|place| Candidate {
             shard: place.part.shard,
             file: place.file().clone(),
@@ -70,28 +66,21 @@ impl Candidates {
             words: place.part.segment.words.clone(),
             doc: place.doc,
         });
-        let terms = || keywords.clauses.iter().filter(|clause| clause.is_term);
-        let information: f32 =
-            terms().filter(|clause| clause.is_found()).map(|clause| clause.idf).sum();
-        let asked: f32 = terms().map(|clause| clause.idf).sum();
-        // What a word and its stem share is in most of its other forms too.
-        let stems = query.terms.iter().zip(terms()).map(|(term, clause)| {
-            let shared: String = term
-                .word
-                .chars()
-                .zip(term.term.chars())
-                .take_while(|(a, b)| a == b)
-                .map(|(c, _)| c)
-                .collect();
-            (if shared.len() < 3 { term.word.clone() } else { shared }, clause.idf)
-        });
+        let meaning = search.meaning.as_ref();
         Self {
             list: list.collect(),
             signals,
-            known_share: information / asked.max(f32::MIN_POSITIVE),
-            information,
-            stems: stems.collect(),
+            familiar_share: meaning.map_or(0.0, |meaning| meaning.familiar_share),
+            vectors: meaning.map_or(Vec::new(), |meaning| meaning.table.vectors_at(places)),
+            lines: LineMatcher::new(&search.plan.query.terms, &search.keywords.clauses),
         }
+    }
+
+    /// For each of `indices`, the share of the query that only people say whom it does not ask
+    /// about. Zeros unless the query names someone who speaks in one of them.
+    pub fn hearsay(&self, indices: &[usize]) -> Result<Vec<f32>> {
+        let lowered = |&index: &usize| Ok(folded(&self.list[index].text()?.text));
+        Ok(self.lines.hearsay(&indices.iter().map(lowered).collect::<Result<Vec<_>>>()?))
     }
 
     /// The indices of the candidates that score at least `floor`, best first.
@@ -127,7 +116,7 @@ impl Candidates {
                 continue;
             }
             let text = candidate.text()?;
-            let lowered = text.text.to_lowercase();
+            let lowered = folded(&text.text);
             let mut copies = 0;
             if originals.len() < COMPARED_FOR_COPIES {
                 let pairs = word_pairs(&lowered);
@@ -145,25 +134,20 @@ impl Candidates {
             distinct += usize::from(copies == 0);
             picks.push(Pick {
                 index,
-                best_line: candidate.unit().start_line + self.best_line(&lowered),
+                best_line: candidate.unit().start_line + self.lines.best_line(&lowered),
                 text,
                 copies,
             });
         }
         Ok(picks)
     }
+}
 
-    fn best_line(&self, lowered: &str) -> u32 {
-        let weigh = |line: &str| {
-            self.stems
-                .iter()
-                .filter(|(stem, _)| line.contains(stem))
-                .map(|(_, idf)| idf)
-                .sum::<f32>()
-        };
-        let weighed = (0..).zip(lowered.split('\n').map(weigh));
-        weighed.fold((0, 0.0), |best, line| if line.1 > best.1 { line } else { best }).0
-    }
+/// Spelt as the query's words are.
+fn folded(text: &str) -> String {
+    let mut folded = fold(text);
+    folded.make_ascii_lowercase();
+    folded
 }
 
 fn word_pairs(text: &str) -> Vec<u64> {

@@ -12,6 +12,8 @@ pub struct Filter {
     /// By shard: what a path must start with. None leaves the shard out.
     pub prefixes: Vec<Option<String>>,
     pub days: Option<(Day, Day)>,
+    /// If there are any, a unit's day must also lie in one of these.
+    pub periods: Vec<(Day, Day)>,
     /// A file needs all of them.
     pub tags: Vec<String>,
     pub cold: Option<bool>,
@@ -21,7 +23,11 @@ pub struct Filter {
 impl Filter {
     pub fn is_open(&self) -> bool {
         let everywhere = self.prefixes.iter().all(|prefix| prefix.as_deref() == Some(""));
-        everywhere && self.days.is_none() && self.tags.is_empty() && self.cold.is_none()
+        everywhere
+            && self.days.is_none()
+            && self.periods.is_empty()
+            && self.tags.is_empty()
+            && self.cold.is_none()
     }
 
     fn admits(&self, shard: usize, file: &FileRecord, unit: &Unit) -> bool {
@@ -32,7 +38,9 @@ impl Filter {
                 .filter_map(|tag| tag.strip_prefix(wanted))
                 .any(|rest| rest.is_empty() || rest.starts_with('/'))
         };
-        self.days.is_none_or(|(first, last)| (first..=last).contains(&file.day_of(unit)))
+        let within = |&(first, last): &(Day, Day)| (first..=last).contains(&file.day_of(unit));
+        self.days.as_ref().is_none_or(within)
+            && (self.periods.is_empty() || self.periods.iter().any(within))
             && self.cold.is_none_or(|cold| file.is_cold(unit, self.hot_since) == cold)
             && self.prefixes[shard].as_ref().is_some_and(|prefix| file.path.starts_with(prefix))
             && self.tags.iter().all(has)

@@ -9,7 +9,7 @@ use super::corpus::Corpus;
 use super::postings::{self, Posting};
 use super::query::{Query, QueryTerm};
 
-const PASSAGE_K1: f32 = 1.0;
+const PASSAGE_K1: f32 = 0.8;
 const PASSAGE_B: f32 = 0.5;
 const FILE_K1: f32 = 1.5;
 const FILE_B: f32 = 0.6;
@@ -26,10 +26,16 @@ pub struct Clause {
     pub file_idf: f32,
     pub is_term: bool,
     pub weight: f32,
+    pub importance: f32,
     postings: Range<usize>,
 }
 
 impl Clause {
+    /// Its part in the query, whether or not anything holds it.
+    pub fn worth(&self) -> f32 {
+        self.idf * self.importance
+    }
+
     pub fn is_found(&self) -> bool {
         !self.postings.is_empty()
     }
@@ -38,10 +44,17 @@ impl Clause {
 #[derive(Clone, Copy, Default)]
 pub struct FileScore {
     pub bm25: f32,
-    /// The IDF of the terms that it holds, and their number.
-    pub covered: f32,
+    /// How many of the clauses it holds.
     pub terms: u32,
     frequency: f32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Held {
+    /// A bit for each term.
+    pub terms: u128,
+    pub weight: f32,
+    pub occurrences: f32,
 }
 
 /// Reused between searches: fresh pages would cost more than the scoring does.
@@ -77,7 +90,12 @@ impl Drop for Keywords {
 }
 
 impl Keywords {
-    pub fn score(corpus: &Corpus, query: &Query, forgive_typos: bool) -> Result<Self> {
+    pub fn score(
+        corpus: &Corpus,
+        query: &Query,
+        importance: impl Fn(usize) -> f32,
+        forgive_typos: bool,
+    ) -> Result<Self> {
         let mut scores = SPARE_BUFFERS.lock().pop().unwrap_or_default();
         scores.passages.clear();
         scores.passages.resize(corpus.numbers, 0.0);
@@ -85,12 +103,13 @@ impl Keywords {
         scores.files.resize(corpus.file_lengths.len(), FileScore::default());
         let mut keywords = Self { scores, clauses: Vec::new(), barred: Vec::new() };
 
-        for term in &query.terms {
+        for (index, term) in query.terms.iter().enumerate() {
             let is_quoted = query.phrases.iter().flatten().any(|quoted| *quoted == term.term);
             let may_vary = !term.is_gram && !is_quoted;
             keywords.add_term(
                 corpus,
                 term,
+                importance(index),
                 may_vary,
                 query.terms.len() <= KEYWORD_QUERY_TERMS,
                 forgive_typos,
@@ -105,7 +124,7 @@ impl Keywords {
                 keywords.bar(start, false);
             }
             if count > 0 {
-                keywords.add_clause(corpus, start, count, 1.0, false);
+                keywords.add_clause(corpus, start, count, 1.0, 1.0, false);
             }
         }
         for phrase in &query.exclusions {
@@ -120,6 +139,7 @@ impl Keywords {
         &mut self,
         corpus: &Corpus,
         term: &QueryTerm,
+        importance: f32,
         may_vary: bool,
         is_keyword: bool,
         forgive_typos: bool,
@@ -146,7 +166,14 @@ impl Keywords {
             postings::combine(found, start);
         }
         let count = if is_guess || term.is_prefix { found.len() - start } else { exact };
-        self.add_clause(corpus, start, count, if is_guess { GUESS_WEIGHT } else { 1.0 }, true);
+        self.add_clause(
+            corpus,
+            start,
+            count,
+            if is_guess { GUESS_WEIGHT } else { 1.0 },
+            importance,
+            true,
+        );
         Ok(())
     }
 
@@ -157,8 +184,11 @@ impl Keywords {
         start: usize,
         count: usize,
         weight: f32,
+        importance: f32,
         is_term: bool,
     ) {
+        let weight = weight * importance;
+
         let Buffers { passages, files, postings } = &mut self.scores;
         let idf = inverse_frequency(count, corpus.units);
         let per_term =
@@ -181,7 +211,6 @@ impl Keywords {
             let damping = FILE_K1 * (1.0 - FILE_B) + per_term * corpus.file_lengths[holder] as f32;
             let frequency = std::mem::take(&mut file.frequency);
             file.bm25 += weight * file_idf * frequency / (frequency + damping);
-            file.covered += weight * idf;
             file.terms += 1;
         }
         self.clauses.push(Clause {
@@ -189,6 +218,7 @@ impl Keywords {
             file_idf,
             is_term,
             weight,
+            importance,
             postings: start..postings.len(),
         });
     }
@@ -203,22 +233,26 @@ impl Keywords {
         self.barred.iter_mut().zip(holds).for_each(|(barred, holds)| *barred |= holds == holders);
     }
 
-    /// For each of `units`, which ascend, the IDF of the clauses that it holds.
-    pub fn covered(&self, units: &[u32]) -> Vec<f32> {
-        let mut covered = vec![0.0; units.len()];
-        for clause in &self.clauses {
+    /// What each of `units`, which ascend, holds of the query's terms.
+    pub fn held(&self, units: &[u32]) -> Vec<Held> {
+        let mut held = vec![Held::default(); units.len()];
+        for (bit, clause) in self.clauses.iter().filter(|clause| clause.is_term).enumerate() {
             let mut postings = &self.scores.postings[clause.postings.clone()];
-            for (covered, &unit) in covered.iter_mut().zip(units) {
+            for (held, &unit) in held.iter_mut().zip(units) {
                 postings = &postings[postings.partition_point(|posting| posting.unit < unit)..];
-                if postings.first().is_some_and(|posting| posting.unit == unit) {
-                    *covered += clause.weight * clause.idf;
+                if let Some(posting) = postings.first().filter(|posting| posting.unit == unit) {
+                    held.terms |= u128::from(posting.frequency >= 1.0) << bit;
+                    held.weight += clause.weight * clause.idf * posting.frequency.min(1.0);
+                    held.occurrences += posting.frequency;
                 }
             }
         }
-        covered
+        held
     }
 }
 
+/// A word that nothing holds counts like the rarest one that something does.
 fn inverse_frequency(holders: usize, total: usize) -> f32 {
+    let holders = holders.max(1);
     (1.0 + (total.saturating_sub(holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln()
 }

@@ -3,7 +3,8 @@
 pub mod candidates;
 pub mod corpus;
 mod keywords;
-pub mod late;
+mod lines;
+pub mod meaning;
 mod nearest;
 mod postings;
 mod proximity;
@@ -19,16 +20,9 @@ use crate::index::vectors::{UNIT, dot};
 use candidates::Candidates;
 use corpus::{Best, Corpus, Filter, Gate, Place};
 use keywords::Keywords;
-use late::TokenTable;
+use meaning::{Meaning, Reading};
 use query::Query;
 pub use signals::SIGNALS;
-
-pub struct Meaning<'a> {
-    pub table: &'a TokenTable,
-    pub vector: Vec<u8>,
-    /// The model's tokens for each of the query's terms.
-    pub tokens: Vec<Vec<u32>>,
-}
 
 /// How many candidates each route supplies.
 #[derive(Clone, Copy)]
@@ -43,7 +37,7 @@ pub struct Plan<'a> {
     pub query: &'a Query,
     pub filter: Filter,
     pub quotas: Quotas,
-    pub meaning: Option<Meaning<'a>>,
+    pub reading: Option<Reading<'a>>,
     pub deep_vector: Option<Vec<u8>>,
     /// Days that the query is about. They get candidates of their own, so a boost has something
     /// to lift.
@@ -61,14 +55,16 @@ pub fn search(shards: &[&Shard], plan: &Plan) -> Result<Candidates> {
     let deep: Vec<_> = shards.iter().map(|shard| shard.deep.read_recursive()).collect();
     let deep: Vec<&DeepVectors> = deep.iter().map(|guard| &**guard).collect();
     let corpus = Corpus::new(&states.iter().map(|guard| &**guard).collect::<Vec<_>>());
-    let keywords = Keywords::score(&corpus, plan.query, plan.forgive_typos)?;
-    let search = Search { plan, corpus: &corpus, keywords: &keywords, deep: &deep };
+    let reading = plan.reading.as_ref();
+    let importance = |term: usize| reading.map_or(1.0, |r| r.table.importance(&r.words[term]));
+    let keywords = Keywords::score(&corpus, plan.query, importance, plan.forgive_typos)?;
+    let meaning =
+        reading.map(|reading| Meaning::new(reading, &plan.query.terms, &keywords.clauses));
+    let search = Search { plan, corpus: &corpus, keywords: &keywords, meaning, deep: &deep };
 
     let mut places = search.gather(&plan.filter, plan.quotas)?;
-    for &(first, last) in &plan.periods {
-        let (since, until) = plan.filter.days.unwrap_or((first, last));
-        let filter =
-            Filter { days: Some((first.max(since), last.min(until))), ..plan.filter.clone() };
+    if !plan.periods.is_empty() {
+        let filter = Filter { periods: plan.periods.clone(), ..plan.filter.clone() };
         let by_words = usize::from(plan.quotas.passages > 0);
         let quotas = Quotas {
             passages: by_words * PERIOD_QUOTAS.passages,
@@ -80,13 +76,14 @@ pub fn search(shards: &[&Shard], plan: &Plan) -> Result<Candidates> {
     }
     places.sort_unstable_by_key(|place| place.number());
     places.dedup_by_key(|place| place.number());
-    Ok(Candidates::new(&places, search.measure(&places)?, plan.query, &keywords))
+    Ok(Candidates::new(&places, search.measure(&places)?, &search))
 }
 
 struct Search<'a> {
     plan: &'a Plan<'a>,
     corpus: &'a Corpus<'a>,
     keywords: &'a Keywords,
+    meaning: Option<Meaning<'a>>,
     deep: &'a [&'a DeepVectors],
 }
 
@@ -94,7 +91,7 @@ impl<'a> Search<'a> {
     fn gather(&self, filter: &Filter, quotas: Quotas) -> Result<Vec<Place<'a>>> {
         let gate = Gate { filter, barred: &self.keywords.barred };
         let mut places = self.by_keywords(&gate, quotas);
-        if let Some(Meaning { table, vector, .. }) = &self.plan.meaning
+        if let Some(Meaning { table, vector, .. }) = &self.meaning
             && quotas.vectors > 0
         {
             let exact = self.plan.exact_vectors;

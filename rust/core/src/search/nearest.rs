@@ -17,7 +17,7 @@ pub fn nearest<'a>(
     gate: &Gate,
     exact: bool,
 ) -> Result<Best<'a>> {
-    let mut best = Best::new(count, f32::MIN_POSITIVE);
+    let mut best = Best::new(count, -1.0);
     let mut row = Vec::new();
     let is_open = gate.is_open();
     for part in &corpus.parts {

@@ -11,18 +11,20 @@ use super::query::Query;
 const MOST_TERMS: usize = 12;
 const WINDOW: u32 = 8;
 
-/// From 0 to 1, for each of `places`, which ascend.
-pub fn proximity(query: &Query, keywords: &Keywords, places: &[Place]) -> Result<Vec<f32>> {
-    let found = query
-        .terms
-        .iter()
-        .zip(&keywords.clauses)
-        .filter(|(term, clause)| !term.is_gram && clause.is_found());
-    let terms: Vec<_> = found.take(MOST_TERMS).collect();
-    let weights: Vec<f32> = terms.windows(2).map(|pair| pair[0].1.idf.min(pair[1].1.idf)).collect();
-    let total: f32 = weights.iter().sum();
+/// From 0 to 1, for each of `places`, which ascend. None unless the query has two words.
+pub fn proximity(query: &Query, keywords: &Keywords, places: &[Place]) -> Result<Option<Vec<f32>>> {
+    let words = || query.terms.iter().zip(&keywords.clauses).filter(|(term, _)| !term.is_gram);
+    if words().count() < 2 {
+        return Ok(None);
+    }
+    let terms: Vec<_> = words().filter(|(_, clause)| clause.is_found()).take(MOST_TERMS).collect();
+    let weights: Vec<f32> =
+        terms.windows(2).map(|pair| pair[0].1.worth().min(pair[1].1.worth())).collect();
+    let known_share =
+        words().filter(|(_, clause)| clause.is_found()).count() as f32 / words().count() as f32;
+    let total = weights.iter().sum::<f32>() / known_share;
     if weights.is_empty() {
-        return Ok(vec![0.0; places.len()]);
+        return Ok(Some(vec![0.0; places.len()]));
     }
     let mut positions = vec![Vec::new(); terms.len()];
     let mut scores = Vec::with_capacity(places.len());
@@ -45,7 +47,7 @@ pub fn proximity(query: &Query, keywords: &Keywords, places: &[Place]) -> Result
             );
         }
     }
-    Ok(scores)
+    Ok(Some(scores))
 }
 
 fn closeness(first: &[u32], second: &[u32]) -> f32 {

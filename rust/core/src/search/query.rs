@@ -1,7 +1,7 @@
 //! Any text is a query. `"a phrase"`, `-excluded` and `prefix*` are the only syntax.
 
 use crate::analyzer::{Analyzer, Shape};
-use crate::english::is_stop_word;
+use crate::language::{frames_question, is_stop_word, without_question_words};
 
 /// A pasted page is searched by its first so many distinct terms.
 const MOST_TERMS: usize = 128;
@@ -46,10 +46,13 @@ impl Query {
         let mut query = Self::default();
         let mut analyzer = Analyzer::default();
         let mut stop_words = Vec::new();
-        let mut offset = 0;
+        let (mut offset, mut before) = (0, String::new());
         for piece in pieces(text, literal) {
             let (mut terms, mut phrase) = (Vec::new(), Phrase::new());
-            analyzer.analyze(piece.text, |token| {
+            let is_plain = !piece.quoted && !piece.negated;
+            let words =
+                if is_plain { without_question_words(piece.text) } else { piece.text.into() };
+            analyzer.analyze(&words, |token| {
                 if token.shape != Shape::Bigram && phrase.len() < LONGEST_PHRASE {
                     phrase.push(token.term.to_owned());
                 }
@@ -83,8 +86,10 @@ impl Query {
                 push_bounded(&mut query.compounds, phrase);
             }
             for term in terms {
-                let is_stop =
-                    !term.is_prefix && is_stop_word(&term.word) && !is_acronym(piece.text, text);
+                let is_stop = !term.is_prefix
+                    && (is_stop_word(&term.word) || frames_question(&before, &term.word))
+                    && !is_acronym(piece.text, text);
+                before.clone_from(&term.word);
                 let list = if is_stop { &mut stop_words } else { &mut query.terms };
                 if list.len() < MOST_TERMS && list.iter().all(|known| known.term != term.term) {
                     list.push(term);

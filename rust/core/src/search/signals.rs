@@ -11,39 +11,38 @@ use crate::index::vectors::{UNIT, dot};
 use crate::markdown::Kind;
 
 /// The rows of the matrix that Python gets. A signal that cannot be measured is NaN.
-pub const SIGNALS: [&str; 17] = [
+pub const SIGNALS: [&str; 15] = [
     "passage",
     "file",
     "name",
-    "before",
-    "after",
+    "neighbour",
     "coverage",
-    "file_coverage",
-    "missing_terms",
+    "occurrences",
+    "terms",
     "proximity",
     "cosine",
-    "late",
+    "related",
     "deep",
     "day",
     "dated",
     "frontmatter",
     "cold",
-    "length",
 ];
 
 impl Search<'_> {
     /// One row per signal, one column per place.
     pub(super) fn measure(&self, places: &[Place]) -> Result<Vec<f32>> {
         let (keywords, scores) = (self.keywords, &self.keywords.scores);
-        let found = || keywords.clauses.iter().filter(|clause| clause.is_found());
-        let total = |idf: fn(&Clause) -> f32| found().map(idf).sum::<f32>().max(f32::MIN_POSITIVE);
-        let (ideal, file_ideal) = (total(|clause| clause.idf), total(|clause| clause.file_idf));
-        let findable = found().count() as u32;
+        let total = |part: fn(&Clause) -> f32| {
+            keywords.clauses.iter().map(part).sum::<f32>().max(f32::MIN_POSITIVE)
+        };
+        let (ideal, file_ideal) = (total(Clause::worth), total(|c| c.file_idf * c.importance));
+        let every_term = total(|clause| if clause.is_term { clause.worth() } else { 0.0 });
+        let findable = keywords.clauses.iter().filter(|clause| clause.is_found()).count() as u32;
 
-        let covered =
-            keywords.covered(&places.iter().map(|place| place.number()).collect::<Vec<_>>());
+        let held = keywords.held(&places.iter().map(|place| place.number()).collect::<Vec<_>>());
         let closeness = proximity(self.plan.query, keywords, places)?;
-        let late = self.late_interaction(places);
+        let related = self.meaning.as_ref().map(|meaning| meaning.related(places, &held));
         let mut row = Vec::new();
         let mut matrix = vec![0.0; SIGNALS.len() * places.len()];
         for (column, &place) in places.iter().enumerate() {
@@ -54,44 +53,33 @@ impl Search<'_> {
                     .sibling(place, index)
                     .map_or(0.0, |s| scores.passages[s.number() as usize] / ideal)
             };
-            let label = file.units.len() - 1;
-            let cosine = self.plan.meaning.as_ref().and_then(|meaning| {
+            let cosine = self.meaning.as_ref().and_then(|meaning| {
                 let vectors = place.part.segment.vectors_of(&meaning.table.model)?;
                 Some(dot(&meaning.vector, vectors.row(place.doc, &mut row)) as f32 / UNIT)
             });
+            let coverage = held[column].weight / every_term;
             let values: [f32; SIGNALS.len()] = [
                 scores.passages[place.number() as usize] / ideal,
                 of_file.bm25 / file_ideal,
-                sibling(label),
+                sibling(file.units.len() - 1),
                 index.checked_sub(1).map_or(0.0, sibling),
-                if index + 1 < label { sibling(index + 1) } else { 0.0 },
-                covered[column] / ideal,
-                of_file.covered / ideal,
-                (findable - of_file.terms) as f32,
-                closeness[column],
+                coverage,
+                held[column].occurrences,
+                of_file.terms as f32 / findable.max(1) as f32,
+                // A lone word stands as close to itself as can be.
+                closeness.as_ref().map_or(coverage, |closeness| closeness[column]),
                 cosine.unwrap_or(f32::NAN),
-                late[column],
+                related.as_ref().map_or(f32::NAN, |related| related[column]),
                 self.deep_cosine(place),
                 file.day_of(unit) as f32,
                 f32::from(unit.day.or(file.stated_day).is_some()),
                 f32::from(unit.kind == Kind::Frontmatter),
                 f32::from(file.is_cold(unit, self.plan.filter.hot_since)),
-                place.part.segment.words.columns.lengths[place.doc as usize].into(),
             ];
             for (signal, value) in values.into_iter().enumerate() {
                 matrix[signal * places.len() + column] = value;
             }
         }
         Ok(matrix)
-    }
-
-    /// A word's IDF is shared among its tokens.
-    fn late_interaction(&self, places: &[Place]) -> Vec<f32> {
-        let Some(meaning) = &self.plan.meaning else { return vec![f32::NAN; places.len()] };
-        let weighted =
-            meaning.tokens.iter().zip(&self.keywords.clauses).flat_map(|(tokens, clause)| {
-                tokens.iter().map(|&token| (token, clause.idf / tokens.len() as f32))
-            });
-        meaning.table.interaction(weighted.collect(), places)
     }
 }

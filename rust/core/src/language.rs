@@ -1,5 +1,6 @@
-//! Facts about English that a stemmer does not know.
+//! Facts about languages that a stemmer does not know.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use ahash::{AHashMap, AHashSet};
@@ -11,6 +12,10 @@ const STOP_WORDS: &str = "a about after again all also am an and any anyone are 
     not of on or other our ours shall she should so some such than that the their theirs them \
     themselves then there these they this those through to too until us very was wasnt we were \
     what when where whether which while who whom whose why will with wont would you your yours";
+
+/// How Chinese and Japanese ask. Notes rarely hold these, so they would count as telling.
+const QUESTION_WORDS: &str = "为什么 為什麼 什么样 什么时候 什么 什麼 怎么样 怎么 怎麼 怎样 如何 多少 哪里 哪裡 哪些 \
+    哪个 哪個 哪 请问 請問 吗 嗎 呢 谁 誰 でしょうか ですか ますか ましたか";
 
 /// Each group is a base form and its irregular forms. Forms that are also common nouns are left out.
 const IRREGULAR: &str = "become became, begin began begun, break broke broken, bring brought, \
@@ -28,6 +33,21 @@ const IRREGULAR: &str = "become became, begin began begun, break broke broken, b
 pub fn is_stop_word(word: &str) -> bool {
     static WORDS: LazyLock<AHashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
     WORDS.contains(word)
+}
+
+/// "What kind" and "which type" only open a question, though the words matter elsewhere.
+pub fn frames_question(before: &str, word: &str) -> bool {
+    matches!(before, "what" | "which")
+        && matches!(word.trim_end_matches('s'), "kind" | "type" | "sort")
+}
+
+pub fn without_question_words(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let rest =
+        QUESTION_WORDS.split(' ').fold(text.to_owned(), |rest, word| rest.replace(word, " "));
+    if rest.contains(char::is_alphanumeric) { rest.into() } else { text.into() }
 }
 
 pub fn base_form(word: &str) -> &str {

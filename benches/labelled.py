@@ -1,0 +1,68 @@
+"""Labelled sets, and the measures of a ranking against them.
+
+A set is a folder, or a tar archive of one, with `docs/COLLECTION/**/*.md` and `queries.jsonl`.
+"""
+
+import json
+import math
+import tarfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from recalld.files.text import decode
+from recalld.protocol.find import Hit
+
+UNPACKED = Path(__file__).resolve().parent.parent / "target" / "sets"
+READING_BUDGET = 4000
+
+
+class Question(NamedTuple):
+    collection: str
+    query: str
+    relevant: dict[str, list[int]]
+    """Evidence lines, possibly none, by path within the collection."""
+
+
+def open_set(path: Path) -> Path:
+    if path.is_dir():
+        return path.resolve()
+    folder = UNPACKED / path.name.partition(".")[0]
+    if not (folder / ".unpacked").exists():
+        with tarfile.open(path) as archive:
+            archive.extractall(UNPACKED, filter="data")
+        (folder / ".unpacked").touch()
+    return folder
+
+
+def read_questions(folder: Path) -> list[Question]:
+    rows = map(json.loads, (folder / "queries.jsonl").read_bytes().splitlines())
+    return [Question(row["collection"], row["query"], row["relevant"]) for row in rows]
+
+
+def inner_path(hit: Hit) -> str:
+    return hit.file.removeprefix(f"qmd://{hit.collection}/")
+
+
+def recall_at_5(hits: Sequence[Hit], question: Question) -> float:
+    return sum(inner_path(hit) in question.relevant for hit in hits[:5]) / len(question.relevant)
+
+
+def ndcg_at_10(hits: Sequence[Hit], question: Question) -> float:
+    gains = [1 / math.log2(rank + 2) for rank in range(10)]
+    found = zip(gains, hits, strict=False)
+    gained = sum(gain for gain, hit in found if inner_path(hit) in question.relevant)
+    return gained / sum(gains[: len(question.relevant)])
+
+
+def evidence_lines(passages: Sequence[Hit], question: Question) -> float | None:
+    """The share of them within the first passages whose whole lines fit the budget."""
+    wanted = {(path, line) for path, lines in question.relevant.items() for line in lines}
+    read, spent = set(), 0
+    for hit in passages:
+        lines = decode(Path(hit.path).read_bytes()).split("\n")[hit.start_line - 1 : hit.end_line]
+        spent += sum(len(line) + 1 for line in lines)
+        if spent > READING_BUDGET:
+            break
+        read |= {(inner_path(hit), line) for line in range(hit.start_line, hit.end_line + 1)}
+    return len(wanted & read) / len(wanted) if wanted else None

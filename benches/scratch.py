@@ -1,0 +1,77 @@
+"""A real daemon in a scratch home, for benchmarks."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+from unittest import mock
+
+import psutil
+
+from recalld import Client
+from recalld.config.schema import SENTENCE_MODEL
+from recalld.instance import locate
+from recalld.models import folders
+
+MODELS = Path(__file__).resolve().parent.parent / "target" / "test-models"
+RECALL = Path(sys.executable).parent / "recall"
+
+
+def benchmark_model() -> str:
+    """What `RECALLD_MODEL` names, or else the distilled model, which every machine can make."""
+    command = [sys.executable, "-m", "recalld.models.prepare", "distilled", SENTENCE_MODEL]
+    subprocess.run([*command, MODELS], check=True, stdout=subprocess.DEVNULL)
+    return os.environ.get("RECALLD_MODEL") or str(folders.prepared_folder(MODELS, SENTENCE_MODEL))
+
+
+def scratch_environment(home: Path) -> dict[str, str]:
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "RECALLD_"))}
+    return inherited | {"HOME": str(home)}
+
+
+class Scratch:
+    def __init__(self, config: str = "") -> None:
+        self.home = Path(tempfile.mkdtemp(prefix="rb")).resolve()
+        self.env = scratch_environment(self.home) | {"RECALLD_MODEL": benchmark_model()}
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            self.instance = locate()
+        self.instance.config_file.parent.mkdir(parents=True)
+        self.instance.config_file.write_text(config)
+        self.instance.models_dir.mkdir(parents=True)
+        (self.instance.models_dir / "hub").symlink_to(MODELS / "hub")
+        self.client = Client(socket=self.instance.socket)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.run("daemon", "stop")
+        shutil.rmtree(self.home)
+
+    def run(self, *args: object) -> str:
+        done = subprocess.run(
+            [RECALL, *map(str, args)], env=self.env, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise SystemExit(f"recall {args[0]} failed: {done.stderr}")
+        return done.stdout
+
+    def status(self) -> dict[str, Any]:
+        return json.loads(self.run("status", "--json"))
+
+    def settle(self) -> dict[str, Any]:
+        while (status := self.status())["pending"]:
+            time.sleep(0.5)
+        return status
+
+    @property
+    def daemon(self) -> psutil.Process:
+        return psutil.Process(int(self.instance.lock_file.read_text()))

@@ -1,0 +1,54 @@
+//! Which lines of a passage hold the query's words, and who says them. Texts are in lower case.
+
+use super::keywords::Clause;
+use super::query::QueryTerm;
+use crate::markdown::speaker;
+
+struct Stem {
+    word: String,
+    /// What a word and its stem share is in most of its other forms too.
+    start: String,
+    weight: f32,
+}
+
+pub struct LineMatcher(Vec<Stem>);
+
+impl LineMatcher {
+    pub fn new(terms: &[QueryTerm], clauses: &[Clause]) -> Self {
+        let total = clauses[..terms.len()].iter().map(Clause::worth).sum::<f32>();
+        let stems = terms.iter().zip(clauses).map(|(term, clause)| {
+            let pairs = term.word.chars().zip(term.term.chars());
+            let shared: String = pairs.take_while(|(a, b)| a == b).map(|(c, _)| c).collect();
+            let start = if shared.len() < 3 { term.word.clone() } else { shared };
+            Stem { word: term.word.clone(), start, weight: clause.worth() / total }
+        });
+        Self(stems.collect())
+    }
+
+    /// Counted from 0.
+    pub fn best_line(&self, text: &str) -> u32 {
+        let weighed = (0..).zip(text.split('\n').map(|line| self.weigh(line)));
+        weighed.fold((0, 0.0), |best, line| if line.1 > best.1 { line } else { best }).0
+    }
+
+    pub fn hearsay(&self, texts: &[String]) -> Vec<f32> {
+        let is_named = |who: &str| self.0.iter().any(|stem| who.split(' ').any(|w| w == stem.word));
+        let turns = || texts.iter().flat_map(|text| text.split('\n')).filter_map(speaker);
+        if !turns().any(is_named) {
+            return vec![0.0; texts.len()];
+        }
+        let hearsay = |text: &String| {
+            let (mut own, mut is_own) = (String::new(), true);
+            for line in text.split_inclusive('\n') {
+                is_own = speaker(line).map_or(is_own, is_named);
+                own.push_str(if is_own { line } else { "" });
+            }
+            self.weigh(text) - self.weigh(&own)
+        };
+        texts.iter().map(hearsay).collect()
+    }
+
+    fn weigh(&self, text: &str) -> f32 {
+        self.0.iter().filter(|stem| text.contains(&stem.start)).map(|stem| stem.weight).sum()
+    }
+}

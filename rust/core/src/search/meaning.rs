@@ -1,0 +1,165 @@
+//! What a query means to the static model: one vector for all of it, and one for each word.
+
+use ahash::AHashMap;
+
+use super::corpus::Place;
+use super::keywords::{Clause, Held};
+use super::query::QueryTerm;
+use crate::index::vectors::{UNIT, dot, quantise};
+
+/// Late interaction compares this many words at a time; the lightest of any more are left out.
+const LANES: usize = 16;
+/// How much the words, weighted by this corpus, count beside the model's reading of the sentence.
+const WORDS_WEIGHT: f32 = 2.0;
+/// A tokenizer cuts a word that it has never seen into pieces shorter than this.
+const FAMILIAR_PIECE_CHARS: usize = 3;
+
+/// The model's vector of every token: an int8 row, times a weight.
+pub struct TokenTable {
+    pub model: String,
+    dimensions: usize,
+    rows: Vec<u8>,
+    weights: Vec<f32>,
+    inverse_norms: Vec<f32>,
+    typical_length: f32,
+}
+
+impl TokenTable {
+    pub fn new(model: String, rows: Vec<u8>, weights: Vec<f32>) -> Self {
+        let dimensions = rows.len() / weights.len();
+        let norms = rows.chunks_exact(dimensions).map(|row| (dot(row, row).max(1) as f32).sqrt());
+        let inverse_norms: Vec<f32> = norms.map(f32::recip).collect();
+        let mut lengths: Vec<f32> =
+            weights.iter().zip(&inverse_norms).map(|(w, n)| w / n).collect();
+        let (_, median, _) = lengths.select_nth_unstable_by(weights.len() / 2, f32::total_cmp);
+        let typical_length = median.max(f32::MIN_POSITIVE);
+        Self { model, dimensions, rows, weights, inverse_norms, typical_length }
+    }
+
+    fn row(&self, token: u32) -> &[u8] {
+        &self.rows[token as usize * self.dimensions..][..self.dimensions]
+    }
+
+    /// The vector of each place, or zeros.
+    pub fn vectors_at(&self, places: &[Place]) -> Vec<u8> {
+        let (mut all, mut buffer) = (vec![0; places.len() * self.dimensions], Vec::new());
+        for (place, row) in places.iter().zip(all.chunks_exact_mut(self.dimensions)) {
+            if let Some(vectors) = place.part.segment.vectors_of(&self.model) {
+                row.copy_from_slice(vectors.row(place.doc, &mut buffer));
+            }
+        }
+        all
+    }
+
+    /// Unit length, or zeros.
+    fn embed(&self, tokens: &[u32]) -> Vec<f32> {
+        let mut sum = vec![0.0; self.dimensions];
+        for &token in tokens {
+            let row = self.row(token).iter().map(|&value| f32::from(value as i8));
+            add_scaled(&mut sum, row, self.weights[token as usize]);
+        }
+        normalised(sum)
+    }
+
+    /// About 1 for most words, and less for those that are common in the language at large, which
+    /// a small corpus cannot tell. Static models give such words short vectors.
+    pub fn importance(&self, tokens: &[u32]) -> f32 {
+        let length =
+            |&token: &u32| self.weights[token as usize] / self.inverse_norms[token as usize];
+        let longest = tokens.iter().map(length).reduce(f32::max);
+        longest.map_or(1.0, |length| (length / self.typical_length).clamp(0.05, 2.0).sqrt())
+    }
+}
+
+/// The model's tokens for the whole query, and for each of its terms.
+pub struct Reading<'a> {
+    pub table: &'a TokenTable,
+    pub sentence: Vec<u32>,
+    pub words: Vec<Vec<u32>>,
+    /// How like a word the nearest token is in an unrelated text, and in a paraphrase.
+    pub scale: (f32, f32),
+}
+
+struct Word {
+    term: usize,
+    vector: Vec<u8>,
+    weight: f32,
+}
+
+pub struct Meaning<'a> {
+    pub table: &'a TokenTable,
+    pub vector: Vec<u8>,
+    /// The share of the query's weight on words that the model knows. The vectors of other words,
+    /// such as codes, gibberish or another language, are little but noise.
+    pub familiar_share: f32,
+    /// The familiar ones. The weights of all words add up to 1.
+    words: Vec<Word>,
+    scale: (f32, f32),
+}
+
+impl<'a> Meaning<'a> {
+    pub fn new(reading: &Reading<'a>, terms: &[QueryTerm], clauses: &[Clause]) -> Self {
+        let table = reading.table;
+        let mut weighted = vec![0.0; table.dimensions];
+        let mut words = Vec::new();
+        let total = clauses[..terms.len()].iter().map(Clause::worth).sum::<f32>();
+        for (term, (tokens, clause)) in reading.words.iter().zip(clauses).enumerate() {
+            let (vector, weight) = (table.embed(tokens), clause.worth() / total);
+            add_scaled(&mut weighted, vector.iter().copied(), weight);
+            let most_pieces = (terms[term].word.chars().count() / FAMILIAR_PIECE_CHARS).clamp(1, 3);
+            if (1..=most_pieces).contains(&tokens.len()) {
+                words.push(Word { term, vector: quantise(&vector).collect(), weight });
+            }
+        }
+        let familiar_share = words.iter().map(|word| word.weight).sum();
+        words.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        words.truncate(LANES);
+        let mut vector = table.embed(&reading.sentence);
+        add_scaled(&mut vector, normalised(weighted).into_iter(), WORDS_WEIGHT);
+        let vector = quantise(&normalised(vector)).collect();
+        Self { table, vector, familiar_share, words, scale: reading.scale }
+    }
+
+    /// Late interaction: how much of the query each place says in other words, from the best
+    /// cosine of each word that it lacks with one of its tokens. 1 is a typical paraphrase of every
+    /// word.
+    pub fn related(&self, places: &[Place], held: &[Held]) -> Vec<f32> {
+        let (noise, paraphrase) = self.scale;
+        let mut known = AHashMap::<u32, [f32; LANES]>::with_capacity(places.len() * 16);
+        let similarities = |token| {
+            let (row, scale) = (self.table.row(token), self.table.inverse_norms[token as usize]);
+            let mut lanes = [0.0; LANES];
+            for (lane, word) in lanes.iter_mut().zip(&self.words) {
+                *lane = dot(row, &word.vector) as f32 * scale / UNIT.sqrt();
+            }
+            lanes
+        };
+        let score = |(place, held): (&Place, &Held)| {
+            let Some(vectors) = place.part.segment.vectors_of(&self.table.model) else {
+                return f32::NAN;
+            };
+            let mut best = [0.0f32; LANES];
+            vectors.for_each_token(place.doc, |token| {
+                let lanes = known.entry(token).or_insert_with(|| similarities(token));
+                for (best, &lane) in best.iter_mut().zip(&*lanes) {
+                    *best = if lane > *best { lane } else { *best };
+                }
+            });
+            let lacking =
+                self.words.iter().zip(best).filter(|(word, _)| held.terms >> word.term & 1 == 0);
+            lacking.map(|(word, best)| word.weight * (best - noise)).sum::<f32>()
+                / (paraphrase - noise)
+        };
+        places.iter().zip(held).map(score).collect()
+    }
+}
+
+fn add_scaled(sum: &mut [f32], values: impl Iterator<Item = f32>, scale: f32) {
+    sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += scale * value);
+}
+
+fn normalised(mut vector: Vec<f32>) -> Vec<f32> {
+    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+    vector.iter_mut().for_each(|value| *value /= length.max(1e-20));
+    vector
+}
