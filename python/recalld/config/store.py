@@ -2,7 +2,10 @@
 
 import threading
 import time
+import tomllib
 from collections.abc import Callable, MutableMapping
+from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +21,8 @@ SAVING_SECONDS = 0.3
 
 Table = MutableMapping[str, Any]
 
+_INLINE = ContextVar("whether new tables are written inline", default=False)
+
 
 def load_config(file: Path) -> Config:
     return parse_config(_read(file), file)
@@ -28,7 +33,9 @@ def subtable(table: Table, *keys: str) -> Table:
     import tomlkit
 
     for depth, key in enumerate(keys, 1):
-        if key not in table:
+        if key not in table and _INLINE.get():
+            table[key] = tomlkit.inline_table()
+        elif key not in table:
             table[key] = tomlkit.table(is_super_table=depth < len(keys))
         table = table[key]
     return table
@@ -57,18 +64,14 @@ class ConfigStore:
                 self.error = None
             except ConfigError as error:
                 self.error = str(error)
-            self._stamp = stamp
+            self._stamp = stamp if stamp == stamp_of(self.file) else object()
 
     def edit(self, change: Callable[[Table], object]) -> None:
-        import tomlkit
-
+        """`change` may be called twice, each time on a new copy of the document."""
         with self._lock:
             text = self._read_when_saved()
             parse_config(text, self.file)  # A damaged file is reported, never overwritten.
-            document = tomlkit.parse(text)
-            document.setdefault("version", FORMAT_VERSION)
-            change(document)
-            text = tomlkit.dumps(document)
+            text = _edited(text, change, self.file)
             config = parse_config(text, self.file)
             write_atomically(self.file, text.encode())
             self.config, self._text, self.error = config, text, None
@@ -79,6 +82,29 @@ class ConfigStore:
         while not (text := _read(self.file)) and self._text and time.monotonic() < deadline:
             time.sleep(0.01)
         return text
+
+
+def _edited(text: str, change: Callable[[Table], object], file: Path) -> str:
+    """Below dotted keys or an inline table, a new `[header]` would take over other keys."""
+    import tomlkit
+
+    if "version" not in tomllib.loads(text):  # On top, where it parts no comment from its table.
+        text = f"version = {FORMAT_VERSION}\n{text}"
+    for inline in (False, True):
+        _INLINE.set(inline)
+        with suppress(ValueError):
+            document = tomlkit.parse(text)
+            change(document)
+            edited = tomlkit.dumps(document)
+            if _settings(tomllib.loads(edited)) == _settings(document.unwrap()):
+                return edited
+    raise ConfigError(f"{file}: cannot make this change safely; write its tables as [headers]")
+
+
+def _settings(table: Table) -> dict[str, Any]:
+    """Without empty tables, which say nothing and may go unwritten."""
+    inner = {k: _settings(v) if isinstance(v, dict) else v for k, v in table.items()}
+    return {key: value for key, value in inner.items() if value != {}}
 
 
 def _read(file: Path) -> str:
