@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from recalld import _core
-from recalld.index.database import CacheDatabase
+from recalld.index.database import CacheDatabase, StartedOver
 from recalld.instance import make_private_dir
 
 log = logging.getLogger(__name__)
@@ -55,6 +55,12 @@ class Catalog:
 
     def save(self, key: str, shard: _core.Shard, generation: int) -> int:
         """Returns the new generation. After an `OSError`, pass 0 the next time."""
+        try:
+            return self._save(key, shard, generation)
+        except StartedOver:
+            return self._save(key, shard, 0)
+
+    def _save(self, key: str, shard: _core.Shard, generation: int) -> int:
         with self._database.transaction() as db:
             stored = db.execute("SELECT generation FROM shards WHERE key = ?", (key,)).fetchone()
         everything = generation == 0 or stored != (generation,)

@@ -13,6 +13,10 @@ from recalld.instance import make_private_dir
 log = logging.getLogger(__name__)
 
 
+class StartedOver(OSError):
+    """The file was damaged, and is gone. The next transaction finds an empty one."""
+
+
 class CacheDatabase:
     def __init__(self, file: Path, version: int, schema: str) -> None:
         self._file, self._version, self._schema = file, version, schema
@@ -34,6 +38,7 @@ class CacheDatabase:
                 ):
                     log.warning("%s is damaged (%s); starting over", self._file, error)
                     self._delete()
+                    raise StartedOver(f"{self._file.name}: {error}") from None
                 raise OSError(f"{self._file.name}: {error}") from None
             finally:
                 if connection is not None:

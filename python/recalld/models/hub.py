@@ -4,9 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
-from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
-
 from recalld.models.folders import ONNX_FILES, onnx_file
 
 Report = Callable[[str, int, int], None]
@@ -18,6 +15,11 @@ class Refused(Exception):
 
 def download(repository: str, file: str, folder: Path, report: Report) -> None:
     """A file appears under its name only once it is whole."""
+    if (folder / file).is_file():
+        return
+    import huggingface_hub as hub
+    from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
+
     task = f"Downloading {repository} (MB)"
 
     class Reporter(tqdm):
@@ -29,11 +31,12 @@ def download(repository: str, file: str, folder: Path, report: Report) -> None:
             self.received += n or 0
             report(task, int(self.received) >> 20, self.size >> 20)
 
-    if (folder / file).is_file():
-        return
     report(task, 0, 0)
     try:
-        hf_hub_download(repository, file, local_dir=folder, tqdm_class=Reporter)
+        # With no hub this fails at once, where the download would retry for half a minute.
+        patience = hub.constants.HF_HUB_ETAG_TIMEOUT
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, file), timeout=patience)
+        hub.hf_hub_download(repository, file, local_dir=folder, tqdm_class=Reporter)
     except Exception as error:
         cause: BaseException | None = error
         while cause is not None:

@@ -101,7 +101,7 @@ class Library:
 
     def model_changed(self) -> None:
         for tracked in self.all:
-            tracked.note_change()
+            tracked.note_new_model()
 
     def start(self) -> None:
         shutil.rmtree(self._cookies, ignore_errors=True)

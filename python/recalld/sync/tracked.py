@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 BATCH_BYTES = 6 << 20
 EMBEDDING_BATCH = 2048
 EVERYTHING = 1 << 40
+QUICK_SEGMENTS = 4
+QUICK_SEGMENT_UNITS = 500
 
 # The cold tier. A change here needs a new catalog format.
 _ARCHIVED = _core.Globs(["**/archive/**"])
@@ -72,6 +74,7 @@ class Tracked:
         self._catalog, self._models, self._on_change = catalog, models, on_change
         self._identity = identity_of(self.root)
         self._is_loaded = False
+        self._may_lack_vectors = True
         self._turn = threading.Condition()
         self._is_working = False
         self._round_ticket = self._applied_ticket = 0
@@ -123,14 +126,12 @@ class Tracked:
                 self._turn.notify_all()
         return True
 
-    def embed(self, most_segments: int = EVERYTHING) -> int:
+    def embed(self, most_segments: int = EVERYTHING, largest: int = EVERYTHING) -> int:
         """Give vectors to the newest segments that lack the current model's. Says to how many."""
         self._models.first_load_done.wait()
         for done in range(most_segments):
             model = self._models.current
-            job = model and self.shard.begin_embedding(
-                model.fingerprint, model.dimensions, EVERYTHING
-            )
+            job = model and self.shard.begin_embedding(model.fingerprint, model.dimensions, largest)
             if not model or not job:
                 return done
             try:
@@ -140,6 +141,11 @@ class Tracked:
                 self.embedded += self.shard.end_embedding(job)
                 self.note_change()
         return most_segments
+
+    def note_new_model(self) -> None:
+        self._may_lack_vectors = True
+        self.marks.add([])
+        self.note_change()
 
     def note_change(self) -> None:
         self.version += 1
@@ -156,6 +162,10 @@ class Tracked:
                 self._scan()
             if self.backlog:
                 self._absorb()
+            if self._may_lack_vectors and not self.backlog:
+                # A small memory is whole at the next search; upkeep does a large one.
+                self._may_lack_vectors = False
+                self.embed(QUICK_SEGMENTS, QUICK_SEGMENT_UNITS)
         except (OSError, RuntimeError) as error:
             missing = isinstance(error, FileNotFoundError | NotADirectoryError)
             fault = None if missing else getattr(error, "strerror", None) or str(error)
