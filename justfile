@@ -18,9 +18,24 @@ demo: build
     examples/demo.sh
 
 # Run every check
-test *pytest_args: build lint
+test *pytest_args: build lint bubblewrap
     cargo test --release --locked --workspace --features python
-    pytest --numprocesses 3 "$@"
+    pytest --numprocesses 3 -ra "$@"
+
+# Run the slow fault tests, and mixed writes and searches for that many minutes
+soak minutes="20": build
+    pytest -m soak -ra --soak-minutes "$1"
+
+# Get bubblewrap for the two sandbox tests, where that needs no password
+bubblewrap:
+    #!/bin/sh
+    [ "$(uname)" = Linux ] || { echo "bubblewrap is for Linux; the sandbox tests will be skipped"; exit; }
+    command -v bwrap >/dev/null && exit
+    if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+        apt-get update -qq && apt-get install -qq --yes bubblewrap >/dev/null && exit
+    fi
+    echo "Cannot install bubblewrap, so the sandbox tests will be skipped."
+    echo "Install your system's package, as in: sudo apt-get install bubblewrap"
 
 # Measure ranking on labelled sets (docs/ranking.md)
 eval *sets: build

@@ -119,6 +119,19 @@ def test_a_link_swapped_in_during_writes_is_never_followed(tmp_path):
     assert os.listdir(tmp_path / "other") == []
 
 
+@pytest.mark.parametrize("root", ["global", "family/shared"])
+def test_a_root_inside_the_groups_folder_cannot_be_a_link(site, root):
+    (site.groups / root).symlink_to(site.home.path / "private")
+    try:
+        site.home.run("groups", "list")
+        assert site.found("family", "zanzibar") == []
+        assert site.home.found("zanzibar") == ["group-dev/notes/a.md"]
+        with pytest.raises(FileNotFoundError):
+            Folder(site.groups / root, fence=site.groups).open("b.md", os.O_WRONLY | os.O_CREAT)
+    finally:
+        (site.groups / root).unlink()
+
+
 def test_a_flood_of_writes_stalls_no_other_group(site):
     counter = iter(range(10**9))
 

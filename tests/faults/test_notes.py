@@ -1,0 +1,175 @@
+"""Files that are hostile, or merely saved another way."""
+
+import os
+import pty
+import random
+import subprocess
+import unicodedata
+from contextlib import suppress
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from conditions import in_foreground, problems, without_privileges, word
+from harness import RECALL
+from recalld import _core
+from recalld.files.text import decode
+
+NOTE = """\
+---
+title: Café plans
+tags: [food]
+---
+# Crème brûlée
+
+Zoë’s recipe costs €4.
+
+## Otters
+
+They hold hands while they sleep.
+"""
+SPELLINGS = {
+    "bom.md": NOTE.encode("utf-8-sig"),
+    "utf16.md": NOTE.encode("utf-16"),
+    "utf16-crlf.md": NOTE.replace("\n", "\r\n").encode("utf-16"),
+    "utf16be-no-bom.md": NOTE.encode("utf-16-be"),
+    "cp1252.md": NOTE.encode("cp1252"),
+    "crlf.md": NOTE.replace("\n", "\r\n").encode(),
+    "cr.md": NOTE.replace("\n", "\r").encode(),
+    "decomposed.md": unicodedata.normalize("NFD", NOTE).encode(),
+    "upper.MD": NOTE.encode(),
+    "long.markdown": NOTE.encode(),
+}
+
+
+@pytest.fixture(scope="module")
+def shared(open_home):
+    with open_home() as home:
+        for name, data in (SPELLINGS | {"clean.md": NOTE}).items():
+            home.write(f"memory/{name}", data)
+        yield home
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_note_saved_another_way_gives_the_same_hits_and_lines(shared, name):
+    def seen(name):
+        keys = "line", "start_line", "end_line", "heading", "title", "snippet"
+        hits = [
+            [hit[key] for key in keys]
+            for query in ("brûlée", "hold hands", "Zoë’s")
+            for hit in shared.search(query, "--mode", "keyword", "--path", name, "--tag", "food")
+        ]
+        assert len(hits) == 3
+        return unicodedata.normalize("NFC", f"{hits}{shared.json('get', name + ':7:1')['text']}")
+
+    assert seen(name) == seen("clean.md")
+
+
+def test_odd_names_are_indexed_and_can_be_fetched(shared):
+    names = (
+        "🐘.md",
+        "[.md",
+        "Заметки.md",
+        "re\u0301sume\u0301.md",
+        "a b#c%41.md",
+        "-n.md",
+        "a\nb.md",
+    )
+    for name in names:
+        shared.write(f"memory/{name}", f"It says {word(name)}.\n")
+        (uri,) = shared.found(word(name))
+        assert word(name) in shared.json("get", f"qmd://{uri}")["text"]
+
+
+@given(
+    st.text(st.characters(codec="utf-8") | st.sampled_from("ab \r\n")),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]),
+)
+def test_the_index_and_get_read_a_file_alike(text, codec):
+    data = text.encode(codec, errors="replace")
+    assert _core.decode(data) in (decode(data), None)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"search bittern --format {name}" for name in ("cli", "json", "csv", "md", "xml")),
+        *(f"search bittern --full --format {name}" for name in ("cli", "files", "vimgrep")),
+        "get memory/bittern\x1b[31m.md",
+        "get memory/bittern\x1b[31m.mb",
+        "multi-get bittern*",
+        "ls memory",
+        "status",
+    ],
+)
+def test_escape_sequences_never_reach_a_terminal(shared, command):
+    escapes = "\x1b[31m\x1b]52;c;eA==\x07\x9b31m\x08"
+    shared.write("memory/bittern\x1b[31m.md", f"# Bittern {escapes}\n\nA bittern {escapes}.\n")
+    shared.write("memory/bittern\x1b[31m-binary.md", bytes(100))
+    terminal, client_end = pty.openpty()
+    shown, env = b"", shared.env | {"TERM": "xterm"}
+    with subprocess.Popen(
+        [RECALL, *command.split()], env=env, stdout=client_end, stderr=client_end
+    ):
+        os.close(client_end)
+        with suppress(OSError):
+            while piece := os.read(terminal, 4096):
+                shown += piece
+    os.close(terminal)
+    assert "bittern" in shown.decode()
+    assert [
+        raw for raw in ("\x1b[31m", "\x1b]52", "\x07", "\x9b", "\x08") if raw in shown.decode()
+    ] == []
+
+
+def test_hostile_files_are_skipped_or_indexed_and_status_says_which(home):
+    aliases = "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(30))
+    indexed = {
+        "line.md": "word after word " * (10_000_000 // 16),
+        "unbroken.md": "x" * 1_000_000 + " ",
+        "quotes.md": "> " * 10_000,
+        "lists.md": "- " * 10_000,
+        "brackets.md": "[*" * 10_000 + " ",
+        "bomb.md": f"---\na0: &a0 [lol]\n{aliases}tags: *a30\n---\n",
+    }
+    for name, start in indexed.items():
+        home.write(f"memory/{name}", f"{start}{word(name)}\n")
+    os.mkfifo(home.memory / "fifo.md")
+    (home.memory / "loop").symlink_to(".")
+    home.write("memory/binary.md", random.Random(0).randbytes(100_000))
+    os.truncate(home.write("memory/huge.md", "Sparse."), 1 << 30)
+    locked = [home.write("memory/locked.md", "An otter.\n"), home.memory / "closed"]
+    home.write("memory/closed/inner.md", "An otter.\n")
+    home.write("followed/a.md", "A puffin.\n")
+    (home.path / "followed/cycle").symlink_to(".")
+    home.configure('collections.followed = { path = "~/followed", follow_symlinks = true }')
+    for each in locked:
+        each.chmod(0)
+
+    with in_foreground(home, *without_privileges()) as daemon:
+        home.run("update")
+        assert problems(home.status()) == {
+            "fifo.md": "special",
+            "loop": "symlink",
+            "cycle": "link_cycle",
+            "binary.md": "binary",
+            "huge.md": "too_large",
+            "locked.md": "unreadable",
+            "closed": "unreadable",
+        }
+        for name in indexed:
+            assert home.found(word(name)) == [f"memory/{name}"]
+        assert home.found("puffin") == ["followed/a.md"]
+        assert "not found" in home.fails("get", "memory/fifo.md")
+        assert psutil.Process(daemon.pid).memory_info().rss < 1 << 30
+
+        for each in locked:
+            each.chmod(0o700)
+        assert len(home.found("otter")) == 2
+        home.memory.chmod(0)
+        assert "cannot be read" in home.run("search", "otter").stderr
+        assert problems(home.status())["memory"] == "unreadable_root"
+        home.memory.chmod(0o700)
+        assert len(home.found("otter")) == 2

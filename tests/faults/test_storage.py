@@ -1,0 +1,119 @@
+"""The index is a cache: whatever happens to it or to its disk, answers stay right."""
+
+import os
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+from conditions import in_foreground, in_namespace, problems, without_privileges, word
+
+DAMAGE = {
+    "truncated": lambda data: data[: len(data) // 2],
+    "zeroed": lambda data: bytes(len(data)),
+    "garbage": lambda data: random.Random(1).randbytes(len(data)),
+    "garbage inside": lambda data: data[:100] + random.Random(2).randbytes(len(data) - 100),
+    "deleted": None,
+}
+
+
+def write_notes(home):
+    for number in range(30):
+        home.write(f"memory/{number}.md", f"# Note\n\nThe code is {word(number)}.\n")
+    home.write("memory/pets.md", "Our kitten eats twice a day.\n")
+
+
+def answers(home):
+    status = home.status()
+    hits = [home.search(query) for query in (word(7), "when is the cat fed")]
+    return hits, [status[key] for key in ("documents", "passages", "vectors")]
+
+
+@pytest.fixture(scope="module")
+def built(open_home):
+    """A home, its right answers, and a copy of its saved index."""
+    with open_home() as home:
+        write_notes(home)
+        home.run("cleanup")
+        expected = answers(home)
+        assert expected[0][0][0]["file"] == "qmd://memory/7.md"
+        home.kill_daemon()
+        yield home, expected, shutil.copytree(home.instance().index_dir, home.path / "saved")
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("pattern", ["catalog.sqlite", "*.words", "*.vectors"])
+def test_a_damaged_index_file_is_noticed_and_rebuilt(built, pattern, damage):
+    home, expected, saved = built
+    index = home.instance().index_dir
+    shutil.rmtree(index)
+    shutil.copytree(saved, index)
+    (file,) = index.rglob(pattern)
+    file.write_bytes(DAMAGE[damage](file.read_bytes())) if DAMAGE[damage] else file.unlink()
+    try:
+        assert answers(home) == expected
+        home.run("cleanup")
+        status = home.status()
+        assert status["embedded"] > 0 and status["problems"] == []
+    finally:
+        home.kill_daemon()
+
+
+def test_an_index_destroyed_under_a_running_daemon_is_whole_after_the_next_save(home):
+    write_notes(home)
+    home.run("cleanup")
+    for destroy in (shutil.rmtree, lambda d: (d / "catalog.sqlite").write_bytes(b"junk" * 999)):
+        expected = answers(home)
+        destroy(home.instance().index_dir)
+        assert answers(home) == expected
+        home.run("cleanup")
+        assert home.status()["problems"] == []
+        home.kill_daemon()
+        assert answers(home) == expected
+        assert home.status()["embedded"] == 0
+
+
+def test_on_a_full_disk_searches_stay_fresh_and_saving_resumes(home):
+    write_notes(home)
+    config, index = home.instance().config_file, home.instance().index_dir
+    for folder in (index, config.parent):
+        folder.mkdir(parents=True)
+    mounts = [f"mount -t tmpfs -o size=1m none {folder}" for folder in (index, config.parent)]
+    with in_foreground(home, *in_namespace(" && ".join(mounts))) as daemon:
+        index, config = (Path(f"/proc/{daemon.pid}/root{each}") for each in (index, config))
+        config.write_text("# Mine\n")
+        home.run("cleanup")
+        for folder in (index, config.parent):
+            with pytest.raises(OSError, match="No space left"):
+                (folder / "filler").write_bytes(bytes(2 << 20))
+        home.write("memory/new.md", "An otter.\n")
+        home.run("cleanup")
+        assert home.found("otter") == ["memory/new.md"]
+        assert problems(home.settle()) == {"cache": "cache"}
+        assert "config.toml: No space left" in home.fails("context", "add", "/", "text")
+        assert sorted(os.listdir(config.parent)) == ["config.toml", "filler"]
+        assert config.read_text() == "# Mine\n"
+
+        (index / "filler").unlink()
+        home.run("cleanup")
+        assert home.status()["problems"] == []
+
+
+def test_a_read_only_cache_is_used_as_far_as_it_goes(home):
+    write_notes(home)
+    home.run("cleanup")
+    home.kill_daemon()
+    index = home.instance().index_dir
+    everything = [index, *index.rglob("*")]
+    for each in everything:
+        each.chmod(0o500 if each.is_dir() else 0o400)
+    try:
+        with in_foreground(home, *without_privileges()):
+            home.write("memory/new.md", "An otter.\n")
+            assert home.found("otter") == ["memory/new.md"]
+            status = home.settle()
+            assert (problems(status), status["embedded"]) == ({"cache": "cache"}, 1)
+    finally:
+        for each in everything:
+            each.chmod(0o700)
