@@ -158,3 +158,6 @@ def test_a_conversation_is_archived_and_summed_up_at_the_next_start(clawlike):
         assert clawlike.hook(event, **turn) is None
     assert "tile the porch" in clawlike.context("session-start")
     assert "porch" not in clawlike.context("session-start", "--shared")
+    prompt = "Did we decide to tile the porch with slate?"
+    assert "tile the porch" in clawlike.context("user-prompt", prompt=prompt)
+    assert clawlike.hook("user-prompt", prompt=prompt, **turn) is None, "it is in context already"

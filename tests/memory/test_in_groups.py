@@ -99,3 +99,18 @@ def test_version_2_never_gets_a_generated_or_doomed_file(home):
     home.run("remember", "--global", "Bins go out on Monday.")
     assert not (site.groups / "global").exists()
     assert "Bins go out" in home.run("hook", "session-start", "--group", "late").stdout
+
+
+def test_mains_memory_is_no_way_into_groups_that_lie_within_it(home):
+    secret = home.write("memory/groups/work/CLAUDE.md", "- Merger talks\n")
+    home.write("memory/groups/boss/CLAUDE.md", "# Boss\n")
+    home.run("groups", "add", "memory/groups", "--main", "boss")
+    boss = "--group", "boss", "--dir", "qmd://memory"
+    for command in (["remember", "Merger", "--to"], ["lessons", "add", "x", "--to"], ["note"]):
+        real, unreal = (
+            home.fails(*command, f"groups/{name}/CLAUDE.md", *boss, input="x")
+            for name in ("work", "none")
+        )
+        assert real.replace("work", "none") == unreal
+    assert "not found" in home.fails("forget", "groups/work/CLAUDE.md", "Merger talks", *boss)
+    assert secret.read_text() == "- Merger talks\n"

@@ -36,6 +36,36 @@ def test_a_fact_of_several_lines_stays_one_fact(plain):
     assert not plain.json("remember", "Likes fog.")["added"]
 
 
+def test_a_leading_number_or_date_is_part_of_the_fact(plain):
+    facts = [
+        "1. Mai ist frei.",
+        "2. Mai ist frei.",
+        "2020-01-02: Flu shot.",
+        "2021-01-02: Flu shot.",
+    ]
+    assert [plain.json("remember", fact)["added"] for fact in facts * 2] == [True] * 4 + [False] * 4
+    assert plain.json("forget", PROFILE, facts[0])["text"] == "- 1. Mai ist frei."
+
+
+@pytest.mark.parametrize(
+    ("fact", "name"),
+    [
+        ("Your name is Juniper.", "IDENTITY"),
+        ("Keep replies short and dry.", "SOUL"),
+        ("Database migrations need approval from Priya.", "AGENTS"),
+        ("Dana lives in Lisbon and has two kids.", "USER"),
+        ("The deploy script takes a --canary flag.", "TOOLS"),
+        ("The March outage was caused by an expired certificate.", "MEMORY"),
+        ("The server has 4 GB of RAM and two cores.", "PHYSICS"),
+        ("Invoices are stored in the billing bucket.", "MAP"),
+        ("Tomatoes need more fertiliser.", "GARDEN"),
+    ],
+)
+def test_a_fact_goes_to_the_best_contract(clawlike, fact, name):
+    clawlike.write("context/GARDEN.md", "---\ncontract: Plants, vegetables and soil.\n---\n")
+    assert re.search(rf"{name}\.md:\d+ \(.*contract", clawlike.run("remember", fact).stdout)
+
+
 def test_sections(plain):
     plain.write(
         PROFILE, "# Me\n\n```\n## Ann\n```\n\nAnn\n---\n- Rows.\n\n### Kids\n- Tom\n\n## Bo\n"
@@ -129,6 +159,18 @@ def test_the_log_follows_the_files_habits(plain, day):
     assert after_logging(older) == f"### {day()}\n\n- New.\n\n{older}"
     titled = f"# Log since {day(-9)}\n\n## {day()}\n- A\n"
     assert after_logging(titled) == f"{titled}- New.\n"
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_a_long_log_behaves_like_a_short_one(plain, day, newest_first):
+    days = [f"## {day(-n)}\n\n### About {day()}\n- ago{n} {'word ' * 200}\n" for n in range(1, 100)]
+    before = "\n".join(days if newest_first else days[::-1])
+    plain.write(LOG, before)
+    lines = [plain.json("log", text)["line"] for text in ("One.", "Two.")]
+    after = plain.read(LOG)
+    assert [after.split("\n")[line - 1][-4:] for line in lines] == ["One.", "Two."]
+    assert after.endswith(before) if newest_first else after.startswith(before)
+    assert re.findall(r"One\.|Two\.|ago\d+", plain.run("wake").stdout) == ["One.", "Two.", "ago1"]
 
 
 def test_a_heading_in_an_entry_starts_no_day(plain, day):

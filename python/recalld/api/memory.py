@@ -47,9 +47,9 @@ def init(call: Call, request: Init) -> Initialised:
 def remember(call: Call, request: Remember) -> Remembered:
     from recalld.memory import inputs, places, remember
     from recalld.memory.loaded import PENDING_HEADING
-    from recalld.memory.page import without_marker
 
-    text = without_marker(inputs.checked_text(request.text, "fact", LONGEST_FACT).strip())
+    text = inputs.checked_text(request.text, "fact", LONGEST_FACT).strip()
+    text = text[2:].lstrip() if text.startswith(("- ", "* ")) else text
     section = request.section
     if section is not None:
         section = inputs.checked_text(section.strip("# "), "heading", LONGEST_HEADING)

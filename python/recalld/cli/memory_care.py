@@ -107,11 +107,9 @@ def add_lesson(ctx: DaemonInvocation) -> None:
     "",
     "List the waiting lessons",
     [Option("--all", help="Also those promoted or rejected lately"), DIR, JSON],
-    aliases=["lessons"],
 )
 def list_lessons(ctx: DaemonInvocation) -> None:
-    if ctx.args.words:
-        raise RecallError(f"Unknown command: lessons {ctx.args.words[0]}; see `lessons --help`")
+    ctx.words(0, 0)
     lessons = ctx.call.run(ListLessons(ctx.args.text("dir"), ctx.args.flag("all"))).lessons
     if not ctx.printed_json(lessons):
         _print_lessons(ctx, lessons)
@@ -154,7 +152,7 @@ def print_memory_status(ctx: DaemonInvocation) -> None:
     if woken.layout != "clawlike":
         return
     out.print("\n", out.style("Loaded at the start", BOLD), f" (about {woken.tokens} tokens)")
-    for layer in woken.layers:
+    for layer in (each for each in woken.layers if each.name != "pending-lessons"):
         out.print(f"  {one_line(layer.path)} ({layer.tokens} tokens)")
         out.print(f"    {layer.contract or 'No contract'}")
     out.print("\n", out.style("Last proposals", BOLD), "" if lessons else "\n  none")

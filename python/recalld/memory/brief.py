@@ -22,6 +22,8 @@ MOST_RELATED = 5
 MOST_FILES = 1000
 MOST_BYTES = 8 << 20
 DAYS_AHEAD = 30
+DAYS_BACK = 400
+"""How far back a log is searched for dates that are still to come."""
 
 _TASK = re.compile(
     r"(?:\[(?P<mark>[ xX/-])\]|\**(?:TODO|To-?do|TO-DO)\b\**:?\**)\s+(?P<text>.+)", re.S
@@ -67,7 +69,8 @@ def brief(place: Place, topic: str | None, days: int) -> Briefing:
     tasks, closed = _tasks(items)
     deadlines = []
     for item in items:
-        if item not in closed and (day := _deadline(item, item in tasks, today)):
+        is_past = item.is_dated and item not in tasks and (today - item.written).days > DAYS_BACK
+        if not is_past and item not in closed and (day := _deadline(item, item in tasks, today)):
             deadlines.append(_quote(place, item, tasks.get(item, item.text), day))
     deadlines = list({(comparable(line.text), line.date): line for line in deadlines}.values())
     deadlines.sort(key=lambda line: line.date or "")

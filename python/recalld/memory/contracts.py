@@ -11,22 +11,26 @@ from recalld.models.static import StaticModel
 
 _CLEAR_MATCH = 0.35
 _WORD_WEIGHT = 0.4
+_MEANING_WEIGHT = 0.7
 _CONTENT_WEIGHT = 0.5
 _MOST_FACTS = 200
+_TAKES_RULES = r"\b(?:rules?|procedur\w+|polic(?:y|ies))\b"
 
 # What kind of statement it is shows in words that neither stemming nor a static model keeps.
 # Each row: a pattern, its weight, and the kind, with the words of a contract that takes that kind.
 _FORMS = (
+    (r"^(?:always|never|do not|don't)\b", 0.7, "a rule", _TAKES_RULES),
     (
         r"^(?:always|never|do not|don't|only|no)\b|\b(?:must|not allowed|forbidden|without "
         r"(?:asking|approval|permission)|ask (?:\w+ )?(?:before|first))\b",
         0.9,
         "a rule",
-        r"\b(?:rules?|procedur\w+|polic(?:y|ies))\b",
+        _TAKES_RULES,
     ),
     (
         r"^(?:i|i'm|my|she|he|her|his)\b|\b(?:the user|user's)\b|^user\b|\b(?:prefers|likes|loves|"
-        r"hates|dislikes|enjoys|allergic|birthday)\b",
+        r"hates|dislikes|enjoys|allergic|birthday|born|married|wife|husband|partner|son|daughter|"
+        r"kids|mother|father|sister|brother|dog|cat|works (?:as|at|for))\b",
         0.7,
         "something about a person",
         r"\b(?:the person|user|human|who i (?:help|serve|work))\b",
@@ -39,20 +43,34 @@ _FORMS = (
         r"\b(?:identity|role|who i am)\b",
     ),
     (
+        r"\b(?:repl(?:y|ies)|answers?|respon(?:d|ses?)|sound|tone|emojis?|jokes?|jargon|concise|"
+        r"terse|verbose|polite|sarcas\w+)\b",
+        0.9,
+        "a manner of speaking",
+        r"\b(?:voice|tone|personality)\b",
+    ),
+    (
+        r"\d ?[mgt]i?b\b|\b(?:linux|ubuntu|debian|macos|windows|wsl|arm64|gpu|cores|sandbox|"
+        r"firewall|proxy|laptop|server|host|vm)\b",
+        0.6,
+        "a fact about the machine",
+        r"\b(?:environment|hardware|runtime)\b",
+    ),
+    (
         r"\b(?:broke|crashed|failed|lost|went down|turned out|learned|caused|was caused|outage)\b",
         0.7,
         "an incident",
         r"\b(?:incidents?|lessons?)\b",
     ),
     (
-        r"`[^`]+`|(?:^|\s)--[a-z]|^(?:use|run)\b",
+        r"`[^`]+`|(?:^|\s)--[a-z]|^(?:use|run)\b|\binstalled\b",
         0.5,
         "a command",
         r"\b(?:tool\w*|commands)\b",
     ),
     (
-        r"\b(?:are|is) (?:kept|stored|located|tracked|filed)\b|\b(?:are|lives?) (?:in|at|under) "
-        r"(?:the|our|[~/])|\w://",
+        r"\b(?:are|is) (?:kept|stored|located|tracked|filed)\b|\b(?:are|live) (?:in|at|on|under) "
+        r"|\b(?:is|lives) (?:in|at|under) (?:the |our |[~/])|\w://",
         0.7,
         "a location",
         r"\bwhere\b.*\b(?:lives?|is|are|find)\b",
@@ -83,7 +101,10 @@ def choose(model: StaticModel | None, text: str, files: list[Loaded]) -> Choice 
         held = relatedness(model, text, [fact.text for fact in file.facts[-_MOST_FACTS:]])
         evidence = [
             (sum(_WORD_WEIGHT / spread[t] for t in shared), f"its contract mentions {quoted}"),
-            ((whole + max(parts, default=0)) / 2, "its contract is the closest in meaning"),
+            (
+                _MEANING_WEIGHT * (whole + max(parts, default=0)) / 2,
+                "its contract is the closest in meaning",
+            ),
             (_CONTENT_WEIGHT * max(max(held, default=0) - 0.5, 0), "it holds similar facts"),
             *(
                 (weight, f"this reads as {kind}, which its contract covers")

@@ -1,5 +1,7 @@
 """The daily log: one running file with a heading a day, or a file a day."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date, datetime
 from typing import NamedTuple
@@ -11,6 +13,9 @@ from recalld.memory.page import Heading, Page, as_item
 from recalld.memory.place import Place
 from recalld.memory.starters import LOG_TITLE
 from recalld.protocol.memory import Written
+
+SHORT_LOG = 64 << 10
+"""Characters. Of a longer one, only the days in question are parsed."""
 
 
 class Day(NamedTuple):
@@ -37,10 +42,12 @@ def add_entry(place: Place, text: str) -> Written:
     def change(old: str) -> str:
         nonlocal line
         if place.layout.has_running_log:
-            new, line = _under_heading(Page(old or LOG_TITLE), today, item)
-        else:
-            page = Page(old or f"# {today}\n")
-            new, line = page.with_item(len(page.lines), item)
+            start, end = _days_from(old, today)
+            new, line = _under_heading(Page(old[start:end] or LOG_TITLE), today, item)
+            line += old.count("\n", 0, start)
+            return old[:start] + new + old[end:]
+        page = Page(old or f"# {today}\n")
+        new, line = page.with_item(len(page.lines), item)
         return new
 
     place.edit(relative, change)
@@ -52,7 +59,9 @@ def logged_days(place: Place, first: date, last: date) -> list[Day]:
     layout, days = place.layout, []
     if layout.has_running_log:
         relative = place.spelled(layout.log)
-        page = Page(place.read(relative))
+        text = place.read(relative)
+        start, end = _days_from(text, first)
+        page = Page("\n" * text.count("\n", 0, start) + text[start:end])
         days = [Day(day, relative, page, at.start, end) for day, at, end in dated_sections(page)]
     for name in place.folder.files(layout.log_folder):
         day = date_in(name) if name[0].isdigit() and is_markdown(name) else None
@@ -77,6 +86,20 @@ def dated_sections(page: Page) -> Iterator[tuple[date, Heading, int]]:
             opened = day, heading
     if opened:
         yield *opened, len(page.lines)
+
+
+def _days_from(log: str, first: date) -> tuple[int, int]:
+    """The part of a long log that holds the days from `first` on, and at least its newest two."""
+    found = re.finditer(r"\n(#{1,6}) ([^\n]{6,200})", f"\n{log}") if len(log) > SHORT_LOG else ()
+    dated = [(each.start(), each[1], day) for each in found if (day := date_in(each[2]))]
+    if len(dated) < 3:
+        return 0, len(log)
+    usual_level = Counter(level for _, level, _ in dated).most_common(1)[0][0]
+    days = [(offset, day) for offset, level, day in dated if len(level) <= len(usual_level)]
+    first = min(first, *sorted({day for _, day in days})[-2:])
+    wanted = [number for number, (_, day) in enumerate(days) if day >= first]
+    offsets = [*(offset for offset, _ in days), len(log)]
+    return offsets[wanted[0]], offsets[wanted[-1] + 1]
 
 
 def _under_heading(page: Page, today: date, item: list[str]) -> tuple[str, int]:

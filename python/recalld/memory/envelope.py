@@ -64,12 +64,14 @@ def fit(guide: str, layers: list[Layer], problems: list[str], budget: int) -> Fi
     count = min(len(layers), room // _LEAST_USEFUL_BYTES)
     while True:
         kept = sorted(by_weight[:count])
-        warning = _warning(budget, [layers[n] for n in by_weight[count:]], notes, room // 2)
+        warning = _warning(budget, [layers[n] for n in by_weight[count:]], notes, room // 4)
         left = room - _size(render([warning, *guidance]))
         shares = _shares({n: (sizes[n], layers[n].weight) for n in kept}, left)
-        cut = {
-            n: (whole[n], 0) if sizes[n] <= shares[n] else _cut(layers[n], shares[n]) for n in kept
-        }
+        cut, unused = {}, 0
+        for n, share in shares.items():
+            share += unused
+            cut[n] = (whole[n], 0) if sizes[n] <= share else _cut(layers[n], share)
+            unused = max(share - _size(cut[n][0].render()) - 2, 0)
         blocks = [warning, *guidance, *(cut[n][0] for n in kept)]
         if _size(render(blocks)) <= room or not kept:
             omitted = [cut[n][1] if n in cut else len(each.rows) for n, each in enumerate(layers)]

@@ -24,6 +24,7 @@ from recalld.search.lookup import Lookup
 
 MOST_UNDOABLE = 100
 MOST_COPIES = 20
+MOST_LINES = 200
 
 _LINES = re.compile(r"(.+?):(\d{1,9})(?:([:-])(\d{1,9}))?")
 
@@ -40,6 +41,8 @@ class _Removal(Struct):
 
 
 def forget(call: Call, directory: str | None, ref: str, text: str) -> Forgotten:
+    if text.count("\n") >= MOST_LINES:
+        raise InvalidRequest(f"forget takes at most {MOST_LINES} lines at once; edit the file")
     name, within = _split_ref(ref)
     place, relative = _locate(call, directory, name)
     place.require_writable()
@@ -127,15 +130,8 @@ def _place_holding(call: Call, removal: _Removal) -> Place | None:
 
 def _lines_saying(page: Page, text: str, within: range | None, shown: str) -> tuple[int, int]:
     """The whole of a line or item must match: one that has grown may hold other facts."""
-    wanted, length = comparable(text), text.count("\n") + 1
-    ends = {fact.start: fact.end for fact in page.facts}
-    spans = []
-    for start, line in enumerate(page.lines):
-        if line.strip() and wanted.startswith(comparable(line)):
-            for end in dict.fromkeys((ends.get(start, start + 1), start + length)):
-                if comparable("\n".join(page.lines[start:end])) == wanted:
-                    spans.append((start, min(end, len(page.lines))))
-                    break
+    starts = (number for number, line in enumerate(page.lines) if line.strip())
+    spans = [(start, end) for start in starts if (end := page.extent(start, text))]
     chosen = [span for span in spans if within is None or span[0] in within]
     if len(chosen) == 1:
         return chosen[0]
@@ -144,6 +140,7 @@ def _lines_saying(page: Page, text: str, within: range | None, shown: str) -> tu
         raise Conflict(f"{shown} says that on lines {numbers}; name one, as FILE:LINE")
     if spans:
         raise Conflict(f"Nothing removed: that is now on line {numbers} of {shown}")
+    wanted = comparable(text)
     partly = (n for n, line in enumerate(page.lines) if wanted in comparable(line))
     number = within.start if within else next(partly, len(page.lines))
     if number >= len(page.lines):

@@ -11,6 +11,7 @@ import msgspec
 from recalld import _core
 from recalld.api.call import Call
 from recalld.conversations.hooks import on_hook
+from recalld.conversations.shelf import INDEX, Shelf
 from recalld.errors import InvalidRequest, NotFound, RecallError, describe
 from recalld.memory import envelope
 from recalld.memory.loaded import loaded_files, places_loaded_by
@@ -22,6 +23,7 @@ from recalld.protocol.memory import Hook, HookOutput
 
 LONGEST_PROMPT = 2000
 CLOSE_TO_BEST = 0.8
+SPARE_HITS = 30
 STOP_SECONDS = 3.0
 """The client gives up after four."""
 
@@ -92,20 +94,20 @@ def _recalled(place: Place, given: HookInput, shared: bool) -> str:
     config = place.call.service.config.memory
     search = Search(
         prompt,
-        limit=config.prompt_passages * 4,
+        limit=config.prompt_passages + SPARE_HITS,
         min_score=config.prompt_min_score,
         collections=[each.collection.name for each in places_loaded_by(place)],
         path=place.prefix or None,
         passages=True,
         literal=True,
     )
-    private = [place.uri(f.relative) for f in loaded_files(place) if f.is_private] if shared else []
-    talks = place.uri(f"{place.layout.conversations}/")
-    hits = [
-        hit
-        for hit in place.call.run(search).hits
-        if hit.file not in private and not (shared and hit.file.startswith(talks))
-    ]
+    hits = place.call.run(search).hits
+    talks = {h.file for h in hits if h.file.startswith(place.uri(f"{place.layout.conversations}/"))}
+    if shared:
+        unwanted = talks | {place.uri(f.relative) for f in loaded_files(place) if f.is_private}
+    else:
+        unwanted = _own_archive(place, given.session_id) if talks else set()
+    hits = [hit for hit in hits if hit.file not in unwanted]
     blocks = [envelope.Block("methodology", "", [_RECALLED])]
     for hit in hits[: config.prompt_passages]:
         block = envelope.quoted(hit.path, hit.text, hit.start_line, hit.end_line)
@@ -113,6 +115,13 @@ def _recalled(place: Place, given: HookInput, shared: bool) -> str:
         if fits and hit.score >= hits[0].score * CLOSE_TO_BEST:
             blocks.append(block)
     return envelope.render(blocks) if len(blocks) > 1 else ""
+
+
+def _own_archive(place: Place, session: str | None) -> set[str]:
+    """The turns before this one would match best, and the agent has them already."""
+    with Shelf(place).ledger() as ledger:
+        paths = [file.path for file in ledger.files_of(session or "")]
+    return {place.uri(path) for path in (*paths, INDEX)} if paths else set()
 
 
 def _spoken(prompt: str) -> str:

@@ -39,8 +39,8 @@ def existing_file(place: Place, name: str) -> str | None:
     relative = relative.removeprefix(f"{CLAWLIKE_FOLDER}/")
     folders = ("",) if "/" in relative else (layout.context, "", layout.notes)
     for folder in (each for each in folders if each is not None):
-        path = place.spelled(f"{folder}/{relative}".lstrip("/"))
-        if place.folder.stat(path):
+        path = f"{folder}/{relative}".lstrip("/")
+        if not place.is_fenced_off(path) and place.folder.stat(path := place.spelled(path)):
             return path
     return None
 
@@ -77,6 +77,7 @@ def indexable(place: Place, name: str) -> str:
     if (
         any(map(NEVER_INDEXED.fullmatch, parts[:-1]))
         or parts[-1].startswith(".")
+        or place.is_fenced_off(relative)
         or _core.Globs(place.source.ignore).matches(place.prefix + relative)
         or not _core.Globs(place.source.patterns).matches(place.prefix + relative)
     ):

@@ -11,7 +11,7 @@ from recalld.memory.place import Place
 from recalld.scope import GLOBAL
 
 # Over budget, a layer's share of the room is in proportion to its weight.
-LESSONS, RULES, CORE, USUAL, PAST = 32, 8, 6, 3, 1
+LESSONS, RULES, CORE, USUAL, PAST, EMPTY = 64, 16, 12, 6, 2, 1
 
 _WEIGHTS = {"AGENTS": RULES, "IDENTITY": CORE, "SOUL": CORE, "USER": CORE}
 
@@ -57,13 +57,14 @@ def file_layer(file: Loaded) -> Layer:
     waiting = {n for entry in lessons.entries(file) for n in range(entry.start, entry.end)}
     rows = [(n + 1, page.lines[n]) for n in range(page.body, len(page.lines)) if n not in waiting]
     weight = _WEIGHTS.get(file.name.upper(), CORE if file.is_long_term else USUAL)
+    weight = RULES if page.fields.get("type", "").lower() == "procedural" else weight
     return Layer(
         "global" if is_global else file.name,
         place.uri(file.relative),
         place.shown(file.relative),
         page.contract,
         _trimmed(rows),
-        RULES if page.fields.get("type", "").lower() == "procedural" else weight,
+        weight if file.facts else EMPTY,
         "both",
     )
 

@@ -31,7 +31,7 @@ from recalld.protocol.memory import Lesson
 MOST_SETTLED = 200
 
 _TITLE = re.compile(r"(\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d)?)(?::\d\d)?(?: ?UTC|Z)?\s*[—–:-]+\s*(.*)")
-_FIELD = re.compile(r"\s*[-*+]\s+\**([A-Za-z ]+?)(?:\**:\**)\s*(.*)")
+_FIELD = re.compile(r"\s*[-*+]\s+\**([A-Za-z][A-Za-z ]{0,30})(?:\**:\**)\s*(.*)")
 
 
 class Entry(NamedTuple):

@@ -13,7 +13,9 @@ NEAR = 1.0
 """The likeness from which two texts count as versions of each other."""
 
 _SHARED_WORDS = 0.65
-_BEYOND_PARAPHRASE = 0.45
+_LEAST_WORDS = 0.15
+_IN_ANY_FACT = frozenset({"user"})
+_BEYOND_PARAPHRASE = 0.35
 """How far from the model's typical paraphrase towards identical text a near repeat lies."""
 
 
@@ -28,7 +30,8 @@ def likeness(
     near = match + (1 - match) * _BEYOND_PARAPHRASE
     meaning = (model.encode(left) @ model.encode(right).T - noise) / (near - noise)
     # A model finds any two texts alike in a script that it hardly knows.
-    meaning[scores == 0] = 0
+    rows, columns = (np.array([not _is_latin(t) for t in texts]) for texts in (left, right))
+    meaning[(rows[:, None] | columns) & (scores < _LEAST_WORDS / _SHARED_WORDS)] = 0
     np.maximum(scores, meaning, out=scores)
     return scores
 
@@ -48,9 +51,15 @@ def is_covered(text: str, others: Sequence[str]) -> bool:
     return any(terms <= set(_core.terms(other)) for other in others)
 
 
+def _is_latin(text: str) -> bool:
+    return text.isascii() or 2 * len(text.encode("ascii", errors="ignore")) > len(text)
+
+
 def _shared_words(left: Sequence[str], right: Sequence[str]) -> NDArray[np.float32]:
     """Dice's coefficient."""
-    left_terms, right_terms = ([set(_core.terms(t)) for t in texts] for texts in (left, right))
+    left_terms, right_terms = (
+        [set(_core.terms(text)) - _IN_ANY_FACT for text in texts] for texts in (left, right)
+    )
     holders = defaultdict(list)
     for column, terms in enumerate(right_terms):
         for term in terms:

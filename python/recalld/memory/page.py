@@ -1,12 +1,16 @@
 """As much of a markdown file's structure as it takes to add or remove a fact."""
 
+import errno
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from recalld.files.text import split_lines
+
+MOST_LINES = 500_000
 
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,9}[.)])\s+")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*))?")
@@ -55,8 +59,16 @@ def comparable(text: str) -> str:
     return " ".join(plain.split()).rstrip(".。")
 
 
+@lru_cache(maxsize=4)
+def _spellings(text: str) -> set[str]:
+    """A leading "1." may be a list's, or the text's own."""
+    return {comparable(f"- {text}")} | ({comparable(text)} if _ITEM.match(text) else set())
+
+
 class Page:
     def __init__(self, text: str) -> None:
+        if text.count("\n") > MOST_LINES:
+            raise OSError(errno.EFBIG, f"A memory file has at most {MOST_LINES:,} lines")
         self.text = text
         self.lines = split_lines(text)
         self.fields, self.body = _frontmatter(self.lines)
@@ -85,12 +97,22 @@ class Page:
         return next((each for each in self.headings if _title_key(each.title) == wanted), None)
 
     def end_of(self, heading: Heading, *, with_subsections: bool = True) -> int:
-        for later in self.headings:
-            if later.start > heading.start and not (
-                with_subsections and later.level > heading.level
-            ):
-                return later.start
+        for number in range(bisect_right(self.headings, heading), len(self.headings)):
+            if not with_subsections or self.headings[number].level <= heading.level:
+                return self.headings[number].start
         return len(self.lines)
+
+    def extent(self, start: int, text: str) -> int | None:
+        """Where the item or the lines at `start` end, if they say `text` and nothing more."""
+        spellings = _spellings(text)
+        opening = comparable(self.lines[start])
+        if not any(spelling.startswith(opening) for spelling in spellings):
+            return None
+        whole_item = self._item_end(start) if _ITEM.match(self.lines[start]) else start + 1
+        for end in dict.fromkeys((whole_item, max(whole_item, start + text.count("\n") + 1))):
+            if comparable("\n".join(self.lines[start:end])) in spellings:
+                return min(end, len(self.lines))
+        return None
 
     def with_item(self, end: int, item: list[str]) -> tuple[str, int]:
         """The text with `item` after the last content before `end`, and the item's line number."""

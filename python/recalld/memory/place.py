@@ -67,8 +67,18 @@ class Place:
             raise Forbidden("Not allowed here: only the main group can write global memory")
         raise Forbidden(f"Not allowed here: {self.collection.name} is read-only")
 
+    def is_fenced_off(self, relative: str) -> bool:
+        """A collection around the groups folder is no way into it."""
+        fence, path = self.source.fenced_off, self.root / relative
+        if fence is None or self.source.is_in_groups:
+            return False
+        path = path.resolve() if self.source.follow_symlinks else path
+        return f"{path}/".casefold().startswith(f"{fence}/".casefold())
+
     def read(self, relative: str) -> str:
         """Empty if the file is missing."""
+        if self.is_fenced_off(relative):
+            return ""
         try:
             return decode(self.folder.read(relative))
         except FileNotFoundError:
@@ -88,20 +98,20 @@ class Place:
         return Line(text, *named, line, day.isoformat() if day else None)
 
     def append(self, relative: str, text: str) -> None:
-        self.require_writable()
+        self._allow(relative)
         edit.append(self.folder, relative, text)
         self.index(relative)
 
     def create(self, relative: str, text: str) -> bool:
         """False if the name is taken."""
-        self.require_writable()
+        self._allow(relative)
         is_new = edit.create(self.folder, relative, text)
         self.index(relative)
         return is_new
 
     def edit(self, relative: str, change: Callable[[str], str]) -> bool:
         """See `files.edit.edit`."""
-        self.require_writable()
+        self._allow(relative)
         is_changed = edit.edit(self.folder, relative, change, self.data_dir / "recovery")
         self.index(relative)
         return is_changed
@@ -119,3 +129,8 @@ class Place:
         """Its index. None while the folder does not exist."""
         targets, _ = fresh_targets(self.call, [self.collection])
         return next((target for target in targets if target.source == self.source), None)
+
+    def _allow(self, relative: str) -> None:
+        self.require_writable()
+        if self.is_fenced_off(relative):
+            raise Forbidden(f"Not allowed here: {relative} leads into the groups folder")

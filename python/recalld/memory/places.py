@@ -35,7 +35,12 @@ def find_place(call: Call, directory: str | None = None, *, write: bool = False)
     elif call.scope.group is not None:
         place = place_of(call, call.scope.collection(group_collection(call.scope.group)))
     else:
-        place = place_around(call) or default_place(call)
+        try:
+            place = place_around(call) or default_place(call)
+        except NotFound:
+            if not call.scope.is_pinned:
+                raise
+            place = default_place(call)
     if write:
         place.require_writable()
     return place

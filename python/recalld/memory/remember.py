@@ -16,7 +16,7 @@ from recalld.memory.loaded import (
     places_loaded_by,
     settled_facts,
 )
-from recalld.memory.page import Fact, Page, as_item, comparable, without_stamp
+from recalld.memory.page import Fact, Page, as_item, without_marker, without_stamp
 from recalld.memory.place import Place
 from recalld.memory.starters import long_term_starter
 from recalld.protocol.memory import Line, Remembered
@@ -108,18 +108,10 @@ def _repeat_in(page: Page, text: str, section: str | None) -> Fact | None:
     if section is not None:
         heading = page.heading(section)
         within = range(heading.start, page.end_of(heading)) if heading else range(0)
-    wanted, length = comparable(text), text.count("\n") + 1
-    for fact in settled_facts(page):
-        if fact.start in within and _same_stamp(fact.text, text):
-            spelled = "\n".join(page.lines[fact.start : max(fact.end, fact.start + length)])
-            if comparable(spelled) == wanted:
-                return fact
-    return None
-
-
-def _same_stamp(known: str, text: str) -> bool:
-    """The same event on another day is news."""
-    return known.startswith(text.removesuffix(without_stamp(text)))
+    # The same event on another day is news.
+    stamp = text.removesuffix(without_stamp(without_marker(text)))
+    facts = (f for f in settled_facts(page) if f.start in within and f.text.startswith(stamp))
+    return next((fact for fact in facts if page.extent(fact.start, text)), None)
 
 
 def _usual_section(file: Loaded, page: Page) -> str | None:

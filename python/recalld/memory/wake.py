@@ -3,6 +3,7 @@
 from datetime import date
 
 from recalld.errors import InvalidRequest
+from recalld.groups.endpoints import CONTAINER_PATH
 from recalld.memory import envelope
 from recalld.memory.layers import gather
 from recalld.memory.place import Place
@@ -23,7 +24,7 @@ file; its contract says what belongs there.
 
 def wake(place: Place, budget: int | None, shared: bool) -> Woken:
     layers, problems = gather(place, shared=shared)
-    fitted = envelope.fit(_guide(), layers, problems, _budget(place, budget))
+    fitted = envelope.fit(_guide(place), layers, problems, _budget(place, budget))
     text = envelope.render(fitted.blocks)
     return Woken(text, place.layout.name, envelope.tokens(text), fitted.layers)
 
@@ -35,7 +36,7 @@ def wake_in_parts(place: Place, budget: int | None, shared: bool, most: int) -> 
         return []
     budget = _budget(place, budget)
     while True:
-        blocks = envelope.fit(_guide(), layers, problems, budget).blocks
+        blocks = envelope.fit(_guide(place), layers, problems, budget).blocks
         for tight in (False, True):
             parts = envelope.in_parts(blocks, LONGEST_HOOK_VALUE, tight=tight)
             if len(parts) <= most or budget <= SMALLEST_BUDGET:
@@ -45,8 +46,11 @@ def wake_in_parts(place: Place, budget: int | None, shared: bool, most: int) -> 
         budget = int(min(budget, used) * min(fits, 1) * 0.97)
 
 
-def _guide() -> str:
-    return _GUIDE.format(today=date.today())
+def _guide(place: Place) -> str:
+    guide, instance = _GUIDE.format(today=date.today()), place.call.service.instance
+    if place.call.scope.group is not None:
+        return f"{guide}\nIf `recall` is not on the PATH, it is {CONTAINER_PATH}/recall."
+    return guide if instance.is_default else f"{guide}\nAlways add `--index {instance.name}`."
 
 
 def _budget(place: Place, asked: int | None) -> int:
