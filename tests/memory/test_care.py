@@ -103,6 +103,12 @@ def test_lessons_are_in_clawlikes_format(clawlike, day):
     )
 
 
+def test_a_pasted_entry_with_no_break_spaces_is_read(clawlike):
+    clawlike.write("context/MEMORY.md", (COMMENTED + THEIRS).replace(" ", "\xa0"))
+    (lesson,) = clawlike.json("lessons", "list")
+    assert (lesson["id"], lesson["text"]) == ("1583356020-17", "Answer in Dutch.")
+
+
 def test_a_target_that_leads_elsewhere_means_key_lessons(openclaw):
     outside = openclaw.home.write("outside.md", "")
     entry = THEIRS.replace("SOUL.md", "../outside.md")

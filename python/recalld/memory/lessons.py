@@ -47,9 +47,10 @@ def entries(file: Loaded) -> list[Entry]:
     for heading in page.headings:
         if section and heading.start in below and heading.level == section.level + 1:
             end = page.end_of(heading)
-            pairs = filter(None, map(_FIELD.fullmatch, page.lines[heading.body : end]))
+            lines = map(single_line, page.lines[heading.body : end])
+            pairs = filter(None, map(_FIELD.fullmatch, lines))
             fields = {pair[1].lower(): _unticked(pair[2].strip()) or None for pair in pairs}
-            titled = _TITLE.fullmatch(heading.title)
+            titled = _TITLE.fullmatch(single_line(heading.title))
             lesson = Lesson(
                 fields.get("proposal id") or hashlib.sha256(heading.title.encode()).hexdigest()[:8],
                 titled[2] if titled else heading.title,

@@ -13,7 +13,7 @@ from recalld.files.text import split_lines
 MOST_LINES = 500_000
 
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,9}[.)])\s+")
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*))?")
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?")
 _UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*")
 _RULE = re.compile(r"[\s|:*_=-]*")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
