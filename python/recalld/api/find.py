@@ -20,10 +20,12 @@ from recalld.protocol.find import (
 )
 from recalld.scope import Right
 from recalld.search.engine import search
-from recalld.search.lookup import Found, Lookup
+from recalld.search.lookup import LONGEST_REFERENCE, Found, Lookup, is_list
 from recalld.search.target import context_of, fresh_targets, split_uri
 
 MOST_BYTES_AT_ONCE = 48 << 20
+MOST_NAMES = 200
+LONGEST_PATTERN = 65536
 
 operation(Search, Right.READ)(search)
 
@@ -45,11 +47,16 @@ def get(call: Call, request: Get) -> Document:
 @operation(MultiGet, Right.READ)
 def multi_get(call: Call, request: MultiGet) -> Documents:
     lookup = Lookup(call)
-    items = [
-        item.strip() for item in re.split(r",(?![^{]*\})", request.pattern[:65536]) if item.strip()
-    ]
-    if len(items) > 200:
-        raise InvalidRequest("multi-get takes at most 200 names or globs")
+    if len(request.pattern) > LONGEST_PATTERN or request.pattern.count(",") >= MOST_NAMES:
+        limits = f"{MOST_NAMES} names or globs, in {LONGEST_PATTERN} characters"
+        raise InvalidRequest(f"multi-get takes at most {limits}")
+    items = list(filter(None, map(str.strip, re.split(r",(?![^{]*\})", request.pattern))))
+    if (
+        len(items) > 1
+        and len(request.pattern) <= LONGEST_REFERENCE
+        and lookup.find(request.pattern)
+    ):
+        items = [request.pattern]  # One file, with a comma in its name.
     wanted: dict[str, Found] = {}
     errors = []
     for item in items:
@@ -61,8 +68,12 @@ def multi_get(call: Call, request: MultiGet) -> Documents:
             errors.append(
                 f"No files matched pattern: {item}" if is_glob else f"File not found: {item}"
             )
-    if not wanted:
-        raise NotFound(f"No files matched pattern: {request.pattern}")
+    if not wanted and not (len(items) > 1 and is_list(request.pattern)):
+        raise NotFound(
+            errors[0]
+            if errors and is_list(request.pattern)
+            else f"No files matched pattern: {request.pattern}"
+        )
     read = [found.file.size for found in wanted.values() if found.file.size <= request.max_bytes]
     if len(wanted) > MOST_RESULTS or sum(read) > MOST_BYTES_AT_ONCE:
         limits = f"{MOST_RESULTS} files or {MOST_BYTES_AT_ONCE >> 20} MiB"
@@ -74,7 +85,9 @@ def multi_get(call: Call, request: MultiGet) -> Documents:
             continue
         document = _describe(call, found)
         sizes = f"{found.file.size / 1024:.0f}KB > {request.max_bytes / 1024:.0f}KB"
-        document.skipped = f"File too large ({sizes}). Use 'get {found.name}' to retrieve."
+        name = document.file if is_list(request.pattern) else found.path
+        document.skipped = f"File too large ({sizes}). Use 'qmd get {name}' to retrieve."
+        document.title = found.path.rpartition("/")[2]
         documents.append(document)
     return Documents(documents, errors)
 

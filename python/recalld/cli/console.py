@@ -9,7 +9,7 @@ import msgspec
 from recalld.protocol import framing
 from recalld.protocol.base import Progress, Run
 
-BOLD, DIM, GREEN, YELLOW, CYAN = "1", "2", "32", "33", "36"
+BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "31", "32", "33", "36"
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _JSON_CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]")

@@ -1,11 +1,11 @@
-"""The result of `multi-get` in each of qmd's output formats."""
+"""The result of `multi-get` in each of qmd's output formats. An empty docid is left out."""
 
 import re
 from collections.abc import Callable
 from typing import Any
 
 from recalld.cli.console import Console, one_line
-from recalld.cli.formats import csv_row, xml_text
+from recalld.cli.formats import csv_row, quoted, xml_text
 from recalld.protocol.find import Document
 
 RULE = "=" * 60
@@ -13,8 +13,9 @@ RULE = "=" * 60
 
 def _text(out: Console, documents: list[Document]) -> None:
     for document in documents:
-        out.print(f"\n{RULE}\nFile: {one_line(document.file)}  {document.docid}\n{RULE}\n")
-        if document.context:
+        name = f"{one_line(document.file)}  {document.docid}".rstrip()
+        out.print(f"\n{RULE}\nFile: {name}\n{RULE}\n")
+        if document.context and not document.skipped:
             out.print(f"Folder Context: {document.context}\n---\n")
         out.document(f"[SKIPPED: {document.skipped}]" if document.skipped else document.text)
 
@@ -26,9 +27,9 @@ def _json(out: Console, documents: list[Document]) -> None:
             "file": document.file,
             "docid": document.docid,
             "title": document.title,
+            "context": document.context,
         }
-        if document.context:
-            row["context"] = document.context
+        row = {key: value for key, value in row.items() if value}
         row |= (
             {"skipped": True, "reason": document.skipped}
             if document.skipped
@@ -47,14 +48,17 @@ def _csv(out: Console, documents: list[Document]) -> None:
 
 def _files(out: Console, documents: list[Document]) -> None:
     for d in documents:
-        out.print(csv_row(filter(None, [d.docid, d.file, d.context, d.skipped and "[SKIPPED]"])))
+        notes = [d.context and quoted(d.context), d.skipped and "[SKIPPED]"]
+        out.print(",".join(filter(None, [d.docid, csv_row([d.file]), *notes])))
 
 
 def _markdown(out: Console, documents: list[Document]) -> None:
     for document in documents:
-        out.print(
-            f"## {document.file}\n\n**docid:** `{document.docid}`\n\n**Title:** {document.title}\n"
-        )
+        out.print(f"## {one_line(document.file)}\n")
+        if document.docid:
+            out.print(f"**docid:** `{document.docid}`\n")
+        if document.title != document.file:
+            out.print(f"**Title:** {document.title}\n")
         if document.context:
             out.print(f"**Context:** {document.context}\n")
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", document.text))])
@@ -74,7 +78,7 @@ def _xml(out: Console, documents: list[Document]) -> None:
             if document.skipped
             else {"body": document.text}
         )
-        out.print(f'  <document docid="{document.docid}">')
+        out.print(f'  <document docid="{document.docid}">' if document.docid else "  <document>")
         for tag, value in fields.items():
             if value is not None:
                 out.print(f"    <{tag}>{xml_text(value)}</{tag}>")

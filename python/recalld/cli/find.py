@@ -8,15 +8,18 @@ from recalld.cli.args import Args, Option
 from recalld.cli.command import JSON, DaemonInvocation, command
 from recalld.cli.console import one_line
 from recalld.cli.documents import DOCUMENT_FORMATS
-from recalld.cli.formats import HIT_FORMATS, Style, number_lines
+from recalld.cli.formats import HIT_FORMATS, Style, number_lines, truncated
 from recalld.protocol.find import MOST_RESULTS, Get, ListFiles, Mode, MultiGet, Search
 from recalld.protocol.folders import ListCollections
+from recalld.search.lookup import is_list
+from recalld.search.target import split_uri
 
-_FORMAT_SWITCHES = ("json", "csv", "md", "xml", "files")
+_FORMAT_SWITCHES = ("csv", "md", "xml", "files", "json")
+"""Of several, the first wins."""
 _FORMAT = (
-    Option("--format", "FORMAT", "cli, json, csv, md, xml, files or vimgrep"),
+    Option("--format", "cli|json|csv|md|xml|files|vimgrep", "The output format"),
     JSON,
-    *(Option(f"--{name}") for name in _FORMAT_SWITCHES[1:]),
+    *(Option(f"--{name}") for name in _FORMAT_SWITCHES[:-1]),
 )
 _FULL_PATH = Option("--full-path", help="Name files by their paths on disk")
 _SEARCH = (
@@ -29,7 +32,7 @@ _SEARCH = (
     Option("--until", "DATE", "Only passages dated then or earlier"),
     Option("--tag", "TAG", "Only files with this frontmatter tag; repeatable"),
     Option("--tier", "hot|cold", "Only the working set, or only cold storage"),
-    Option("--mode", "MODE", "hybrid, keyword or vector"),
+    Option("--mode", "hybrid|keyword|vector", "By words and meaning, or by one alone"),
     Option("--passages", help="One hit per passage, not per file"),
     Option("--full", help="Whole files instead of passages"),
     Option("--line-numbers", help="Number the lines"),
@@ -154,9 +157,10 @@ def multi_get(ctx: DaemonInvocation) -> None:
         ctx.out.warn(error)
     for document in found.documents:
         if args.flag("full-path"):
-            document.file = _style(ctx).name(document.file, document.path)
-        elif output != "cli" and "," not in pattern:
+            document.file, document.docid = _style(ctx).name(document.file, document.path), ""
+        elif not is_list(pattern):
             document.file = document.file.removeprefix(f"qmd://{document.collection}/")
+        document.text = truncated(document)
         if not args.flag("no-line-numbers"):
             document.text = number_lines(document.text)
     DOCUMENT_FORMATS[output](ctx.out, found.documents)
@@ -174,7 +178,8 @@ def ls(ctx: DaemonInvocation) -> None:
     if not ctx.words(0, 1):
         collections = ctx.call.run(ListCollections()).collections
         if not ctx.printed_json(collections):
-            ctx.out.print("Collections:\n" if collections else "No collections found.")
+            hint = f"Run '{ctx.run.program} collection add .' to index files."
+            ctx.out.print("Collections:\n" if collections else f"No collections found. {hint}")
             for collection in collections:
                 ctx.out.print(f"  qmd://{collection.name}/  ({collection.documents} files)")
         return
@@ -182,7 +187,9 @@ def ls(ctx: DaemonInvocation) -> None:
     if ctx.printed_json(files):
         return
     if not files:
-        ctx.out.print(f"No files found under {ctx.args.words[0]}")
+        name, folder = split_uri(ctx.args.words[0])
+        where = f"under qmd://{name}/{folder}" if folder else f"in collection: {name}"
+        ctx.out.print(f"No files found {where}")
     width = max((len(units.size(file.size)) for file in files), default=0)
     for file in files:
         is_recent = time.time() - file.modified < 180 * 86400
@@ -199,6 +206,7 @@ def _format(args: Args, formats: Sequence[str]) -> str:
 def _style(ctx: DaemonInvocation, query_text: str = "") -> Style:
     return Style(
         query=query_text,
+        min_score=ctx.args.number("min-score") or 0.0,
         line_numbers=ctx.args.flag("line-numbers"),
         full_path=ctx.args.flag("full-path"),
         index=None if ctx.instance.is_default or ctx.call.scope.group else ctx.instance.name,

@@ -28,15 +28,16 @@ _ADD = (
 @command("Folders", "collection add", "DIR", "Watch and index a folder", _ADD, lenient=True)
 def add(ctx: DaemonInvocation) -> None:
     args = ctx.args
-    path = (ctx.words(0, 1) or ["."])[0]
+    (path,) = ctx.words(1, 1)
     request = AddCollection(
         path, args.text("name"), args.text("mask"), args.all("ignore"), args.flag("follow-symlinks")
     )
     added = ctx.call.run(request)
     if not ctx.printed_json(added):
-        ctx.out.print(
-            f"✓ Collection '{added.name}' is indexed: {added.documents} files in {added.path}"
-        )
+        ctx.out.print(f"Creating collection '{added.name}'...")
+        ctx.out.print(f"Collection: {added.path} ({added.pattern})\n")
+        ctx.out.print(f"Indexed: {added.documents} new, 0 updated, 0 unchanged, 0 removed")
+        ctx.out.print(f"✓ Collection '{added.name}' created successfully")
 
 
 @command(
@@ -101,7 +102,7 @@ def show(ctx: DaemonInvocation) -> None:
 )
 def remove(ctx: DaemonInvocation) -> None:
     removed = ctx.call.run(RemoveCollection(ctx.words(1, 1)[0]))
-    ctx.out.print(f"✓ Removed collection '{removed.name}'")
+    ctx.out.print(f"✓ Removed collection '{removed.name}'\n  Deleted {removed.documents} documents")
 
 
 @command(
@@ -116,6 +117,7 @@ def rename(ctx: DaemonInvocation) -> None:
     old, new = ctx.words(2, 2)
     ctx.call.run(RenameCollection(old, new))
     ctx.out.print(f"✓ Renamed collection '{old}' to '{new}'")
+    ctx.out.print(f"  Virtual paths updated: qmd://{old}/ → qmd://{new}/")
 
 
 @command("Folders", "collection include", "NAME", "Search it by default", lenient=True)
@@ -156,6 +158,8 @@ def add_context(ctx: DaemonInvocation) -> None:
     target, text = (".", words[0]) if len(words) == 1 else (words[0], " ".join(words[1:]))
     added = ctx.call.run(AddContext(target, text))
     where = f"Added context for: qmd://{added.collection}/{added.prefix.strip('/')}"
+    if target.startswith("qmd:") and not added.prefix.strip("/"):
+        where += " (collection root)"
     ctx.out.print(f"✓ {where if added.collection else 'Set global context'}\nContext: {text}")
 
 
@@ -164,7 +168,8 @@ def list_contexts(ctx: DaemonInvocation) -> None:
     contexts = ctx.call.run(ListContexts()).contexts
     if ctx.printed_json(contexts):
         return
-    ctx.out.print("\nConfigured Contexts\n" if contexts else "No contexts configured.")
+    none = f"No contexts configured. Use '{ctx.run.program} context add' to add one."
+    ctx.out.print("\nConfigured Contexts\n" if contexts else none)
     for name, entries in groupby(contexts, lambda context: context.collection):
         ctx.out.print(name or "*")
         for entry in entries:

@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from recalld.cli.console import BOLD, DIM, GREEN, YELLOW, Console, one_line
-from recalld.protocol.find import Hit
+from recalld.protocol.find import Document, Hit
 
-_XML_ESCAPES = {
-    ord(c): f"&{name};" for c, name in zip('&<>"', ("amp", "lt", "gt", "quot"), strict=True)
-}
-_XML_ESCAPES |= {0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
+_XML_ESCAPES = str.maketrans(_ENTITIES | {"\ufffe": "\ufffd", "\uffff": "\ufffd"})
 
 
 def xml_text(text: str) -> str:
@@ -32,6 +30,16 @@ def csv_row(fields: Iterable[object]) -> str:
     return row.getvalue()[:-1]
 
 
+def quoted(text: str) -> str:
+    return '"{}"'.format(text.replace('"', '""'))
+
+
+def truncated(document: Document) -> str:
+    """Its text, with qmd's notice if `multi-get` cut it short."""
+    left = document.total_lines - (document.text.count("\n") + 1)
+    return f"{document.text}\n\n[... truncated {left} more lines]" if left > 0 else document.text
+
+
 def snippet(hit: Hit) -> str:
     """The passage under qmd's header."""
     count = hit.end_line - hit.start_line + 1
@@ -44,6 +52,7 @@ class Style:
     """What the flags ask of every format."""
 
     query: str = ""
+    min_score: float = 0.0
     line_numbers: bool = False
     full_path: bool = False
     index: str | None = None
@@ -65,7 +74,8 @@ class Style:
 
 def _text(out: Console, hits: list[Hit], style: Style) -> None:
     if not hits:
-        out.print("No results found.")
+        threshold = " above minimum score threshold" if style.min_score else ""
+        out.print(f"No results found{threshold}.")
     words = [word for word in re.findall(r"\w+", style.query.lower()) if len(word) > 1]
     for position, hit in enumerate(hits):
         lowered = hit.text.lower()
@@ -115,19 +125,16 @@ def _json(out: Console, hits: list[Hit], style: Style) -> None:
 def _files(out: Console, hits: list[Hit], style: Style) -> None:
     for hit in hits:
         fields = [hit.docid, f"{hit.score:.2f}", style.name(hit.file, hit.path)]
-        context = ',"{}"'.format(hit.context.replace('"', '""')) if hit.context else ""
+        context = f",{quoted(hit.context)}" if hit.context else ""
         out.print(csv_row(fields[style.full_path :]), context)
 
 
 def _csv(out: Console, hits: list[Hit], style: Style) -> None:
-    out.print(
-        csv_row(
-            ["docid", "score", "file", "title", "context", "line", "snippet"][style.full_path :]
-        )
-    )
+    out.print("docid,score,file,title,context,line,snippet")
     for hit in hits:
-        fields = [hit.docid, f"{hit.score:.4f}", style.name(hit.file, hit.path), hit.title]
-        out.print(csv_row([*fields, hit.context, hit.line, style.content(hit)][style.full_path :]))
+        docid = "" if style.full_path else hit.docid
+        fields = [docid, f"{hit.score:.4f}", style.name(hit.file, hit.path), hit.title]
+        out.print(csv_row([*fields, hit.context, hit.line, style.content(hit)]))
 
 
 def _markdown(out: Console, hits: list[Hit], style: Style) -> None:
@@ -152,13 +159,13 @@ def _xml(out: Console, hits: list[Hit], style: Style) -> None:
         attributes = "".join(
             f' {key}="{xml_text(value)}"' for key, value in values.items() if value
         )
-        out.print(f"<file{attributes}>\n{xml_text(style.content(hit))}\n</file>")
+        out.print(f"<file{attributes}>\n{xml_text(style.content(hit))}\n</file>\n")
     out.print("</results>")
 
 
 def _vimgrep(out: Console, hits: list[Hit], style: Style) -> None:
     for hit in hits:
-        line = hit.text.split("\n")[hit.line - hit.start_line]
+        line = hit.text.split("\n")[: hit.line - hit.start_line + 1][-1]
         out.print(f"{one_line(hit.path)}:{hit.line}:1:{line.strip()}")
 
 

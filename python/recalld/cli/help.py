@@ -7,6 +7,8 @@ from recalld.cli.args import Option
 from recalld.cli.command import COMMANDS, GLOBAL_OPTIONS, Area, Command
 from recalld.cli.console import Console
 
+_COLUMN = 34
+
 
 def print_overview(out: Console, program: str, family: str | None = None) -> None:
     """Every command, or those whose first word is `family`."""
@@ -38,4 +40,5 @@ def _print_rows(out: Console, title: str, rows: Sequence[tuple[str, str]]) -> No
     if rows:
         out.print(f"\n{title}:")
     for left, right in rows:
-        out.print(f"  {left:<34} {right}")
+        gap = f"\n{'':{_COLUMN + 2}}" if len(left) > _COLUMN else ""
+        out.print(f"  {left:<{_COLUMN}}{gap} {right}")

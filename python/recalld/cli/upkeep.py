@@ -1,12 +1,15 @@
 """`status`, `update`, `embed`, `touch`, `model` and `cleanup`."""
 
+import textwrap
 from collections.abc import Callable
 
+from recalld.api.folders import describe_collection
 from recalld.cli import units
 from recalld.cli.args import Option
 from recalld.cli.command import JSON, DaemonInvocation, command
 from recalld.cli.console import BOLD, YELLOW, one_line
 from recalld.protocol.upkeep import (
+    Cleaned,
     Cleanup,
     Embed,
     GetModel,
@@ -38,10 +41,18 @@ def status(ctx: DaemonInvocation) -> None:
     out.print(f"  Vectors:  {found.vectors} embedded")
     if found.pending:
         out.print(f"  Pending:  {found.pending} items of background work")
-    out.print("\n", out.style("Collections", BOLD))
+    if newest := max((each.updated or 0 for each in found.collections), default=0):
+        out.print(f"  Updated:  {units.ago(newest)}")
+    none = f"No collections. Run '{ctx.run.program} collection add .' to index markdown files."
+    out.print("\n", out.style("Collections", BOLD) if found.collections else none)
     for each in found.collections:
         out.print(f"  {each.name} (qmd://{each.name}/)\n    Pattern:  {each.pattern}")
         out.print(f"    Files:    {each.documents} (updated {units.ago(each.updated)})")
+        if each.contexts:
+            out.print(f"    Contexts: {len(each.contexts)}")
+        for prefix, text in each.contexts.items():
+            preview = text if len(text) <= 60 else f"{text[:57]}..."
+            out.print(f"      /{prefix.strip('/')}: {one_line(preview)}")
     if found.problems:
         out.print("\n", out.style("Problems", YELLOW))
     for problem in found.problems:
@@ -64,10 +75,19 @@ def update(ctx: DaemonInvocation) -> None:
         ctx.out.warn(warning)
     if ctx.printed_json(updated):
         return
+    if not updated.collections:
+        hint = f"Run '{ctx.run.program} collection add .' to index markdown files."
+        ctx.out.print(f"No collections found. {hint}")
+        return
+    ctx.out.print(f"Updating {len(updated.collections)} collection(s)...\n")
     for number, each in enumerate(updated.collections, 1):
-        ctx.out.print(f"[{number}/{len(updated.collections)}] {each.name}")
+        about = describe_collection(ctx.call, ctx.call.scope.collection(each.name))
+        ctx.out.print(f"[{number}/{len(updated.collections)}] {each.name} ({about.pattern})")
+        if about.update:
+            ctx.out.print(f"    Running update command: {about.update}")
         if each.output:
-            ctx.out.print(each.output)
+            ctx.out.print(textwrap.indent(each.output, "    "))
+        ctx.out.print(f"Collection: {about.path or f'qmd://{each.name}/'} ({about.pattern})\n")
         counts = f"{each.new} new, {each.updated} updated, {each.unchanged} unchanged"
         ctx.out.print(f"Indexed: {counts}, {each.removed} removed\n")
     ctx.out.print("✓ All collections updated.")
@@ -84,7 +104,11 @@ def update(ctx: DaemonInvocation) -> None:
         JSON,
         Option("--no-gpu"),
         Option("--chunk-strategy", "NAME"),
+        Option("--max-docs-per-batch", "N"),
+        Option("--max-batch-mb", "N"),
+        Option("--timeout", "MINUTES"),
     ],
+    aliases=["pull"],
     lenient=True,
 )
 def embed(ctx: DaemonInvocation) -> None:
@@ -116,8 +140,20 @@ def model(ctx: DaemonInvocation) -> None:
         ctx.out.print(_model_line(info))
 
 
-@command("Index", "cleanup", "", "Compact the index now", [JSON], lenient=True)
+@command(
+    "Index",
+    "cleanup",
+    "",
+    "Compact the index now",
+    [Option("--dry-run", help="Change nothing"), JSON],
+    lenient=True,
+)
 def cleanup(ctx: DaemonInvocation) -> None:
+    if ctx.args.flag("dry-run"):
+        size = ctx.call.run(GetStatus()).index_bytes or 0
+        if not ctx.printed_json(Cleaned(size, size)):
+            ctx.out.print(f"Dry run — no changes made.\n\nWould compact {units.size(size)}")
+        return
     cleaned = ctx.call.run(Cleanup())
     if not ctx.printed_json(cleaned):
         before, after = units.size(cleaned.bytes_before), units.size(cleaned.bytes_after)

@@ -21,6 +21,12 @@ _DOCID = re.compile(r"#?([0-9a-fA-F]{6})")
 _IN_CONTAINER = re.compile(r"/workspace/(?:group|agent)/")
 
 
+def is_list(pattern: str) -> bool:
+    """Whether qmd takes a pattern of `multi-get` for names, not for a glob."""
+    has_commas = "," in pattern and not any(special in pattern for special in "*?{")
+    return has_commas or _DOCID.fullmatch(pattern) is not None
+
+
 class Found(NamedTuple):
     target: Target
     file: _core.File
@@ -48,7 +54,7 @@ class Lookup:
         for spelling in dict.fromkeys((reference, unquote(reference))):
             if found := next(self._exact(spelling), None):
                 return found
-        if docid := _DOCID.fullmatch(reference):
+        if docid := _DOCID.fullmatch(reference.strip("\"' ")):
             return self._by_docid(docid[1].lower())
         is_uri = reference.startswith("qmd:")
         wanted = "/" + _loose("/".join(split_uri(reference)) if is_uri else reference)
@@ -67,7 +73,7 @@ class Lookup:
         ]
         close = difflib.get_close_matches(wanted, names[:MOST_COMPARED], MOST_SUGGESTIONS, 0.75)
         suggestions = "".join(f"\n  qmd://{by_name[name].name}" for name in close)
-        hint = f"\nDid you mean:{suggestions}" if suggestions else ""
+        hint = f"\nSimilar files:{suggestions}" if suggestions else ""
         return NotFound(f"Document not found: {reference}{hint}")
 
     def glob(self, pattern: str) -> list[Found]:

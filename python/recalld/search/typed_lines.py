@@ -11,6 +11,10 @@ _TYPED = re.compile(r"(lex|vec|hyde|intent|expand):(.*)", re.IGNORECASE)
 MOST_SEARCHES = 10
 
 
+def is_typed(text: str) -> bool:
+    return _TYPED.match(text.lstrip()) is not None
+
+
 def parse_typed_lines(text: str) -> tuple[str, list[SubQuery], str | None]:
     """An ordinary query, or else sub-queries and an intent."""
     lines = [line.strip() for line in text.split("\n") if line.strip()]
