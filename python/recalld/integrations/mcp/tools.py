@@ -11,6 +11,8 @@ from recalld.client import Client
 
 MODULES: tuple[str, ...] = (
     # Beside this one. Their order is the order of `tools/list`.
+    "find",
+    "openclaw",
     "memory",
     "conversations",
 )

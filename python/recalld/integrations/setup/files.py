@@ -48,7 +48,7 @@ class Place:
     def path(self) -> Path:
         return self.root / self.relative
 
-    def read(self) -> Entry | None:
+    def read(self, limit: int | None = None) -> Entry | None:
         folder = Folder(self.root)
         found = folder.stat(self.relative)
         if found is None:
@@ -59,6 +59,8 @@ class Place:
                 return Entry(link=os.readlink(name, dir_fd=parent))
         if not stat.S_ISREG(found.st_mode):
             raise Conflict(f"{self.path} is not a file; move it away and run this again")
+        if limit is not None and found.st_size > limit:
+            raise Conflict(f"{self.path} is larger than {limit >> 20} MiB, too large for settings")
         with open(folder.open(self.relative), "rb") as file:
             return Entry(file.read(), mode=stat.S_IMODE(found.st_mode))
 

@@ -6,6 +6,7 @@ Nothing is written until the whole plan stands, so a file that cannot be read ch
 import copy
 import difflib
 import json
+import os
 import re
 import shutil
 import sys
@@ -15,10 +16,19 @@ from typing import Any, NamedTuple
 
 from recalld.cli.command import Invocation
 from recalld.errors import Conflict, InvalidRequest, Unavailable
+from recalld.files.atomic import write_atomically
 from recalld.files.text import decode, detect_encoding
+from recalld.instance import Instance
 from recalld.integrations.setup.files import Entry, Place, Receipts
 
+LARGEST_SETTINGS = 32 << 20
+
 Settings = dict[str, Any]
+
+
+class Step(NamedTuple):
+    summary: str
+    make: Callable[[], object]
 
 
 class _Change(NamedTuple):
@@ -36,6 +46,16 @@ def client_path() -> Path:
     return Path(found).absolute()
 
 
+def index_flags(instance: Instance) -> list[str]:
+    """What a generated command line needs to reach this instance."""
+    return [] if instance.is_default else ["--index", instance.name]
+
+
+def xdg_folder(variable: str, below_home: str) -> Path:
+    configured = Path(os.environ.get(variable, ""))
+    return configured if configured.is_absolute() else Path.home() / below_home
+
+
 class Plan:
     """Each method is called the same way with and without `--undo`.
 
@@ -46,6 +66,10 @@ class Plan:
         self.ctx = ctx
         self.undo = ctx.args.flag("undo")
         self.dry_run = ctx.args.flag("dry-run")
+        self.is_quiet = False
+        """The target has printed its own output."""
+        self.has_failed = False
+        """A part was left out, as a note says. The rest is done, and the exit code is 1."""
         self._receipts = Receipts(ctx.instance.data_dir / "setup" / ctx.command.name.split()[-1])
         self._changes: list[_Change] = []
         self._planned: dict[Path, Entry | None] = {}
@@ -53,12 +77,26 @@ class Plan:
 
     @property
     def index_flags(self) -> list[str]:
-        """What a generated command line needs to reach this instance."""
-        return [] if self.ctx.instance.is_default else ["--index", self.ctx.instance.name]
+        return index_flags(self.ctx.instance)
 
     def step(self, summary: str, make: Callable[[], object]) -> None:
         """Any other change. The caller checks that it is needed, and minds `undo` itself."""
         self._changes.append(_Change(summary, [], make))
+
+    def reversible(self, key: str, is_done: bool, do: Step, undo: Step) -> None:
+        """Any other change, which `--undo` takes back only if `setup` made it."""
+        mark = self._receipts.folder / f"{key}.done"
+        if self.undo and mark.exists():
+            if is_done:
+                self.step(undo.summary, _in_turn(undo.make, mark.unlink))
+            elif not self.dry_run:
+                mark.unlink()
+        elif not self.undo and not is_done:
+            self.step(do.summary, _in_turn(do.make, lambda: write_atomically(mark, b"")))
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._changes)
 
     def note(self, text: str) -> None:
         """Printed after the changes, such as what is left for the user to do."""
@@ -85,7 +123,7 @@ class Plan:
         exactly if nobody has changed it since, and otherwise calls `remove`.
         """
         place = Place.of(path, within, follow=True)
-        now = self._read(place)
+        now = self._read(place, LARGEST_SETTINGS)
         if now is not None and now.link is not None:
             raise Conflict(f"{place.path} is a link; replace it with a file")
         receipt = self._receipts.get(place)
@@ -94,7 +132,7 @@ class Plan:
             before = untouched.before if untouched else _edited(now, remove)
             self._replace(place, now, _edited(now, add), before)
         else:
-            self._replace(place, now, untouched.before if untouched else _edited(now, remove))
+            self._replace(place, now, _edited(untouched.before if untouched else now, remove))
 
     def edit_json(
         self,
@@ -114,7 +152,7 @@ class Plan:
             out.print("Would " if self.dry_run else "✓ ", self._phrased(change.summary))
             for line in change.detail:
                 out.print("    ", line)
-        if not self._changes:
+        if not self._changes and not self.is_quiet:
             out.print("Nothing to undo." if self.undo else "Nothing to change.")
         for note in self._notes:
             out.print("\n", note)
@@ -122,8 +160,8 @@ class Plan:
     def _phrased(self, summary: str) -> str:
         return summary[0].lower() + summary[1:] if self.dry_run else summary
 
-    def _read(self, place: Place) -> Entry | None:
-        return self._planned[place.path] if place.path in self._planned else place.read()
+    def _read(self, place: Place, limit: int | None = None) -> Entry | None:
+        return self._planned[place.path] if place.path in self._planned else place.read(limit)
 
     def _own(self, place: Place, wanted: Entry) -> None:
         now, receipt = self._read(place), self._receipts.get(place)
@@ -132,8 +170,8 @@ class Plan:
             if now is None or now.digest != wanted.digest:
                 kept = receipt.before if receipt else None
                 self._replace(place, now, wanted, kept if is_ours else now)
-        elif is_ours:
-            self._replace(place, now, receipt.before if receipt else None)
+        elif receipt and is_ours:
+            self._replace(place, now, receipt.before)
         elif receipt:
             self.note(f"{place.path} has changed since it was set up, so it is left as it is.")
 
@@ -156,6 +194,10 @@ class Plan:
                 self._receipts.drop(place)
 
         self._changes.append(_Change(*_described(place.path, now, new), make))
+
+
+def _in_turn(*actions: Callable[[], object]) -> Callable[[], object]:
+    return lambda: [action() for action in actions]
 
 
 def _described(path: Path, now: Entry | None, new: Entry | None) -> tuple[str, list[str]]:
