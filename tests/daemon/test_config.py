@@ -122,13 +122,13 @@ def test_edits_apply_at_once_and_a_bad_file_is_reported_but_never_overwritten(ho
     assert (home.status()["pid"], home.status()["problems"]) == (pid, [])
 
 
+SWEEP = 'mode = "sweep"'
 SPELLINGS = {
-    "headers": '[collections.a]\npath = "/a"  # Mine\n[contexts.a]\nx = "X"\n[sync]\nmode = "sweep"',
-    "apart": '[collections.a]\npath = "/a"  # Mine\n[sync]\nmode = "sweep"\n[contexts]\na.x = "X"',
-    "dotted": 'collections.a.path = "/a"  # Mine\ncontexts.a.x = "X"\nsync.mode = "sweep"',
-    "inline": 'collections = { a = { path = "/a" } }  # Mine\ncontexts = { a.x = "X" }\n'
-    'sync = { mode = "sweep" }',
-    "mixed": 'sync.mode = "sweep"\n[collections]\na.path = "/a"  # Mine\n[contexts]\na = { x = "X" }',
+    "headers": f'[collections.a]\npath = "/a" # Mine\n[contexts.a]\nx = "X"\n[sync]\n{SWEEP}',
+    "apart": f'[collections.a]\npath = "/a" # Mine\n[sync]\n{SWEEP}\n[contexts]\na.x = "X"',
+    "dotted": f'collections.a.path = "/a" # Mine\ncontexts.a.x = "X"\nsync.{SWEEP}',
+    "inline": 'collections = {a = {path = "/a"}} # Mine\ncontexts = {a.x = "X"}\nsync.' + SWEEP,
+    "mixed": f'sync.{SWEEP}\n[collections]\na.path = "/a" # Mine\n[contexts]\na = {{x = "X"}}',
 }
 
 

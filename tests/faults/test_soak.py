@@ -3,7 +3,6 @@
 import random
 import shutil
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 

@@ -8,6 +8,10 @@ from pathlib import Path
 import pytest
 
 from conditions import in_foreground, in_namespace, problems, without_privileges, word
+from recalld.config.schema import SyncConfig
+from recalld.models.keeper import ModelKeeper
+from recalld.scope import Source
+from recalld.sync.library import Library
 
 DAMAGE = {
     "truncated": lambda data: data[: len(data) // 2],
@@ -72,6 +76,19 @@ def test_an_index_destroyed_under_a_running_daemon_is_whole_after_the_next_save(
         home.kill_daemon()
         assert answers(home) == expected
         assert home.status()["embedded"] == 0
+
+
+def test_stopping_before_the_index_is_loaded_keeps_it(built):
+    home, expected, _ = built
+    home.run("cleanup")
+    home.kill_daemon()
+    library = Library(home.instance(), ModelKeeper(home.instance().models_dir, lambda: None))
+    library.follow([Source(home.memory)], SyncConfig())
+    library.model_changed()
+    library.stop()
+    assert answers(home) == expected
+    assert home.status()["embedded"] == 0
+    home.kill_daemon()
 
 
 def test_on_a_full_disk_searches_stay_fresh_and_saving_resumes(home):

@@ -171,7 +171,7 @@ def test_500_rounds_of_write_then_search_never_miss(home):
     for number in range(500):
         folder = f"d{number // 25}/e{number // 5}/" if number % 2 else ""
         path = f"memory/{folder}n{number % 3}.md"
-        file, line = home.path / path, f"## Round\n\n{word(number)}\n\n"
+        file, line = home.path / path, f"Round {word(number)}.\n"
         if number % 3 == 0:
             home.write(path, line)
         elif number % 3 == 1:

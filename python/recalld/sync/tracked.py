@@ -73,7 +73,7 @@ class Tracked:
         self.is_first_build = True
         self._catalog, self._models, self._on_change = catalog, models, on_change
         self._identity = identity_of(self.root)
-        self._is_loaded = False
+        self.is_loaded = False
         self._may_lack_vectors = True
         self._turn = threading.Condition()
         self._is_working = False
@@ -153,9 +153,9 @@ class Tracked:
         self._on_change()
 
     def _step(self) -> None:
-        if not self._is_loaded:
+        if not self.is_loaded:
             self.generation = self._catalog.load(self.key, self.shard)
-            self._is_loaded, self.is_first_build = True, self.generation == 0
+            self.is_loaded, self.is_first_build = True, self.generation == 0
             self.note_change()
         try:
             if not self.backlog:

@@ -87,6 +87,8 @@ class Upkeep:
             self._keep(tracked)
 
     def _keep(self, tracked: Tracked) -> None:
+        if not tracked.is_loaded:
+            return  # It is still empty, and would replace the saved index.
         with self._saving:
             done, version = self._of(tracked), tracked.version
             tracked.is_restamped = False
