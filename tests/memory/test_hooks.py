@@ -30,13 +30,13 @@ def transcript(memory, prompt, reply, tool=None):
 
 def test_a_prompt_gets_what_bears_on_it_from_this_place_only(plain, clawlike):
     plain.write("notes/boiler.md", "# Boiler\n\nThe boiler pressure should stay at 1.5 bar.\n")
-    plain.write("notes/bike.md", "# Bike\n\nThe chain was replaced in spring.\n")
+    plain.write("notes/bike.md", "# Bike\n\nThe chain was replaced first, the tyre next.\n")
     plain.write("notes/tax.md", "# Tax\n\nThe accountant wants receipts by March.\n")
     prompt = 'What should the "boiler -pressure be?'
     output = plain.hook("user-prompt", prompt=prompt)["hookSpecificOutput"]
     assert output["hookEventName"] == "UserPromptSubmit"
     assert "1.5 bar" in output["additionalContext"] and "chain" not in output["additionalContext"]
-    for unrelated in ("Write a haiku about volcanoes", "ok", "/clear", ""):
+    for unrelated in ("Write a haiku about volcanoes", "ok, do it first", "next", "/clear", ""):
         assert plain.hook("user-prompt", prompt=unrelated) is None
     assert clawlike.hook("user-prompt", prompt=prompt) is None
     project = {"CLAUDE_PROJECT_DIR": str(plain.folder)}
@@ -140,9 +140,8 @@ def test_a_configured_model_replaces_the_rules(home, open_memory):
     with HTTPServer(("127.0.0.1", 0), Ollama) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         home.configure(f"""
+            memory.safety_net = true
             summariser = {{ kind = "ollama", url = "http://127.0.0.1:{server.server_port}" }}
-            [memory]
-            safety_net = true
         """)
         memory = open_memory(home, "plain")
         turn = transcript(memory, PREFERENCE, "OK.")

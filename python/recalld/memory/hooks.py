@@ -1,14 +1,11 @@
 """What each of an agent's hooks does. A hook sees its place, what that loads, and nothing else."""
 
-import html
-import re
 import time
 from dataclasses import replace
 from typing import Any
 
 import msgspec
 
-from recalld import _core
 from recalld.api.call import Call
 from recalld.conversations.hooks import on_hook
 from recalld.conversations.shelf import INDEX, Shelf
@@ -17,11 +14,11 @@ from recalld.memory import envelope
 from recalld.memory.loaded import loaded_files, places_loaded_by
 from recalld.memory.place import Place
 from recalld.memory.places import find_place
+from recalld.memory.prompts import subject_of
 from recalld.memory.wake import LONGEST_HOOK_VALUE, wake_in_parts
 from recalld.protocol.find import Search
 from recalld.protocol.memory import Hook, HookOutput
 
-LONGEST_PROMPT = 2000
 CLOSE_TO_BEST = 0.8
 SPARE_HITS = 30
 STOP_SECONDS = 3.0
@@ -88,8 +85,8 @@ def _context(event: str, text: str) -> HookOutput:
 
 
 def _recalled(place: Place, given: HookInput, shared: bool) -> str:
-    prompt = _spoken(given.prompt or "")
-    if not _core.terms(prompt):
+    prompt = subject_of(given.prompt or "")
+    if not prompt:
         return ""
     config = place.call.service.config.memory
     search = Search(
@@ -122,12 +119,3 @@ def _own_archive(place: Place, session: str | None) -> set[str]:
     with Shelf(place).ledger() as ledger:
         paths = [file.path for file in ledger.files_of(session or "")]
     return {place.uri(path) for path in (*paths, INDEX)} if paths else set()
-
-
-def _spoken(prompt: str) -> str:
-    """Without a slash command's name or NanoClaw's wrapping. Of a long one, only its ends."""
-    if len(prompt) > LONGEST_PROMPT:
-        prompt = f"{prompt[: LONGEST_PROMPT // 2]} {prompt[-LONGEST_PROMPT // 2 :]}"
-    if messages := re.findall(r"(?s)<message\b[^>]*>(.*?)</message>", prompt):
-        prompt = html.unescape(messages[-1])
-    return re.sub(r"^/[\w:-]+(?!\S)", "", prompt.strip())
