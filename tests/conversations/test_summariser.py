@@ -104,6 +104,13 @@ def test_long_input_is_sent_in_parts_and_none_is_left_out(server, limit):
     assert "word5997 word5998 word5999" in summary.facts
 
 
+def test_what_a_model_invents_is_left_out(server):
+    facts = ["Brass valves were picked.", "The garden yields 150 litres of cider a day."]
+    server.behave = lambda handler, text: {"summary": "Two sentences.", "facts": facts}
+    summary, warnings = summarise(kind="ollama", url=server.url)
+    assert (summary.text, summary.facts, warnings) == (facts[0], facts[:1], [])
+
+
 def trickle(handler, text):
     handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n")
     while not handler.server.model.released.wait(0.02):

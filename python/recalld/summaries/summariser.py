@@ -25,6 +25,7 @@ _INSTRUCTIONS = (
 _INSTRUCTION_TOKENS = 300
 _SHORTEST_PART = 400
 _LONGEST_ITEM = 1000
+_GROUNDED_SHARE = 0.3
 
 Turns = Callable[[], Iterable[Turn]]
 """Called again if the language model fails, so that the turns need not be held in memory."""
@@ -117,8 +118,17 @@ class Summariser:
             if len(part) < _SHORTEST_PART:
                 raise
             return [each for half in cut(part, len(part) * 2 // 3) for each in self._ask(half)]
-        said = " ".join([answer.summary, *answer.facts, *answer.decisions])
         source = set(_core.terms(part))
-        if not answer.summary.strip() or (source and source.isdisjoint(_core.terms(said))):
+        for kind in LISTS:
+            setattr(answer, kind, [i for i in getattr(answer, kind) if _is_grounded(i, source)])
+        if not _is_grounded(answer.summary, source, least=0):
+            answer.summary = " ".join([*answer.decisions, *answer.facts, *answer.outcomes][:2])
+        if not answer.summary.strip():
             raise Nonsense("gave an answer that has nothing to do with the text")
         return [answer]
+
+
+def _is_grounded(text: str, source: set[str], least: float = _GROUNDED_SHARE) -> bool:
+    """Small models invent, and what they invent shares few words with the source."""
+    terms = set(_core.terms(text))
+    return not source or len(terms & source) > least * len(terms)
