@@ -27,7 +27,7 @@ RECALL = Path(sys.executable).parent / "recall"
 MB = 1_000_000
 MOST_EXTRA_MEMORY = 200 * MB
 MOST_HOOK_READING = 64_000
-HOOKS = 30
+HOOKS = 15
 TOOL_CALLS = 4
 
 
@@ -83,7 +83,7 @@ class Bench:
         return status
 
     def import_cost(self, transcript: Path) -> tuple[float, int]:
-        """Seconds, and the daemon's peak memory above its level before, until it is idle again."""
+        """Seconds, and the daemon's peak memory above its level before, until all is catalogued."""
         daemon, done = psutil.Process(self.settle()["pid"]), threading.Event()
         samples = [daemon.memory_info().rss]
 
@@ -95,6 +95,8 @@ class Bench:
         started = time.monotonic()
         self.recall("import", transcript)
         seconds = time.monotonic() - started
+        while not (self.home / "memory/conversations/index.md").exists():
+            time.sleep(0.5)
         self.settle()
         done.set()
         return seconds, max(samples) - samples[0]
@@ -131,16 +133,21 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=200)
     parser.add_argument("--speech", type=float, default=0.1, help="the share that is archived")
+    parser.add_argument("--unindexed", action="store_true", help="measure without indexing")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="rd", dir="/tmp") as scratch:
         bench = Bench(Path(scratch))
         large, small = Session(bench.home / "large.jsonl"), Session(bench.home / "small.jsonl")
         large.grow(options.megabytes * MB, options.speech)
+        if options.unindexed:
+            (bench.home / "recalld").mkdir()
+            ignoring = '[collections.memory]\npath = "~/memory"\nignore = ["conversations/**"]\n'
+            (bench.home / "recalld/config.toml").write_text(ignoring)
         try:
             bench.recall("init", bench.home / "memory")
             bench.recall("embed")
-            small_hook = bench.hook_seconds(small)
             seconds, memory = bench.import_cost(large.path)
+            small_hook = bench.hook_seconds(small)
             large_hook = bench.hook_seconds(large)
             new, read = bench.hook_reading(large)
             model = bench.settle()["model"]["active"]

@@ -53,6 +53,14 @@ def test_a_hook_does_not_bring_back_a_deleted_conversation(shared_home, place_in
     assert "Fine." in place.text() and ANSWER not in place.text()
 
 
+def test_what_a_hook_has_no_time_for_is_read_afterwards(shared_home, place_in):
+    place = place_in(shared_home, "plain")
+    session = place.session().user(ASK).write('{"type":"progress","sessionId":"s1"}\n' * 300_000)
+    place.hook("session-end", session.assistant(ANSWER))
+    wait_until(lambda: place.index.exists() and ANSWER in place.index.read_text())
+    assert place.text().count(ANSWER) == 1
+
+
 def test_wake_has_summaries_of_today_and_yesterday(shared_home, place_in):
     place = place_in(shared_home, "plain")
     for days, tree in enumerate(["oak", "elm", "yew"]):

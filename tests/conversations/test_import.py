@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 import zstandard
 
+from harness import wait_until
 from recalld.conversations.shelf import LARGEST_PART
 from transcript_samples import jsonl, openclaw
 
@@ -109,6 +110,7 @@ def test_a_long_session_goes_on_in_a_second_file(place):
     (found,) = place.json("sessions")
     assert (found["turns"], len(found["paths"])) == (7, 2)
     assert all(file.stat().st_size <= LARGEST_PART for file in place.conversations())
+    wait_until(lambda: place.index.exists() and place.index.read_text().count("\n## ") == 2)
 
 
 def test_the_agents_title_names_the_file_unless_it_is_another_sessions(place):
@@ -201,3 +203,15 @@ def test_a_transcript_without_turns_makes_no_file(place):
     session = place.session().add("permission-mode")
     assert "no turns" in place.run("import", session.path).stdout
     assert list(place.root.iterdir()) == []
+
+
+def test_a_folder_stands_for_its_transcripts(place):
+    folder = place.session("a").talk(ASK).path.parent
+    place.session("project/b").talk(ASK)
+    place.session("project/b/subagents/agent-1").talk(ASK)
+    assert sorted(each["session"] for each in place.json("import", folder)["sessions"]) == [
+        "a",
+        "b",
+    ]
+    assert "No transcripts" in place.fails("import", place.root)
+    assert "Cannot read" in place.fails("compact", folder)

@@ -4,8 +4,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 
+from recalld.api.call import Nobody
 from recalld.errors import RecallError
+from recalld.memory.place import Place
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +49,11 @@ class Worker:
                 self._changed.wait(wait)
             self._is_running = False
         return None
+
+
+def detached(place: Place) -> Place:
+    """With the same rights, for use once its caller has gone."""
+    return replace(place, call=replace(place.call, peer=Nobody()))
 
 
 # Two, so that a slow language model never holds back what is yet to be saved.

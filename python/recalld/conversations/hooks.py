@@ -1,17 +1,15 @@
 """What the agent hooks and `wake` ask of the archive. None of it waits for a language model."""
 
 import os
-from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
 
-from recalld.api.call import Nobody
 from recalld.conversations import document
-from recalld.conversations.background import READING, SUMMARISING
+from recalld.conversations.background import READING, detached
 from recalld.conversations.importer import Importer
 from recalld.conversations.shelf import Shelf
-from recalld.conversations.summing_up import mark_ended, sum_up, summarise_file
+from recalld.conversations.summing_up import mark_ended, sum_up, sum_up_later, summarise_file
 from recalld.files.folder import Folder
 from recalld.memory.place import Place
 from recalld.summaries.shape import to_markdown, within
@@ -44,7 +42,7 @@ def on_hook(
     if not importer.run(seconds=seconds, last_reply=last_assistant_message) and is_within_reach:
         file = Path(host_path)
         folder = Folder(file.parent, follow_links=True)
-        rest = partial(archive_file, _detached(place), folder, file.name, host_path, has_ended)
+        rest = partial(archive_file, detached(place), folder, file.name, host_path, has_ended)
         READING.submit((place.root, host_path), rest)
         return
     if has_ended and importer.files:
@@ -52,7 +50,7 @@ def on_hook(
         if files and files[-1].size <= QUICK_BYTES:
             quick = Summariser(call.service.config.summariser, skip_llm=True)
             sum_up(shelf, files[-1:], quick, call.service.config.summariser.kind == "extractive")
-    _sum_up_later(place, importer, at_once=event != "stop")
+    sum_up_later(place, importer.files, at_once=event != "stop")
 
 
 def archive_file(
@@ -67,7 +65,7 @@ def archive_file(
         importer.run()
     if has_ended:
         mark_ended(shelf, importer.files)
-    _sum_up_later(place, importer, at_once=has_ended)
+    sum_up_later(place, importer.files, at_once=has_ended)
 
 
 def recent_summaries(place: Place, since: date) -> list[tuple[str, str]]:
@@ -84,23 +82,3 @@ def recent_summaries(place: Place, since: date) -> list[tuple[str, str]]:
         edited = document.edited_summary(shelf.head_text(file.path))
         found.append((file.path, f"{file.started} — {file.title}\n\n{edited or text}".strip()))
     return found[::-1]
-
-
-def _sum_up_later(place: Place, importer: Importer, at_once: bool) -> None:
-    """Not after every reply, but once the conversation pauses."""
-    if all(file.is_summarised for file in importer.files):
-        return
-    session, place = importer.cursor.session, _detached(place)
-
-    def work() -> None:
-        shelf = Shelf(place)
-        with shelf.ledger() as ledger:
-            files = [file for file in shelf.files_of(ledger, session) if file.path]
-        sum_up(shelf, files, Summariser(place.call.service.config.summariser))
-
-    delay = 0 if at_once else place.call.service.config.conversations.idle_seconds
-    SUMMARISING.submit((place.root, session), work, delay)
-
-
-def _detached(place: Place) -> Place:
-    return replace(place, call=replace(place.call, peer=Nobody()))

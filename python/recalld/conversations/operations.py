@@ -1,6 +1,7 @@
 """The requests that take several steps."""
 
 from contextlib import suppress
+from functools import partial
 
 from recalld.api.call import Call
 from recalld.conversations import context, summing_up
@@ -8,7 +9,7 @@ from recalld.conversations.importer import Importer
 from recalld.conversations.ledger import ThreadFile
 from recalld.conversations.sessions import sessions_of
 from recalld.conversations.shelf import Shelf
-from recalld.conversations.sources import GroupTranscripts, Sent, sent_by
+from recalld.conversations.sources import GroupTranscripts, Sent, expand, sent_by
 from recalld.conversations.watch import WATCH
 from recalld.errors import InvalidRequest, NotFound, RecallError
 from recalld.memory.places import all_places, find_place
@@ -19,6 +20,8 @@ from recalld.transcripts.jsonl import LONGEST_LINE, Transcript
 from recalld.transcripts.openclaw_db import UNVERIFIED, StoredSession
 
 _CATALOG_BATCH = 50
+_LARGEST_AWAITED = 1 << 20
+"""Bytes. A larger file is summarised after `import` has returned."""
 
 
 def summariser_for(call: Call, skip_llm: bool) -> Summariser:
@@ -32,12 +35,13 @@ def import_transcripts(call: Call, request: messages.Import) -> messages.Importe
     shelf, reply = Shelf(find_place(call, request.dir, write=True)), messages.Imported()
     files: dict[str, ThreadFile] = {}
     failures: list[RecallError] = []
-    for path in dict.fromkeys(request.transcripts):
+    for path in dict.fromkeys(p for named in request.transcripts for p in expand(call, named)):
         try:
             sent = sent_by(call, path)
             for transcript in sent.transcripts:
                 importer = Importer(shelf, transcript, request.include, sent.host_path)
-                importer.run(restore=True)
+                progress = partial(call.peer.progress, Progress(f"Archiving {path}"))
+                importer.run(restore=True, on_batch=progress)
                 files |= {file.path: file for file in importer.files}
                 reply.warnings += (w for w in _warnings(transcript) if w not in reply.warnings)
                 latest = shelf.place.shown(importer.files[-1].path) if importer.files else None
@@ -52,8 +56,11 @@ def import_transcripts(call: Call, request: messages.Import) -> messages.Importe
     reply.errors = [str(failure) for failure in failures]
     summariser = summariser_for(call, request.skip_llm)
     ended = summing_up.mark_ended(shelf, files.values())
-    for start in range(0, len(ended), _CATALOG_BATCH):
-        summing_up.sum_up(shelf, ended[start : start + _CATALOG_BATCH], summariser)
+    short = [file for file in ended if file.size <= _LARGEST_AWAITED]
+    for start in range(0, len(short), _CATALOG_BATCH):
+        summing_up.sum_up(shelf, short[start : start + _CATALOG_BATCH], summariser)
+    if long := [f for f in ended if f.size > _LARGEST_AWAITED and not f.is_summarised]:
+        summing_up.sum_up_later(shelf.place, long, True, request.skip_llm)
     shelf.index()
     reply.warnings += summariser.warnings
     return reply
@@ -101,9 +108,9 @@ def get_usage(call: Call, request: messages.GetUsage) -> messages.Usage:
 
 
 def compact(call: Call, request: messages.Compact) -> messages.Compacted:
+    transcript = _latest(sent_by(call, request.transcript), request.transcript)
     # The catalog's entry is extractive here, so that the language model reads everything once.
     imported = call.run(messages.Import([request.transcript], request.dir, skip_llm=True))
-    transcript = _latest(sent_by(call, request.transcript), request.transcript)
     summariser = summariser_for(call, request.skip_llm)
     mask = call.service.config.conversations.mask_secrets
     reply = context.compact(transcript, request, summariser, imported.sessions[-1].path, mask)

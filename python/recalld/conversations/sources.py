@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recalld.api.call import Call
-from recalld.errors import InvalidRequest
+from recalld.errors import InvalidRequest, NotFound
 from recalld.files.folder import Folder
 from recalld.transcripts.jsonl import JsonLines, Transcript
 from recalld.transcripts.openclaw_db import SQLITE_MAGIC, stored_sessions
@@ -50,6 +50,16 @@ def sent_by(call: Call, path: str) -> Sent:
     if not host_path:
         raise InvalidRequest(f"{path} is a database; import it on the host, with --dir")
     return Sent(stored_sessions(Path(host_path)), "")
+
+
+def expand(call: Call, path: str) -> list[str]:
+    """A folder on the host stands for the transcripts in it, from the oldest on."""
+    if not call.scope.host_paths or not path or not (folder := call.host_path(path)).is_dir():
+        return [path]
+    found = sorted(transcripts_in(Folder(folder)), key=lambda each: each.modified_ns)
+    if not found:
+        raise NotFound(f"No transcripts (*.jsonl) in {folder}")
+    return [f"{folder}/{each.relative}" for each in found]
 
 
 def transcripts_in(folder: Folder, relative: str = "", depth: int = 0) -> Iterator[OnDisk]:

@@ -1,12 +1,15 @@
 """Summaries of archived conversations: in the ledger, in the catalog, and on top of the file."""
 
+import time
 from collections.abc import Iterable
 from functools import partial
 
 from recalld.conversations import catalog, document, naming
+from recalld.conversations.background import SUMMARISING, detached
 from recalld.conversations.ledger import Ledger, ThreadFile
 from recalld.conversations.shelf import INDEX, Shelf
 from recalld.errors import NotFound
+from recalld.memory.place import Place
 from recalld.protocol.conversations import Summary
 from recalld.summaries.shape import to_markdown
 from recalld.summaries.summariser import Summariser
@@ -45,6 +48,23 @@ def sum_up(
                 now.is_catalogued = True
                 now.is_summarised = file.is_summarised and now.modified_ns == file.modified_ns
                 ledger.save(now)
+
+
+def sum_up_later(
+    place: Place, files: Iterable[ThreadFile], at_once: bool, skip_llm: bool = False
+) -> None:
+    """Unless `at_once`, not after every reply, but once the conversation pauses."""
+    place, config = detached(place), place.call.service.config
+
+    def work(session: str) -> None:
+        # Also what an earlier daemon did not live to do, and what a person has edited since.
+        shelf, paused = Shelf(place), time.time() - config.conversations.idle_seconds
+        due = (f for f in shelf.files() if f.session == session or 0 < f.extended_at < paused)
+        sum_up(shelf, due, Summariser(place.call.service.config.summariser, skip_llm))
+
+    for session in dict.fromkeys(file.session for file in files if not file.is_summarised):
+        delay = 0 if at_once else config.conversations.idle_seconds
+        SUMMARISING.submit((place.root, session), partial(work, session), delay)
 
 
 def mark_ended(shelf: Shelf, files: Iterable[ThreadFile]) -> list[ThreadFile]:

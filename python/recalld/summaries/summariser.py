@@ -9,6 +9,7 @@ from msgspec import Struct
 from recalld import _core
 from recalld.config.conversations import SummariserConfig
 from recalld.protocol.conversations import Summary, Turn
+from recalld.summaries import health
 from recalld.summaries.extractive import extract
 from recalld.summaries.sentences import cut
 from recalld.summaries.shape import LISTS, MOST_TOPICS, estimate_tokens, within
@@ -59,10 +60,12 @@ class Summariser:
             from recalld.summaries.model_server import ModelFailure
 
             try:
-                return within(self._by_model(turns(), earlier), budget)
+                summary, health.fault = self._by_model(turns(), earlier), None
+                return within(summary, budget)
             except ModelFailure as failure:
                 self.uses_model = not failure.is_lasting
                 warning = f"The summariser's server {failure}; used an extractive summary instead"
+                health.fault = warning
                 if warning not in self.warnings:
                     self.warnings.append(warning)
                     log.warning("%s", warning)
