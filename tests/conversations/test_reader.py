@@ -58,6 +58,7 @@ def queued(prompt, mode):
         (said("user", "earlier, in short", isCompactSummary=True), []),
         (said("user", [{"type": "image"}, {"type": "text", "text": "this"}]), ["[image]", "this"]),
         (said("user", "\n\n    indented\r\nnext\n"), ["    indented\nnext"]),
+        (said(" User", [{"type": "TEXT", "text": "hello"}]), ["hello"]),
         (queued("also the gate", "prompt"), ["also the gate"]),
         (queued("task done", "task-notification"), []),
         (said("assistant", "API Error", isApiErrorMessage=True), []),

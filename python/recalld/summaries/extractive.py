@@ -97,7 +97,7 @@ class Extractor:
         is_first = turn.role == "user" and not self._opening
         self._anything = self._anything or turn.content.strip().partition("\n")[0][:200]
         for text, is_heading in sentences(turn.content):
-            lowered = text.lower().replace("’", "'")
+            lowered = text.lower().replace("’", "'").replace("\xa0", " ")
             words = _WORD.findall(text.lower())
             self._words.update(words * 2 if is_heading or is_first else words)
             terms = frozenset(_core.terms(text))

@@ -7,6 +7,7 @@ from recalld.transcripts.record import (
     Part,
     Record,
     blocks_of,
+    name_at,
     object_at,
     parse_time,
     sum_at,
@@ -23,7 +24,7 @@ _NOT_A_PERSON = {"task-notification", "peer", "coordinator"}
 
 def parse_record(value: object) -> Record | None:
     """None for JSON that no known agent writes."""
-    if not isinstance(value, dict) or not (kind := text_at(value, "type")):
+    if not isinstance(value, dict) or not (kind := name_at(value, "type")):
         return None
     has_message = isinstance(value.get("message"), dict)
     if (
@@ -101,7 +102,7 @@ def _openclaw(value: Json, kind: str) -> Record:
         time=parse_time(value.get("timestamp")) or parse_time(message.get("timestamp")),
         is_compaction=kind == "compaction",
     )
-    role, content = message.get("role"), message.get("content")
+    role, content = name_at(message, "role"), message.get("content")
     if kind == "session":
         record.session, record.cwd = record.id, text_at(value, "cwd")
     elif kind in ("custom_message", "compaction"):
@@ -114,7 +115,7 @@ def _openclaw(value: Json, kind: str) -> Record:
         record.parts = _said_by_assistant(content, record.model == "delivery-mirror")
         usage = object_at(message, "usage")
         record.context_tokens = sum_at(usage, "input", "cacheRead", "cacheWrite")
-    elif role == "toolResult":
+    elif role == "toolresult":
         call, failed = text_at(message, "toolCallId"), message.get("isError") is True
         tool = text_at(message, "toolName")
         record.parts = [Part("tool_result", text_of(content), tool, None, call, failed)]
@@ -124,7 +125,7 @@ def _openclaw(value: Json, kind: str) -> Record:
 def _said_by_user(content: object, is_injected: bool) -> list[Part]:
     parts: list[Part] = []
     for block in blocks_of(content):
-        kind = block.get("type")
+        kind = name_at(block, "type")
         if kind == "tool_result":
             call, failed = text_at(block, "tool_use_id"), block.get("is_error") is True
             parts.append(Part("tool_result", text_of(block.get("content")), "", None, call, failed))
@@ -140,12 +141,12 @@ def _said_by_user(content: object, is_injected: bool) -> list[Part]:
 def _said_by_assistant(content: object, is_injected: bool) -> list[Part]:
     parts: list[Part] = []
     for block in blocks_of(content):
-        kind, text = block.get("type"), text_at(block, "text")
+        kind, text = name_at(block, "type"), text_at(block, "text")
         if kind == "text":
             parts.extend([Part("injected", text)] if is_injected else assistant_parts(text))
         elif kind == "thinking":
             parts.append(Part("thinking", text_at(block, "thinking")))
-        elif kind in ("tool_use", "toolCall"):
+        elif kind in ("tool_use", "toolcall"):
             arguments = object_at(block, "input") or object_at(block, "arguments")
             name, call = text_at(block, "name"), text_at(block, "id")
             parts.append(Part("tool_call", "", name, arguments, call))

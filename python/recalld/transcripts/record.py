@@ -43,6 +43,11 @@ def text_at(value: Json, key: str) -> str:
     return found if isinstance(found, str) else ""
 
 
+def name_at(value: Json, key: str) -> str:
+    """A type or a role, however a script that converted the file has spelled it."""
+    return text_at(value, key).strip().lower()
+
+
 def object_at(value: Json, key: str) -> Json:
     found = value.get(key)
     return found if isinstance(found, dict) else {}
