@@ -24,7 +24,7 @@ def search(call: Call, request: Search) -> Hits:
     _check(request)
     if request.mode == "deep" and not request.searches and not request.literal:
         query, searches, intent = parse_typed_lines(request.query)
-        request = replace(request, query=query, searches=searches, intent=intent or request.intent)
+        request = replace(request, query=query, searches=searches, intent=request.intent or intent)
     check_searches(request.searches)
     retrieval = Retrieval(call, request)
     if request.searches:

@@ -22,7 +22,7 @@ WEIGHTS = {
     "proximity": 2.3,
     "related": 2.7,
     "cosine": 1.4,
-    "deep": 4.0,
+    "deep": 4.5,
     "agreement": 6.0,
     "speaker": 3.5,
     "date": 5.0,
@@ -30,7 +30,7 @@ WEIGHTS = {
     "few_terms": 8.0,
     "frontmatter": 1.5,
     "cold": 0.2,
-    "context": 2.0,
+    "context": 4.0,
     "intent": 6.0,
 }
 _MEASURED: dict[Blend, tuple[str, ...]] = {
@@ -50,7 +50,7 @@ _MEASURED: dict[Blend, tuple[str, ...]] = {
 }
 _LENGTH_BOUND = ("file", "passage", "cosine", "deep")
 
-WANTED_RECENCY = 5.0
+WANTED_RECENCY = 8.0
 """The weight of recency when the question asks for what is recent."""
 UNDATED_FRESHNESS = 0.6
 KEYWORD_QUERY_WORDS = 4
@@ -62,6 +62,7 @@ EVEN_SCORE_POINTS = 8.0
 POINTS_PER_ODDS = 4.0
 LEAST_MEANING = 0.5
 SURE_MEANING_POINTS = 10.0
+CROWD = 10
 
 _ROW = {name: row for row, name in enumerate(_core.SIGNALS)}
 
@@ -137,13 +138,7 @@ class Ranking:
         """From 0 to 1, or -1 for one that has too little evidence to be shown. Call it once."""
         if self._question.cosine_scale:
             self._weigh_agreement()
-        best = self._total.argmax()
-        # Other words can be as sure an answer as the query's own, but earn far fewer points.
-        lift = max(
-            0.0,
-            SURE_MEANING_POINTS * min(float(self._meaning[best]), 1.2) - float(self._total[best]),
-        )
-        odds = (self._total + (lift - EVEN_SCORE_POINTS)) / POINTS_PER_ODDS
+        odds = (self._total + (self._lift() - EVEN_SCORE_POINTS)) / POINTS_PER_ODDS
         is_shown = (self._meaning >= LEAST_MEANING) | (self._signals["terms"] > 0)
         if "date" in self._points:
             is_shown |= self._points["date"] > WEIGHTS["date"] / 3
@@ -162,6 +157,20 @@ class Ranking:
         }
         return {name: round(share, 4) for name, share in shares.items() if round(share, 4)}
 
+    def _lift(self) -> float:
+        """Other words can be as sure an answer as the query's own, but earn far fewer points.
+
+        So all rise until the best has the points that its meaning deserves. In a large corpus
+        something is always near, so it counts for less the less it stands out.
+        """
+        best = self._total.argmax()
+        meaning = float(self._meaning[best])
+        if self._question.blend == "vector":
+            meaning += float(self._signals["coverage"][best])
+        if len(self._meaning) > CROWD:
+            meaning -= max(0.0, float(np.partition(self._meaning, -CROWD)[-CROWD]) - 0.2) / 2
+        return max(0.0, SURE_MEANING_POINTS * min(meaning, 1.3) - float(self._total[best]))
+
     def _find_equals(self) -> tuple[Indices, NDArray[np.bool_]] | None:
         """A sentence in a long, new log is as good as the same one alone in an older note.
 
@@ -176,7 +185,9 @@ class Ranking:
         if len(full) < 2:
             return None
         ages, matches = self._ages[full], signals["occurrences"][full]
-        may_take = (ages[:, None] <= ages) & (matches[:, None] >= matches)
+        may_take = ages[:, None] <= ages
+        if not self._question.timing.wants_recent:
+            may_take &= matches[:, None] >= matches
         may_take &= signals["dated"][full, None] > 0
         return full, may_take | np.eye(len(full), dtype=bool)
 
