@@ -10,7 +10,7 @@ default:
 # Install pinned dependencies into .venv, and build recalld into it
 build:
     [ -d .venv ] || uv venv --quiet --python python3 .venv
-    uv pip install --quiet --requirement requirements-dev.txt
+    uv pip install --quiet --compile-bytecode --requirement requirements-dev.txt
     uv pip install --quiet --no-deps --no-build-isolation --reinstall-package recalld --editable .
 
 # Search an example memory in a scratch home, edit a note, and find the edit
@@ -36,6 +36,23 @@ bubblewrap:
     fi
     echo "Cannot install bubblewrap, so the sandbox tests will be skipped."
     echo "Install your system's package, as in: sudo apt-get install bubblewrap"
+
+# Measure speed and memory beside qmd, on a large set (docs/performance.md)
+bench *arguments: build
+    uv pip install --quiet --group bench
+    python benches/speed.py "$@"
+
+# Measure what 200 groups cost
+bench-groups: build
+    python benches/many_groups.py
+
+# Fuzz the chunker, the query parser, the frame decoder and the transcript reader
+fuzz seconds="600": build
+    uv pip install --quiet --group fuzz
+    benches/fuzz/native.sh chunker "$1"
+    benches/fuzz/native.sh query "$1"
+    python benches/fuzz/frames.py "$1"
+    python benches/fuzz/transcripts.py "$1"
 
 # Measure ranking on labelled sets (docs/ranking.md)
 eval *sets: build

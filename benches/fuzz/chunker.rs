@@ -1,0 +1,20 @@
+//! Any bytes decode and chunk, into passages that cover the text once and know their lines.
+
+#![no_main]
+
+use recalld_core::{analyzer::Analyzer, markdown, text};
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    let Some(text) = text::decode(data.to_vec()) else { return };
+    let line_at = |offset: usize| text[..offset].matches('\n').count() as u32 + 1;
+    let mut covered = 0;
+    for passage in markdown::chunk(&text).passages {
+        assert!(text[covered..passage.bytes.start].trim().is_empty());
+        assert_eq!(passage.start_line, line_at(passage.bytes.start));
+        assert_eq!(passage.end_line, line_at(passage.bytes.end));
+        covered = passage.bytes.end;
+        let prose = markdown::prose(&passage.heading, &text[passage.bytes]);
+        Analyzer::default().analyze(&prose, |token| assert!(!token.term.is_empty()));
+    }
+    assert!(text[covered..].trim().is_empty());
+});
