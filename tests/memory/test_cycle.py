@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from recalld import NotFound
+
 FILES = {
     "plain": ("context/profile.md", "notes/daily-log.md"),
     "nanoclaw": ("CLAUDE.md", "notes/daily-log.md"),
@@ -112,7 +114,7 @@ def test_a_place_within_a_collection_is_not_indexed_twice(shared_home, open_memo
 def test_an_agent_gets_its_place_watched_unless_it_is_held_to_collections(shared_home):
     home = shared_home
     folder = home.write("agents/.clawlike/context/USER.md", "Hums.\n").parents[2]
-    with pytest.raises(Exception, match="Not among this connection's collections"):
+    with pytest.raises(NotFound, match="Not among this connection's collections"):
         home.client(audience="agent", collections=["memory"]).wake(dir=folder)
     assert "Hums." in home.client(audience="agent").wake(dir=folder).text
 

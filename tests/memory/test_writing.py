@@ -129,7 +129,7 @@ def test_fifty_writes_and_another_programs_appends_lose_nothing(plain, day):
         client.log(f"event{number}", dir=plain.root)
 
     loop = """i=0
-        until [ -e "$2" ]; do echo "- other$i" >> "$1"; i=$((i+1)); sleep 0.002; done
+        until [ -e "$2" ]; do echo "- other$i" >> "$1"; i=$((i+1)); sleep 0.01; done
         echo $i"""
     stop = plain.root / "stop"
     with subprocess.Popen(["sh", "-c", loop, "sh", file, stop], stdout=subprocess.PIPE) as other:

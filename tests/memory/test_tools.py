@@ -1,0 +1,23 @@
+"""The MCP tools, through `recall mcp`."""
+
+from mcp_client import stdio_session
+
+
+def test_the_tools_work_on_the_memory_of_the_servers_folder(shared_home, monkeypatch):
+    home = shared_home
+    user = home.write("tooled/.clawlike/context/USER.md", "---\ncontract: The user.\n---\n")
+    monkeypatch.chdir(home.path / "tooled")
+    with stdio_session(home) as session:
+
+        def call(tool, **arguments):
+            return session.call(tool, **arguments).content[0].text
+
+        assert not session.tools().keys() & {"note", "forget", "brief", "review", "lessons"}
+        assert f"{user}:" in call("remember", text="The user keeps ferrets.")
+        assert "Already in" in call("remember", text="The user keeps ferrets.")
+        call("log", text="Built a hutch.")
+        assert "ferrets" in call("wake") and "hutch" in call("wake")
+        assert "ferrets" not in call("wake", shared=True)
+        assert str(home.memory) in call("remember", text="Yodels.", **{"global": True})
+        assert "empty" in session.fails("log", text=" ")
+        assert session.found("hutch")
