@@ -49,7 +49,14 @@ impl Invocation {
                 return Some(name);
             }
         }
-        None
+        self.index_in_uri()
+    }
+
+    /// A search of another index prints `qmd://…?index=NAME`, and callers pass that on to `get`.
+    fn index_in_uri(&self) -> Option<&str> {
+        self.command().filter(|command| matches!(*command, "get" | "multi-get"))?;
+        let mut uris = self.args.iter().filter(|arg| arg.starts_with("qmd://"));
+        uris.find_map(|uri| uri.rsplit_once("?index=")?.1.split([':', ',']).next())
     }
 
     pub fn command(&self) -> Option<&str> {
