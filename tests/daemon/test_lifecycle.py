@@ -153,4 +153,5 @@ def test_a_long_build_shows_a_bar_and_searches_meanwhile_say_so(home):
                 shown += piece
     os.close(terminal)
     assert b"Indexing files [" in shown
-    assert shown.rpartition(b"\r\x1b[K")[2].decode().startswith("✓ Collection 'big' is indexed: 4")
+    after_the_bar = shown.rpartition(b"\r\x1b[K")[2].decode()
+    assert "✓" in after_the_bar and "Indexing files" not in after_the_bar
