@@ -12,6 +12,7 @@ build:
     [ -d .venv ] || uv venv --quiet --python python3 .venv
     uv pip install --quiet --compile-bytecode --requirement requirements-dev.txt
     uv pip install --quiet --no-deps --no-build-isolation --reinstall-package recalld --editable .
+    python -m compileall -q python
 
 # Search an example memory in a scratch home, edit a note, and find the edit
 demo: build
@@ -57,6 +58,10 @@ fuzz seconds="600": build
 # Measure ranking on labelled sets (docs/ranking.md)
 eval *sets: build
     python benches/evaluate.py "$@"
+
+# Build a portable wheel for this platform into dist/, and try it
+wheel:
+    build_backend/wheel.sh
 
 # Run the linters and the type checker
 lint:

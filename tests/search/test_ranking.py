@@ -172,7 +172,7 @@ def test_a_question_about_a_speaker_prefers_their_own_words(notes):
     memory = notes(
         {
             "a.md": "**Ann**: Good morning to you.\n\n**Bob**: The budget is too small.\n",
-            "b.md": "**Bob**: Good evening to you.\n\n**Ann**: The budget seems fine to me as it is.\n",
+            "b.md": "**Bob**: Good evening to you.\n\n**Ann**: The budget seems fine as it is.\n",
         }
     )
     assert memory.names("what does Ann think of the budget")[0] == "b.md"

@@ -20,6 +20,13 @@ _MESSAGES: msgspec.json.Decoder[Loaded | Broken | Encoded] = msgspec.json.Decode
 )
 
 
+def _environment() -> dict[str, str]:
+    changes = {"OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+    if sys.pycache_prefix and not sys.dont_write_bytecode:
+        changes |= {"PYTHONPYCACHEPREFIX": sys.pycache_prefix, "PYTHONDONTWRITEBYTECODE": ""}
+    return os.environ | changes
+
+
 class Transformer:
     """No method waits for the process. Once it has ended, every order comes back empty."""
 
@@ -37,7 +44,7 @@ class Transformer:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"},
+            env=_environment(),
         )
         for work in (self._write, self._read):
             threading.Thread(target=work, name="transformer", daemon=True).start()

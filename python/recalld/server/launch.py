@@ -97,12 +97,20 @@ def _become_daemon(instance: Instance, lock: int, pipe: int) -> NoReturn:
         os._exit(1)
 
 
+def _find_room_for_bytecode(instance: Instance) -> None:
+    """Where an installer compiled nothing and Python may not, each start would take seconds."""
+    if not os.path.exists(__spec__.cached or ""):
+        sys.pycache_prefix = str(instance.models_dir.parent / "bytecode")
+        sys.dont_write_bytecode = False
+
+
 def _serve(instance: Instance, ready: Callable[[], None], log_to_stderr: bool) -> NoReturn:
     with suppress(OSError):
         instance.lock_file.write_text(str(os.getpid()))
     # Our matrices are tiny; a pool of spinning BLAS threads only costs start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["RUST_LIB_BACKTRACE"] = "0"  # It would end up in one-line error messages.
+    _find_room_for_bytecode(instance)
     from recalld.server.daemon import serve
 
     serve(instance, ready, log_to_stderr)
