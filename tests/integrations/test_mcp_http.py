@@ -78,7 +78,8 @@ def test_no_host_path_is_taken_even_for_a_readable_file(home, url):
         with http_session(url, token) as session:
             for path in (home.path / folder / "a note.md", f"~/{folder}/a note.md"):
                 assert "Document not found" in session.fails("get", file=str(path))
-                assert "No files matched" in session.fails("multi_get", pattern=str(path))
+                (answer,) = session.call("multi_get", pattern=str(path)).content
+                assert "No files matched" in answer.text
 
 
 def test_a_bad_token_is_refused_rather_than_taken_for_none(home, url):
@@ -168,3 +169,17 @@ def test_in_the_background_without_groups_only_loopback_sees_the_unpublished(ope
         assert home.run("mcp", "stop").stdout == f"Stopped MCP server (PID {pid}).\n"
         wait_until(lambda: not is_alive(int(pid)))
         assert home.run("mcp", "stop").stdout == "Not running.\n"
+
+
+def test_a_token_writes_to_its_own_group_only(home, url):
+    with http_session(url, token_of(home, "family")) as session:
+        session.call("remember", text="The spare key is with Ines.")
+        (file,) = session.found("Ines")
+        assert file.startswith("group-family/")
+        for elsewhere in (
+            {"global": True},
+            {"to": "../dev/a note.md"},
+            {"to": str(home.memory / "x.md")},
+        ):
+            session.fails("remember", text="Intrusion.", **elsewhere)
+    assert home.found("Intrusion") == []

@@ -94,7 +94,6 @@ def test_arguments_as_models_send_them(session):
         ("query", {"query": "a", "collections": ["nope"]}, "Collection not found: nope"),
         ("get", {}, "`file`"),
         ("get", {"file": "nope.md"}, "Document not found: nope.md"),
-        ("multi_get", {"pattern": "nope*"}, "No files matched pattern: nope*"),
     ],
 )
 def test_bad_calls_are_tool_errors(session, tool, arguments, message):
@@ -121,6 +120,8 @@ def test_multi_get_reports_misses_skips_and_cuts(session):
     errors, skipped, boat = session.call(
         "multi_get", pattern=pattern, maxBytes=999, maxLines=1
     ).content
+    nothing = session.call("multi_get", pattern="nope*").content
+    assert [part.text for part in nothing] == ["Errors:\nNo files matched pattern: nope*"]
     assert errors.text == "Errors:\nFile not found: nope.md"
     assert skipped.text.startswith("[SKIPPED: memory/large.md - File too large")
     assert boat.resource.text.endswith("1: # Boat\n2: \n3: [... truncated 4 more lines]")
@@ -182,3 +183,17 @@ def test_wrong_flags_fail_at_once(home):
 def test_it_exits_when_stdin_closes(home):
     done = subprocess.run([RECALL, "mcp"], env=home.env, input=b"", capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_requests_that_came_before_stdin_closed_are_answered(home):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    hello["clientInfo"] = {"name": "a script", "version": "1"}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "status", "arguments": {}}},
+    ]
+    piped = "".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages)
+    answers = [json.loads(line) for line in home.run("mcp", input=piped).stdout.splitlines()]
+    assert [answer["id"] for answer in answers] == [1, 2]
+    assert answers[1]["result"]["structuredContent"]["totalDocuments"] == 6

@@ -8,9 +8,9 @@ from msgspec import Meta
 
 from recalld.cli.formats import number_lines, snippet, truncated
 from recalld.client import Client
-from recalld.errors import InvalidRequest
+from recalld.errors import InvalidRequest, NotFound
 from recalld.integrations.mcp.tools import Answer, Parameters, Resource, tool
-from recalld.protocol.find import Document, Hit, Hits, Tier
+from recalld.protocol.find import Document, Documents, Hit, Hits, Tier
 from recalld.search.typed_lines import MOST_SEARCHES, is_typed
 
 Count = Annotated[int, Meta(ge=0)]
@@ -33,7 +33,7 @@ class QueryParameters(Parameters):
     ] = None
     searches: Annotated[
         Annotated[list[TypedSearch], Meta(max_length=MOST_SEARCHES)] | None,
-        Meta(description="Instead of query: typed searches, of which the first counts double"),
+        Meta(description="Instead of query: several searches, whose hits are merged"),
     ] = None
     limit: Annotated[int, Meta(ge=1, description="How many hits")] = 10
     min_score: MinScore = 0
@@ -144,9 +144,12 @@ class MultiGetParameters(Parameters):
 
 @tool("multi_get", "Read several files at once.", MultiGetParameters)
 def multi_get(client: Client, given: MultiGetParameters) -> Answer:
-    found = client.multi_get(
-        given.pattern, max_lines=given.max_lines, max_bytes=given.max_bytes or 65536
-    )
+    try:
+        found = client.multi_get(
+            given.pattern, max_lines=given.max_lines, max_bytes=given.max_bytes or 65536
+        )
+    except NotFound as error:
+        found = Documents([], [str(error)])  # In qmd, a miss here is no failure of the tool.
     content: list[str | Resource] = ["\n".join(["Errors:", *found.errors])] if found.errors else []
     content += [
         f"[SKIPPED: {short_name(document.file)} - {document.skipped}]"

@@ -34,7 +34,7 @@ def serve(ctx: Invocation) -> None:
     elif needless := next(filter(args.flag, ("port", "host", "daemon")), None):
         raise InvalidRequest(f"--{needless} goes with --http")
     else:
-        from recalld.integrations.mcp.server import serve_stdio
+        from recalld.integrations.mcp.stdio import serve_stdio
 
         serve_stdio(name, client)
 

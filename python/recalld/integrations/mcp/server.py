@@ -9,7 +9,6 @@ import msgspec
 from mcp import MCPError, types
 from mcp.server import ServerRequestContext
 from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 from recalld import __version__
 from recalld.client import Client
@@ -96,18 +95,6 @@ def build_server(name: str, caller_of: Callable[[Context], Caller]) -> Server[An
         on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
     )
-
-
-def serve_stdio(name: str, client: Client) -> None:
-    """Returns when stdin closes."""
-
-    async def serve() -> None:
-        caller = Caller(client, True, anyio.CapacityLimiter(MOST_CALLS_AT_ONCE))
-        server = build_server(name, lambda _: caller)
-        async with stdio_server() as (reader, writer):
-            await server.run(reader, writer, server.create_initialization_options())
-
-    anyio.run(serve)
 
 
 def parse_arguments(arguments: object, parameters: type[T]) -> T:

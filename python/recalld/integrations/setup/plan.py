@@ -247,6 +247,8 @@ def _json_editor(path: Path, change: Callable[[Settings], object]) -> Callable[[
         if changed == settings:
             return text
         indent = re.search(r'^([ \t]+)"', text, re.MULTILINE)
-        return json.dumps(changed, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+        text = json.dumps(changed, indent=indent[1] if indent else 2, ensure_ascii=False)
+        # Half a surrogate pair has no encoding, so it stays an escape.
+        return text.encode(errors="backslashreplace").decode() + "\n"
 
     return edit
