@@ -80,3 +80,7 @@ format:
 # Pin the Python dependencies anew
 lock:
     uv pip compile --quiet pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate --upgrade --output-file requirements-dev.txt
+
+# Run the same commands through real qmd and through recalld, and compare them
+compare-qmd: build
+    python benches/compare_qmd.py
