@@ -32,7 +32,7 @@ def test_usage_is_the_latest_count_or_an_estimate_that_says_so(place):
 
 
 def test_usage_of_openclaw(shared_home):
-    reply = {"role": "assistant", "content": "Hi", "usage": {"input": 7, "cacheRead": 1000}}
+    reply = {"role": "assistant", "content": "Hi", "usage": {"input": 7, "cacheRead": 1e3}}
     transcript = shared_home.write("usage.jsonl", jsonl(openclaw("s", reply)))
     assert shared_home.client().usage(transcript).tokens == 1007
 

@@ -86,6 +86,30 @@ def test_the_files_alone_prevent_repeats(place):
     assert place.text().count(ANSWER) == place.index.read_text().count("\n## ") == 1
 
 
+def test_a_crash_between_the_file_and_the_ledger_repeats_nothing(place):
+    session = place.session().talk(ASK, ANSWER)
+    place.run("import", session.path)
+    (ledger,) = place.home.instance().data_dir.glob(f"places/{place.folder.name}-*/conv*.db")
+    behind = ledger.read_bytes()
+    place.run("import", session.user("Same file.").path)
+    place.run("checkpoint")
+    place.run("import", session.user("Next file.").path)
+    before = [file.read_text() for file in place.conversations()]
+    ledger.write_bytes(behind)
+    assert "up to date" in place.run("import", session.path).stdout
+    assert [file.read_text() for file in place.conversations()] == before
+
+
+def test_a_name_that_is_not_utf8_spoils_nothing(place):
+    place.run("import", place.session().talk(ASK).path)
+    (file,) = place.conversations()
+    try:
+        file.rename(file.with_name("caf\udce9.md"))
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    assert "1 new turn" in place.run("import", place.session().talk(ASK).path).stdout
+
+
 def test_a_rewritten_transcript_is_read_from_its_start(place):
     place.run("import", place.session().talk(ASK, ANSWER).path)
     place.run(

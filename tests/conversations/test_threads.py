@@ -5,8 +5,9 @@ from datetime import date, timedelta
 
 import pytest
 
+from mcp_client import stdio_session
 from recalld.summaries.shape import estimate_tokens
-from transcript_samples import NOON, days_ago, small_talk
+from transcript_samples import NOON, Claude, days_ago, small_talk
 
 WRAPPERS = (
     "How should the skill wrappers call the tools?",
@@ -150,3 +151,13 @@ def test_a_persons_words_in_the_catalog_lead_to_the_thread(place):
 def test_old_conversations_are_cold_where_they_are(library):
     assert [hit["tier"] for hit in library.search("greenhouse code", "-n", 1)] == ["cold"]
     assert library.search("greenhouse", "--mode", "keyword", "--tier", "hot") == []
+
+
+def test_the_mcp_tools(home):
+    session = Claude(home.path / "s.jsonl").talk(*WRAPPERS)
+    home.client().import_transcripts(session.path, dir=home.memory)
+    with stdio_session(home) as mcp:
+        closed = mcp.call("checkpoint", topic="Bash wrappers").content[0].text
+        found = mcp.call("thread", query="wrappers").content[0].text
+    assert f"**Decisions**\n- {WRAPPERS[1]}" in closed
+    assert "# Bash wrappers" in found and WRAPPERS[0] in found

@@ -229,7 +229,7 @@ def test_other_names_are_not(name):
 
 def test_options_that_contradict_are_refused(place):
     assert "don't go together" in place.fails("archive", "--restore", "today", "--dry-run")
-    assert "days is out of range" in place.fails("archive", "--days", 10**12)
+    assert "Invalid days" in place.fails("archive", "--days", 10**12)
 
 
 def test_the_latest_slot_is_todays_or_yesterdays():

@@ -24,7 +24,7 @@ def send(invocation: DaemonInvocation, kind: type[Request[ReplyT]], **fields: An
         request = msgspec.convert(given, kind)
     except msgspec.ValidationError as error:
         reason, _, name = str(error).partition(" - at `$.")
-        raise InvalidRequest(f"{name.rstrip('`')} is out of range: {reason}") from None
+        raise InvalidRequest(f"Invalid {name.rstrip('`')}: {reason.lower()}") from None
     reply = invocation.call.run(request)
     for warning in getattr(reply, "warnings", ()):
         invocation.out.warn(warning)

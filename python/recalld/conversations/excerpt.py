@@ -39,7 +39,8 @@ def excerpt(text: str, hits: Sequence[Hit], budget: int) -> tuple[str, bool]:
     for number in [*sorted(chosen), len(passages)]:
         if number > following:
             first, last = passages[following].start_line, passages[number - 1].end_line
-            blocks.append(f"[… lines {first}–{last} left out …]")
+            lines = f"line {first}" if first == last else f"lines {first}–{last}"
+            blocks.append(f"[… {lines} left out …]")
         blocks.append(chosen.get(number, ""))
         following = number + 1
     return "\n\n".join(filter(None, blocks)), False

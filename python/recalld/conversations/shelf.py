@@ -36,7 +36,7 @@ class Shelf:
     def names(self) -> list[str]:
         """The markdown files in the conversations folder, whoever wrote them."""
         folder = self.place.layout.conversations
-        names = (name for name in self.place.folder.files(folder) if not name.startswith("."))
+        names = (n for n in self.place.folder.files(folder) if n[0] != "." and _is_text(n))
         paths = (f"{folder}/{name}" for name in names if name.lower().endswith(".md"))
         return [path for path in paths if path.lower() != INDEX]
 
@@ -169,3 +169,8 @@ class Shelf:
         if found:
             file.size, file.modified_ns = found.st_size, found.st_mtime_ns
         return found is not None
+
+
+def _is_text(name: str) -> bool:
+    """A name that is not UTF-8 cannot be stored or shown."""
+    return name.encode(errors="replace").decode() == name

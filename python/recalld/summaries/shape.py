@@ -30,7 +30,8 @@ def to_markdown(summary: Summary) -> str:
     gist = flat(summary.text)
     blocks = [f"\\{gist}" if gist.startswith(("#", "```", "~~~")) else gist]
     for kind, label in LISTS.items():
-        if items := getattr(summary, kind):
+        # A fact that is the gist says nothing more under its label; a decision does.
+        if items := [i for i in getattr(summary, kind) if kind != "facts" or i not in summary.text]:
             blocks.append("\n".join([f"**{label}**", *(f"- {flat(item)}" for item in items)]))
     return "\n\n".join(filter(None, blocks))
 

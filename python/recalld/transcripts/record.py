@@ -55,7 +55,7 @@ def object_at(value: Json, key: str) -> Json:
 
 def sum_at(value: Json, *keys: str) -> int:
     counts = (value.get(key) for key in keys)
-    return sum(count for count in counts if type(count) is int and 0 < count < 1 << 40)
+    return sum(int(n) for n in counts if isinstance(n, int | float) and 0 < n < 1 << 40)
 
 
 def blocks_of(content: object) -> list[Json]:
