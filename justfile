@@ -63,6 +63,18 @@ eval *sets: build
 wheel:
     build_backend/wheel.sh
 
+# Measure importing a 200 MB transcript, and a Stop hook on it (docs/conversations.md)
+bench-transcript *options: build
+    python benches/large_transcript.py "$@"
+
+# Run the summariser against a real Ollama, through both of its APIs
+ollama program="ollama": build
+    python benches/ollama_summary.py "$1"
+
+# Fuzz the transcript reader
+fuzz-transcripts seconds="600": build
+    uv run --no-project --with atheris python benches/fuzz/transcripts.py "$1"
+
 # Run the linters and the type checker
 lint:
     ruff check
