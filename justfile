@@ -71,10 +71,6 @@ bench-transcript *options: build
 ollama program="ollama": build
     python benches/ollama_summary.py "$1"
 
-# Fuzz the transcript reader
-fuzz-transcripts seconds="600": build
-    uv run --no-project --with atheris python benches/fuzz/transcripts.py "$1"
-
 # Run the linters and the type checker
 lint:
     ruff check

@@ -20,6 +20,7 @@ from recalld.files.text import decode, split_lines
 from recalld.memory.layouts import Layout
 from recalld.protocol.conversations import Turn
 from recalld.protocol.tiers import Kept, Move, Moved
+from recalld.summaries.shape import LISTS
 from recalld.summaries.summariser import Summariser
 from recalld.tiers.database import Link, Records, Row, open_records
 from recalld.tiers.logs import DatedFile, dated_files, log_folders
@@ -106,7 +107,7 @@ class Archiver:
     def _summarise(self, file: DatedFile, data: bytes, summariser: Summariser) -> Row:
         text = decode(data)
         summary = summariser.summarise(lambda: [Turn("note", text)], SUMMARY_TOKENS)
-        facts = [*summary.decisions, *summary.facts, *summary.action_items, *summary.outcomes]
+        facts = list(dict.fromkeys(item for kind in LISTS for item in getattr(summary, kind)))
         now = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
         lines = len(split_lines(text))
         return Row("", str(file.day), summary.text, facts, summary.topics, lines, now)
