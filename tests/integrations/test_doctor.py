@@ -3,6 +3,9 @@ import shutil
 
 import pytest
 
+from conditions import in_foreground, in_namespace
+from harness import wait_until
+
 
 def doctor(home, *args, **options):
     done = home.run("doctor", "--json", *args, check=False, **options)
@@ -74,3 +77,11 @@ def test_a_bad_config(home, is_running):
     checks = doctor(home)
     assert finding(checks, "config").startswith("failure") and "modle" in finding(checks, "config")
     assert finding(checks, "daemon").startswith("ok" if is_running else "failure")
+
+
+def test_running_out_of_file_watches(home):
+    home.write("memory/a.md", "text")
+    with in_foreground(home, *in_namespace("echo 0 > /proc/sys/user/max_inotify_instances")):
+        wait_until(lambda: home.status()["problems"])
+        found = finding(doctor(home), "watcher")
+    assert found.startswith("warning") and "raise fs.inotify.max_user_watches" in found

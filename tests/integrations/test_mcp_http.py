@@ -165,6 +165,11 @@ def test_in_the_background_without_groups_only_loopback_sees_the_unpublished(ope
             assert session.found("zebra") == ["memory/a.md"]
         with http_session(url, host="host.docker.internal") as session:
             assert session.found("zebra") == []
+        home.configure("not toml")
+        home.kill_daemon()
+        down = send(url, "/query", ZEBRA)
+        assert down.status_code == 503 and str(home.path) not in down.text
+        home.configure("")
         assert f"Already running (PID {pid})" in home.fails("mcp", "--http", "--daemon")
         assert home.run("mcp", "stop").stdout == f"Stopped MCP server (PID {pid}).\n"
         wait_until(lambda: not is_alive(int(pid)))

@@ -34,11 +34,13 @@ operation(Search, Right.READ)(search)
 def get(call: Call, request: Get) -> Document:
     lookup = Lookup(call)
     start, count = request.from_line, request.max_lines
-    found = lookup.find(request.ref)
+    found = lookup.find_exactly(request.ref)
     if found is None and (span := re.fullmatch(r"(.+?):(\d{1,9})(?::(\d{1,9}))?", request.ref)):
         found = lookup.find(span[1])
         start = int(span[2]) if start is None else start
         count = int(span[3]) if count is None and span[3] else count
+    elif found is None:
+        found = lookup.find(request.ref)
     if found is None:
         raise lookup.not_found(request.ref)
     return _read(call, found, max(start or 1, 1), count)

@@ -55,7 +55,7 @@ def _arguments(call: Call, command: Command, typed: str) -> Iterable[str]:
     if name in ("get", "multi-get") and not typed.startswith((".", "/", "~")):
         if "/" not in typed:
             return [f"{collection}/" for collection in call.scope.readable]
-        return sorted(found.name for found in Lookup(call).everything())
+        return sorted(found.name for found in Lookup(call).everything)
     if name == "ls" or (name.startswith("collection ") and usage.startswith(("NAME", "OLD"))):
         return call.scope.readable
     if name.startswith("groups ") and usage == "NAME":

@@ -74,6 +74,17 @@ class Connector:
 
     def call(self, request: Request[ReplyT]) -> ReplyT:
         """Send any request of `recalld.protocol`."""
+        try:
+            return self._call(request)
+        except Unavailable:
+            if self._envelope.host_paths:
+                raise
+            # The reason names the socket, the log or the config.
+            raise Unavailable(
+                "recalld cannot answer now; see `recall doctor` on its host"
+            ) from None
+
+    def _call(self, request: Request[ReplyT]) -> ReplyT:
         frame = self._frame(request)
         for _ in range(_ATTEMPTS):
             try:

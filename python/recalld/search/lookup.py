@@ -3,7 +3,9 @@
 import difflib
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -48,17 +50,25 @@ class Lookup:
         self._call = call
         self._targets, _ = fresh_targets(call, call.scope.select(()))
 
-    def find(self, reference: str) -> Found | None:
+    def find_exactly(self, reference: str) -> Found | None:
+        """Unlike `find`, it never lists every file."""
         if len(reference) > LONGEST_REFERENCE:
             raise InvalidRequest(f"A path has at most {LONGEST_REFERENCE} characters")
         for spelling in dict.fromkeys((reference, unquote(reference))):
             if found := next(self._exact(spelling), None):
                 return found
+        return None
+
+    def find(self, reference: str) -> Found | None:
+        """Also by docid, by the end of its path, and in another letter case or Unicode form."""
+        if found := self.find_exactly(reference):
+            return found
         if docid := _DOCID.fullmatch(reference.strip("\"' ")):
             return self._by_docid(docid[1].lower())
         is_uri = reference.startswith("qmd:")
         wanted = "/" + _loose("/".join(split_uri(reference)) if is_uri else reference)
-        names = ((f"/{_loose(each.name)}", each) for each in self.everything())
+        namesakes = self._by_file_name.get(wanted.rpartition("/")[2], ())
+        names = ((f"/{_loose(each.name)}", each) for each in namesakes)
         return next(
             (f for name, f in names if name == wanted or (not is_uri and name.endswith(wanted))),
             None,
@@ -67,12 +77,12 @@ class Lookup:
     def not_found(self, reference: str) -> NotFound:
         """With suggestions, which depend only on the name asked for and on the caller's files."""
         wanted = _loose(reference.rpartition("/")[2])[:200]
-        by_name = {_loose(each.file.path.rpartition("/")[2]): each for each in self.everything()}
+        by_name = self._by_file_name
         names = [
             name for name in by_name if len(by_name) <= MOST_COMPARED or name[:2] == wanted[:2]
         ]
         close = difflib.get_close_matches(wanted, names[:MOST_COMPARED], MOST_SUGGESTIONS, 0.75)
-        suggestions = "".join(f"\n  qmd://{by_name[name].name}" for name in close)
+        suggestions = "".join(f"\n  qmd://{by_name[name][0].name}" for name in close)
         hint = f"\nSimilar files:{suggestions}" if suggestions else ""
         return NotFound(f"Document not found: {reference}{hint}")
 
@@ -84,12 +94,20 @@ class Lookup:
         is_uri = pattern.startswith("qmd://")
         return [
             f
-            for f in self.everything()
+            for f in self.everything
             if globs.matches(f.name) or (not is_uri and globs.matches(f.path))
         ]
 
-    def everything(self) -> Iterator[Found]:
-        return (Found(target, file) for target in self._targets for file in target.files())
+    @cached_property
+    def everything(self) -> list[Found]:
+        return [Found(target, file) for target in self._targets for file in target.files()]
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[Found]]:
+        by_name = defaultdict(list)
+        for each in self.everything:
+            by_name[_loose(each.file.path.rpartition("/")[2])].append(each)
+        return by_name
 
     def _exact(self, reference: str) -> Iterator[Found]:
         scope = self._call.scope
@@ -113,7 +131,7 @@ class Lookup:
                 yield Found(target, file)
 
     def _by_docid(self, docid: str) -> Found | None:
-        matches = [each for each in self.everything() if each.file.docid == docid]
+        matches = [each for each in self.everything if each.file.docid == docid]
         if len({each.file.size for each in matches}) > 1:
             names = ", ".join(f"qmd://{each.name}" for each in matches[:5])
             raise InvalidRequest(f"#{docid} is the id of different files; ask for one of {names}")

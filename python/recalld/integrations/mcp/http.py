@@ -93,9 +93,7 @@ class _Gate:
             )
         except RecallError as error:
             status = 503 if isinstance(error, Unavailable) else 401
-            # Why a daemon cannot start is told in paths of the host.
-            message = "recalld cannot answer now" if status == 503 else str(error)
-            await _refused(status, message)(scope, receive, send)
+            await _refused(status, str(error))(scope, receive, send)
             return
         caller = Caller(client, token is not None, threads.limiter)
         await self._app({**scope, _CALLER: caller}, receive, send)

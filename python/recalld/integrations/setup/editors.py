@@ -23,8 +23,10 @@ def _vim(argv: list[str]) -> str:
 " recalld: index each file as it is saved. For your vimrc; needs Vim 8 or later.
 augroup recalld
   autocmd!
-  autocmd BufWritePost * call job_start([{_strings(argv)}, expand('<amatch>', 1)], \
+  if has('job')
+    autocmd BufWritePost * call job_start([{_strings(argv)}, expand('<amatch>', 1)], \
 {{'in_io': 'null', 'out_io': 'null', 'err_io': 'null', 'stoponexit': ''}})
+  endif
 augroup END"""
 
 

@@ -82,6 +82,9 @@ def _watch(plan: Plan, client: Client, folder: Path, config: GroupsConfig) -> No
     main = plan.ctx.args.text("main")
     if main is not None and not plan.undo and main not in list_groups(folder):
         raise NotFound(f"Group not found: {main}; --main takes a folder in {folder}")
+    if plan.undo and config.share:
+        plan.note("The groups stay watched, since groups.share refers to them.")
+        return
     add = partial(client.add_groups, folder, main=main)
     plan.reversible(
         "watch",
