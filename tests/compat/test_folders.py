@@ -100,4 +100,5 @@ def test_a_named_index_is_apart_and_its_uris_lead_back_to_it(home):
     (hit,) = home.search("heron", "--index", "work")
     assert hit["file"] == "qmd://sub/c.md?index=work"
     assert home.found("heron") == []
-    assert home.run("get", hit["file"]).stdout.endswith("1: heron in sub/c.md\n")
+    printed = home.run("get", hit["file"]).stdout
+    assert printed == f"qmd://sub/c.md  {hit['docid']}\n---\n\n1: heron in sub/c.md\n"

@@ -129,8 +129,10 @@ def get(ctx: DaemonInvocation) -> None:
     document = ctx.call.run(Get(ctx.words(1, 1)[0], args.integer("from"), args.integer("lines")))
     if ctx.printed_json(document):
         return
-    name = one_line(_style(ctx).name(document.file, document.path))
-    ctx.out.print(name if args.flag("full-path") else f"{name}  {document.docid}")
+    if args.flag("full-path"):
+        ctx.out.print(one_line(_style(ctx).name(document.file, document.path)))
+    else:
+        ctx.out.print(f"{one_line(document.file)}  {document.docid}")
     if document.context:
         ctx.out.print(f"Folder Context: {document.context}")
     ctx.out.print("---\n")
