@@ -55,7 +55,6 @@ def test_searches_answer_during_a_blocking_read_and_the_file_follows(home, block
     wait_until(lambda: home.found("egret"))
 
 
-@pytest.mark.xfail(strict=True, reason="a blocking read holds up the rest of its collection")
 def test_other_files_are_indexed_during_a_blocking_read(home, blocked):
     home.write("memory/later.md", "ibis")
-    wait_until(lambda: home.found("ibis"), 3)
+    wait_until(lambda: home.found("ibis"))

@@ -2,6 +2,7 @@
 
 pub mod analyzer;
 pub mod dates;
+mod evicted;
 pub mod index;
 mod language;
 pub mod markdown;

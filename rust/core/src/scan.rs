@@ -118,10 +118,15 @@ impl<'a> Tree<'a> {
         let stat = fstat(&file).map_err(skip_for)?;
         self.check_file(&stat)?;
         let stamp = Stamp::of(&stat).distrusted_if_fresh();
-        let mut data = Vec::with_capacity(stamp.size as usize + 1);
-        let read = File::from(file).take(self.rules.largest_file).read_to_end(&mut data);
-        read.map_err(|error| Skip::Unreadable(error.to_string()))?;
-        Ok((data, stamp))
+        let mut file = File::from(file).take(self.rules.largest_file);
+        let mut read = move || {
+            let mut data = Vec::with_capacity(stamp.size as usize + 1);
+            file.read_to_end(&mut data).map(|_| data)
+        };
+        // An evicted file has a size but no blocks.
+        let data =
+            if stat.st_blocks == 0 { crate::evicted::read(stamp.inode, read) } else { read() };
+        Ok((data.map_err(|error| Skip::Unreadable(error.to_string()))?, stamp))
     }
 
     fn open_in(&self, folder: impl AsFd, name: &str, flags: OFlags) -> Result<OwnedFd, Errno> {
