@@ -9,17 +9,20 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::record::FileRecord;
 use super::vectors::Vectors;
 use super::words::Words;
+use crate::markdown::Kind;
 use crate::rules::Skip;
 
 /// The owner of a unit that no file holds any more.
 pub const NOBODY: u32 = u32::MAX;
+/// Set in the place of a file's label, so that a search can tell without looking the file up.
+const LABEL: u32 = 1 << 31;
 
 pub struct Segment {
     pub words: Arc<Words>,
     pub vectors: Option<Arc<Vectors>>,
     /// For each document, its file's slot and its place among that file's units.
     pub owners: Vec<u32>,
-    pub places: Vec<u32>,
+    pub(super) places: Vec<u32>,
     pub live: usize,
     /// A merge, a graph or vectors are being made from it.
     pub busy: bool,
@@ -44,6 +47,14 @@ impl Segment {
 
     pub fn is_live(&self, doc: u32) -> bool {
         self.owners[doc as usize] != NOBODY
+    }
+
+    pub fn is_label(&self, doc: u32) -> bool {
+        self.places[doc as usize] & LABEL != 0
+    }
+
+    pub fn place(&self, doc: u32) -> usize {
+        (self.places[doc as usize] & !LABEL) as usize
     }
 
     pub fn live_docs(&self) -> impl Iterator<Item = u32> {
@@ -84,7 +95,11 @@ impl State {
     pub fn locate(&self, id: u64) -> Option<(usize, usize)> {
         let segment =
             self.segments.partition_point(|s| s.words.columns.ids[0] <= id).checked_sub(1)?;
-        Some((segment, self.segments[segment].words.columns.ids.binary_search(&id).ok()?))
+        let ids = &self.segments[segment].words.columns.ids;
+        // Ids are consecutive but for those that merges dropped, which bounds where one can be.
+        let end = ids.len().min((id - ids[0]) as usize + 1);
+        let start = (ids.len() - 1).saturating_sub(ids[ids.len() - 1].checked_sub(id)? as usize);
+        Some((segment, start + ids.get(start..end)?.binary_search(&id).ok()?))
     }
 
     /// None if a unit is in no segment, which only a damaged catalog can cause.
@@ -98,7 +113,8 @@ impl State {
         for (place, unit) in (0..).zip(&record.units) {
             let (segment, doc) = self.locate(unit.id)?;
             let segment = &mut self.segments[segment];
-            (segment.owners[doc], segment.places[doc]) = (slot, place);
+            let mark = if unit.kind == Kind::Label { LABEL } else { 0 };
+            (segment.owners[doc], segment.places[doc]) = (slot, place | mark);
             segment.live += 1;
             length += u32::from(segment.words.columns.lengths[doc]);
         }

@@ -24,6 +24,28 @@ pub fn dot(a: &[u8], b: &[u8]) -> i32 {
     dot_portable(a, b)
 }
 
+/// `dot` of `a` with each of `rows`, without a call and a check of the processor for each.
+#[inline]
+pub fn dots(a: &[u8], rows: &[u8], mut visit: impl FnMut(usize, i32)) {
+    let rows = rows.chunks_exact(a.len()).enumerate();
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn fast<'a>(
+            a: &[u8],
+            rows: impl Iterator<Item = (usize, &'a [u8])>,
+            mut visit: impl FnMut(usize, i32),
+        ) {
+            for (index, row) in rows {
+                visit(index, dot_avx2(a, row));
+            }
+        }
+        // SAFETY: the processor has AVX2.
+        return unsafe { fast(a, rows, visit) };
+    }
+    rows.for_each(|(index, row)| visit(index, dot_portable(a, row)));
+}
+
 fn dot_portable(a: &[u8], b: &[u8]) -> i32 {
     a.iter().zip(b).map(|(&a, &b)| i32::from(a as i8) * i32::from(b as i8)).sum()
 }
@@ -31,6 +53,7 @@ fn dot_portable(a: &[u8], b: &[u8]) -> i32 {
 /// No value is -128, so moving a sign across cannot overflow, nor can a pair of products.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
+#[inline]
 fn dot_avx2(a: &[u8], b: &[u8]) -> i32 {
     use std::arch::x86_64::*;
     use std::mem::transmute;
@@ -138,22 +161,33 @@ impl Vectors {
         }
     }
 
+    /// Each document with its cosine, unless they are in a graph.
+    pub fn scan(&self, query: &[u8], mut visit: impl FnMut(u32, f32)) {
+        if let Rows::Flat(rows) = &self.rows {
+            dots(query, rows, |doc, product| visit(doc as u32, product as f32 / UNIT));
+        }
+    }
+
     fn token_bytes(&self, doc: u32) -> &[u8] {
         let ends = &self.header.token_ends;
         let start = doc.checked_sub(1).map_or(0, |before| ends[before as usize]);
         &self.tokens[start as usize..ends[doc as usize] as usize]
     }
 
-    /// The unit's distinct token ids, which are stored as ascending variable-length gaps.
-    pub fn for_each_token(&self, doc: u32, mut visit: impl FnMut(u32)) {
-        let (mut token, mut shift) = (0, 0);
-        for &byte in self.token_bytes(doc) {
+    /// Replaces `tokens` with the unit's distinct token ids, which are stored as ascending
+    /// variable-length gaps.
+    pub fn read_tokens(&self, doc: u32, tokens: &mut Vec<u32>) {
+        let bytes = self.token_bytes(doc);
+        tokens.resize(bytes.len(), 0);
+        let (mut token, mut shift, mut count) = (0, 0, 0);
+        // Without a branch, since the lengths of gaps cannot be predicted.
+        for &byte in bytes {
             token += u32::from(byte & 0x7F) << shift;
-            shift = if byte < 0x80 { 0 } else { shift + 7 };
-            if shift == 0 {
-                visit(token);
-            }
+            shift = (shift + 7) * u32::from(byte >> 7);
+            tokens[count] = token;
+            count += usize::from(byte < 0x80);
         }
+        tokens.truncate(count);
     }
 }
 
@@ -237,7 +271,7 @@ mod tests {
         builder.extend(&[0.0, 1.0], &[500_000, 0, 130, 130], &[0, 0, 4]);
         let vectors = builder.finish().unwrap();
         let mut tokens = Vec::new();
-        vectors.for_each_token(1, |token| tokens.push(token));
+        vectors.read_tokens(1, &mut tokens);
         assert_eq!((vectors.has(0), tokens), (false, vec![0, 130, 500_000]));
     }
 }

@@ -39,7 +39,7 @@ static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
 fn settings() -> IndexSettings {
     IndexSettings {
         docstore_compress_dedicated_thread: false,
-        docstore_blocksize: 8 << 10,
+        docstore_blocksize: 4 << 10,
         ..Default::default()
     }
 }

@@ -190,11 +190,7 @@ impl Shard {
             for segment in
                 state.segments.iter().filter(|segment| segment.vectors_of(model).is_none())
             {
-                let is_passage = |&doc: &u32| {
-                    let file = state.file(segment.owners[doc as usize]);
-                    (segment.places[doc as usize] as usize) < file.units.len() - 1
-                };
-                unembedded += segment.live_docs().filter(is_passage).count();
+                unembedded += segment.live_docs().filter(|&doc| !segment.is_label(doc)).count();
             }
             Counts {
                 documents: state.slots.len(),

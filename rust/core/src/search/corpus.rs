@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crate::dates::Day;
 use crate::index::record::{FileRecord, Unit};
 use crate::index::state::{NOBODY, Segment, State};
-use crate::markdown::Kind;
 
 #[derive(Clone, Default)]
 pub struct Filter {
@@ -42,7 +41,9 @@ impl Filter {
         self.days.as_ref().is_none_or(within)
             && (self.periods.is_empty() || self.periods.iter().any(within))
             && self.cold.is_none_or(|cold| file.is_cold(unit, self.hot_since) == cold)
-            && self.prefixes[shard].as_ref().is_some_and(|prefix| file.path.starts_with(prefix))
+            && self.prefixes[shard]
+                .as_ref()
+                .is_some_and(|prefix| prefix.is_empty() || file.path.starts_with(prefix))
             && self.tags.iter().all(has)
     }
 }
@@ -77,7 +78,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn index_in_file(self) -> usize {
-        self.part.segment.places[self.doc as usize] as usize
+        self.part.segment.place(self.doc)
     }
 
     pub fn unit(self) -> &'a Unit {
@@ -133,21 +134,24 @@ impl<'a> Corpus<'a> {
 
 /// Decides which units may become candidates. It is asked before top-k, never after.
 pub struct Gate<'a> {
-    pub filter: &'a Filter,
+    filter: &'a Filter,
     /// By file number: ruled out by a phrase or an exclusion. Empty if none is.
-    pub barred: &'a [bool],
+    barred: &'a [bool],
+    /// Every live passage passes.
+    pub is_open: bool,
 }
 
-impl Gate<'_> {
-    pub fn is_open(&self) -> bool {
-        self.barred.is_empty() && self.filter.is_open()
+impl<'a> Gate<'a> {
+    pub fn new(filter: &'a Filter, barred: &'a [bool]) -> Self {
+        Self { filter, barred, is_open: barred.is_empty() && filter.is_open() }
     }
 
     pub fn admits(&self, place: Place) -> bool {
         place.part.segment.owners[place.doc as usize] != NOBODY
-            && self.barred.get(place.file_number() as usize) != Some(&true)
-            && place.unit().kind != Kind::Label
-            && self.filter.admits(place.part.shard, place.file(), place.unit())
+            && !place.part.segment.is_label(place.doc)
+            && (self.is_open
+                || self.barred.get(place.file_number() as usize) != Some(&true)
+                    && self.filter.admits(place.part.shard, place.file(), place.unit()))
     }
 }
 

@@ -233,6 +233,11 @@ impl Keywords {
         self.barred.iter_mut().zip(holds).for_each(|(barred, holds)| *barred |= holds == holders);
     }
 
+    /// For choosing candidates: a file with every term must be among them.
+    pub fn file_score(&self, file: &FileScore) -> f32 {
+        if file.terms as usize == self.clauses.len() { 2.0 * file.bm25 } else { file.bm25 }
+    }
+
     /// What each of `units`, which ascend, holds of the query's terms.
     pub fn held(&self, units: &[u32]) -> Vec<Held> {
         let mut held = vec![Held::default(); units.len()];

@@ -1,11 +1,9 @@
 //! What a query means to the static model: one vector for all of it, and one for each word.
 
-use ahash::AHashMap;
-
 use super::corpus::Place;
 use super::keywords::{Clause, Held};
 use super::query::QueryTerm;
-use crate::index::vectors::{UNIT, dot, quantise};
+use crate::index::vectors::{UNIT, dot, dots, quantise};
 
 /// Late interaction compares this many words at a time; the lightest of any more are left out.
 const LANES: usize = 16;
@@ -38,6 +36,13 @@ impl TokenTable {
 
     fn row(&self, token: u32) -> &[u8] {
         &self.rows[token as usize * self.dimensions..][..self.dimensions]
+    }
+
+    /// The token's cosine with each of `vectors`.
+    fn similarities(&self, token: u32, vectors: &[u8]) -> [f32; LANES] {
+        let (mut lanes, scale) = ([0.0; LANES], self.inverse_norms[token as usize] / UNIT.sqrt());
+        dots(self.row(token), vectors, |lane, product| lanes[lane] = product as f32 * scale);
+        lanes
     }
 
     /// The vector of each place, or zeros.
@@ -125,26 +130,27 @@ impl<'a> Meaning<'a> {
     /// word.
     pub fn related(&self, places: &[Place], held: &[Held]) -> Vec<f32> {
         let (noise, paraphrase) = self.scale;
-        let mut known = AHashMap::<u32, [f32; LANES]>::with_capacity(places.len() * 16);
-        let similarities = |token| {
-            let (row, scale) = (self.table.row(token), self.table.inverse_norms[token as usize]);
-            let mut lanes = [0.0; LANES];
-            for (lane, word) in lanes.iter_mut().zip(&self.words) {
-                *lane = dot(row, &word.vector) as f32 * scale / UNIT.sqrt();
-            }
-            lanes
-        };
+        let asked: Vec<u8> = self.words.iter().flat_map(|word| &word.vector).copied().collect();
+        // By token: where in `known` its similarities are, or 0.
+        let mut slots = vec![0u32; self.table.weights.len()];
+        let mut known = Vec::with_capacity(places.len() * 16);
+        known.push([0.0; LANES]);
+        let mut tokens = Vec::new();
         let score = |(place, held): (&Place, &Held)| {
             let Some(vectors) = place.part.segment.vectors_of(&self.table.model) else {
                 return f32::NAN;
             };
             let mut best = [0.0f32; LANES];
-            vectors.for_each_token(place.doc, |token| {
-                let lanes = known.entry(token).or_insert_with(|| similarities(token));
-                for (best, &lane) in best.iter_mut().zip(&*lanes) {
+            vectors.read_tokens(place.doc, &mut tokens);
+            for &token in &tokens {
+                if slots[token as usize] == 0 {
+                    slots[token as usize] = known.len() as u32;
+                    known.push(self.table.similarities(token, &asked));
+                }
+                for (best, &lane) in best.iter_mut().zip(&known[slots[token as usize] as usize]) {
                     *best = if lane > *best { lane } else { *best };
                 }
-            });
+            }
             let lacking =
                 self.words.iter().zip(best).filter(|(word, _)| held.terms >> word.term & 1 == 0);
             lacking.map(|(word, best)| word.weight * (best - noise)).sum::<f32>()

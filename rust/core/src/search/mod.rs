@@ -11,6 +11,9 @@ mod proximity;
 pub mod query;
 mod signals;
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use anyhow::Result;
 
 use crate::dates::Day;
@@ -18,7 +21,7 @@ use crate::index::Shard;
 use crate::index::deep::DeepVectors;
 use crate::index::vectors::{UNIT, dot};
 use candidates::Candidates;
-use corpus::{Best, Corpus, Filter, Gate, Place};
+use corpus::{Best, Corpus, Filter, Gate, Part, Place};
 use keywords::Keywords;
 use meaning::{Meaning, Reading};
 use query::Query;
@@ -89,7 +92,7 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn gather(&self, filter: &Filter, quotas: Quotas) -> Result<Vec<Place<'a>>> {
-        let gate = Gate { filter, barred: &self.keywords.barred };
+        let gate = Gate::new(filter, &self.keywords.barred);
         let mut places = self.by_keywords(&gate, quotas);
         if let Some(Meaning { table, vector, .. }) = &self.meaning
             && quotas.vectors > 0
@@ -126,35 +129,46 @@ impl<'a> Search<'a> {
                 passages.offer(score, Place { part, doc }, gate);
             }
         }
-        let mut files = Best::new(quotas.files, f32::MIN_POSITIVE);
+        let mut files = Best::new(quotas.files, self.least_file_score(gate, quotas.files));
         for same_shard in self.corpus.parts.chunk_by(|a, b| a.shard == b.shard) {
             let first = &same_shard[0];
             let of_shard = &scores.files[first.file_base as usize..][..first.state.files.len()];
             for (slot, file) in (0..).zip(of_shard) {
-                let has_every_term = file.terms as usize == self.keywords.clauses.len();
-                let score = if has_every_term { 2.0 * file.bm25 } else { file.bm25 };
-                if files.would_take(score) {
-                    let units = first
-                        .state
-                        .file(slot)
-                        .units
-                        .iter()
-                        .filter_map(|unit| first.state.locate(unit.id));
-                    let places = units.map(|(segment, doc)| Place {
-                        part: &same_shard[segment],
-                        doc: doc as u32,
-                    });
-                    // In reverse, so that a file that matched only by name shows its start.
-                    let admitted = places.rev().filter(|&place| gate.admits(place));
-                    let score_of = |place: &Place| scores.passages[place.number() as usize];
-                    if let Some(best) = admitted.max_by(|a, b| score_of(a).total_cmp(&score_of(b)))
-                    {
-                        files.offer(score, best, gate);
-                    }
+                let score = self.keywords.file_score(file);
+                if files.would_take(score)
+                    && let Some(best) = self.best_passage(same_shard, slot, gate)
+                {
+                    files.offer(score, best, gate);
                 }
             }
         }
         passages.finish().chain(files.finish()).collect()
+    }
+
+    /// Finding a file's best passage is slow, so where no file can be refused, do it only for those
+    /// that will be among the best `count`.
+    fn least_file_score(&self, gate: &Gate, count: usize) -> f32 {
+        let mut top = BinaryHeap::from(vec![Reverse(f32::MIN_POSITIVE.to_bits()); count.max(1)]);
+        for file in self.keywords.scores.files.iter().filter(|_| gate.is_open) {
+            // Floats that are not negative order as their bits do.
+            let score = self.keywords.file_score(file).to_bits();
+            if let Some(mut least) = top.peek_mut().filter(|least| least.0 < score) {
+                least.0 = score;
+            }
+        }
+        top.peek().map_or(0.0, |least| f32::from_bits(least.0))
+    }
+
+    fn best_passage(&self, shard: &'a [Part<'a>], slot: u32, gate: &Gate) -> Option<Place<'a>> {
+        let state = shard[0].state;
+        let units = state.file(slot).units.iter().filter_map(|unit| state.locate(unit.id));
+        let places = units.map(|(segment, doc)| Place { part: &shard[segment], doc: doc as u32 });
+        let score = |place: &Place| self.keywords.scores.passages[place.number() as usize];
+        // In reverse, so that a file that matched only by name shows its start.
+        places
+            .rev()
+            .filter(|&place| gate.admits(place))
+            .max_by(|a, b| score(a).total_cmp(&score(b)))
     }
 
     /// NaN if the passage is not in the cache.

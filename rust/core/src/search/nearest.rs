@@ -19,7 +19,7 @@ pub fn nearest<'a>(
 ) -> Result<Best<'a>> {
     let mut best = Best::new(count, -1.0);
     let mut row = Vec::new();
-    let is_open = gate.is_open();
+    let is_open = gate.is_open;
     for part in &corpus.parts {
         let Some(vectors) = part.segment.vectors_of(model) else { continue };
         let admits = |doc| gate.admits(Place { part, doc });
@@ -33,17 +33,14 @@ pub fn nearest<'a>(
                     best.offer(cosine, Place { part, doc }, gate);
                 }
             }
-            graph => {
-                let ask_first = graph.is_some() && !is_open;
-                for doc in
-                    (0..part.segment.owners.len() as u32).filter(|&doc| !ask_first || admits(doc))
-                {
-                    best.offer(
-                        dot(query, vectors.row(doc, &mut row)) as f32 / UNIT,
-                        Place { part, doc },
-                        gate,
-                    );
+            Some(_) => {
+                for doc in (0..part.segment.owners.len() as u32).filter(|&doc| admits(doc)) {
+                    let cosine = dot(query, vectors.row(doc, &mut row)) as f32 / UNIT;
+                    best.offer(cosine, Place { part, doc }, gate);
                 }
+            }
+            None => {
+                vectors.scan(query, |doc, cosine| best.offer(cosine, Place { part, doc }, gate))
             }
         }
     }
