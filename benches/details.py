@@ -1,0 +1,171 @@
+"""The further figures of docs/performance.md, taken from a daemon that has its index."""
+
+import json
+import multiprocessing
+import random
+import shutil
+import time
+from pathlib import Path
+from statistics import fmean, median
+
+import steps
+import tantivy
+
+from measuring import (
+    MB,
+    duration,
+    megabytes,
+    peak_memory,
+    print_header,
+    print_row,
+    run_process,
+    timed,
+)
+from peer import PACKAGE, node
+from recalld import Client, _core
+from recalld.files.text import decode
+from recalld.protocol.find import Search
+from scratch import RECALL, Scratch, scratch_environment
+
+CLIENTS = 16
+THROUGHPUT_SECONDS = 5
+MILLION = 1_000_000
+
+
+def report(scratch: Scratch, peer_home: Path, files: list[Path], questions: list[str]) -> None:
+    scratch.settle()
+    texts = [decode(file.read_bytes()) for file in files]
+    print_header("Further figures", "")
+    seconds = sum(timed(_core.chunk, text) for text in texts)
+    print_row(
+        "Chunker, one thread", f"{sum(len(t.encode()) for t in texts) / MB / seconds:.0f} MB/s"
+    )
+    print_row("Warm query over the socket", duration(_warm_query(scratch, questions)))
+    print_row("qmd's warm search, in its process", duration(_peer_warm(peer_home, questions)))
+    print_row("Plain tantivy, an OR query, top 50", duration(_plain_tantivy(texts, questions)))
+    print_row(
+        f"{CLIENTS} clients at once", f"{_throughput(scratch, questions):.0f} queries a second"
+    )
+    print_row("Passages embedded for a line appended to a 5 MB log", _append_to_log(scratch))
+    _report_graph(scratch, questions, "")
+    _churn(files)
+    scratch.settle()
+    _report_graph(scratch, questions, ", after rewriting a third of the files")
+    _report_transformer(scratch, questions)
+    steps.report(scratch, questions)
+
+
+def million_passages(scratch: Scratch, source: Path, questions: list[str]) -> None:
+    each = sum(len(_core.chunk(decode(f.read_bytes())).passages) for f in source.rglob("*.md"))
+    for copy in range(-(-MILLION // each)):
+        shutil.copytree(source, scratch.home / "memory" / str(copy))
+    build = timed(scratch.run, "embed")
+    background = timed(scratch.settle)
+    print_header(f"{scratch.status()['passages']} passages, from copies of the set", "")
+    print_row("First build", duration(build))
+    print_row("Background work after it", duration(background))
+    runs = [run_process([RECALL, "search", "--json", q], scratch.env) for q in questions * 4]
+    print_row("Search, whole process, median", duration(median(run.seconds for run in runs)))
+    print_row("Resident memory, settled", megabytes(scratch.daemon.memory_info().rss))
+    print_row("Peak memory", megabytes(peak_memory(scratch.daemon.pid)))
+
+
+def _warm_query(scratch: Scratch, questions: list[str]) -> float:
+    return median(timed(scratch.client.call, Search(question)) for question in questions * 10)
+
+
+def _peer_warm(peer_home: Path, questions: list[str]) -> float:
+    script = Path(__file__).with_name("peer_warm.mjs")
+    database = peer_home / ".cache" / "qmd" / "index.sqlite"
+    command = [node(), script, PACKAGE, database, json.dumps(questions)]
+    return median(json.loads(run_process(command, scratch_environment(peer_home)).output)) / 1000
+
+
+def _plain_tantivy(texts: list[str], questions: list[str]) -> float:
+    schema = tantivy.SchemaBuilder().add_text_field("text", tokenizer_name="en_stem").build()
+    index = tantivy.Index(schema)
+    writer = index.writer(500 << 20, 1)
+    for passage in (passage for text in texts for passage in _core.chunk(text).passages):
+        writer.add_document(tantivy.Document(text=passage.text))
+    writer.commit()
+    writer.wait_merging_threads()
+    index.reload()
+    searcher = index.searcher()
+
+    def search(question: str) -> None:
+        words = " ".join(_core.Query(question, True).words)
+        searcher.search(index.parse_query_lenient(words, ["text"])[0], 50, count=False)
+
+    return median(timed(search, question) for question in questions * 10)
+
+
+def _throughput(scratch: Scratch, questions: list[str]) -> float:
+    end = time.monotonic() + THROUGHPUT_SECONDS
+    with multiprocessing.Pool(CLIENTS) as pool:
+        counts = pool.starmap(_ask_until, [(scratch.instance.socket, questions, end)] * CLIENTS)
+    return sum(counts) / THROUGHPUT_SECONDS
+
+
+def _ask_until(socket: Path, questions: list[str], end: float) -> int:
+    client, count = Client(socket=socket), 0
+    while time.monotonic() < end:
+        client.call(Search(random.choice(questions)))
+        count += 1
+    return count
+
+
+def _append_to_log(scratch: Scratch) -> str:
+    log = scratch.home / "memory" / "log.md"
+    log.parent.mkdir(exist_ok=True)
+    log.write_text(
+        "".join(f"- Entry {n}: the same long day went on and on.\n" for n in range(105_000))
+    )
+    before = scratch.settle()["embedded"]
+    with log.open("a") as file:
+        file.write("- A last entry, about a quokka.\n")
+    seconds = timed(scratch.run, "search", "quokka")
+    embedded = scratch.settle()["embedded"] - before
+    log.unlink()
+    return f"{embedded}, found in {duration(seconds)}"
+
+
+def _churn(files: list[Path]) -> None:
+    for file in random.Random(3).sample(files, len(files) // 3):
+        file.write_text("# Rewritten\n\n" + decode(file.read_bytes()).replace(" the ", " a "))
+
+
+def _report_graph(scratch: Scratch, questions: list[str], when: str) -> None:
+    """The graph's ten nearest against those of an exact scan, by cosine alone."""
+    others = ["coverage", "related", "agreement"]
+
+    def recall(question: str, path: str | None) -> float:
+        def nearest(*without: str) -> list[float]:
+            request = Search(
+                question, "vector", passages=True, path=path, without=[*others, *without]
+            )
+            return [(hit.file, hit.start_line) for hit in scratch.client.call(request).hits][:10]
+
+        exact = set(nearest("graph"))
+        return len(exact.intersection(nearest())) / len(exact) if exact else 1.0
+
+    top = min((scratch.home / "notes").iterdir()).name
+    prefixes = {
+        "no filter": None,
+        "a wide filter": f"{top}/a",
+        "a narrow filter": f"{top}/amazon-e",
+    }
+    for label, path in prefixes.items():
+        print_row(
+            f"HNSW recall@10, {label}{when}", f"{fmean(recall(q, path) for q in questions):.3f}"
+        )
+
+
+def _report_transformer(scratch: Scratch, questions: list[str]) -> None:
+    def query(question: str) -> float:
+        return run_process([RECALL, "query", "--json", question], scratch.env).seconds
+
+    print_row("First `query`, which loads the transformer", duration(query(questions[0])))
+    print_row("`query` on passages that are not cached", duration(median(map(query, questions))))
+    print_row("`query` on cached passages", duration(median(map(query, questions))))
+    both = [scratch.daemon, *scratch.daemon.children()]
+    print_row("Memory with the transformer", megabytes(sum(p.memory_info().rss for p in both)))

@@ -1,0 +1,170 @@
+"""Speed and memory beside qmd, in one run (docs/performance.md)."""
+
+import argparse
+import itertools
+import multiprocessing
+import platform
+import random
+import shutil
+import time
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+import details
+from labelled import open_set, read_questions
+from measuring import (
+    Run,
+    duration,
+    folder_size,
+    megabytes,
+    peak_memory,
+    percentile,
+    print_header,
+    print_row,
+    run_process,
+)
+from peer import qmd_command
+from scratch import RECALL, Scratch, scratch_environment
+
+SIZES = {"usual": 10, "ten-times": 1}
+"""Every how manieth file of the set each takes."""
+PEER_SEARCHES = 25
+PEER_EDITS = 5
+WRITES_PER_SECOND = 20
+IDLE_SECONDS = 30
+
+
+class Contest:
+    """Both programs, over the same folder."""
+
+    def __init__(self, scratch: Scratch, files: list[Path], questions: list[str]) -> None:
+        self.scratch, self.files, self.questions = scratch, files, questions
+        self.folder = scratch.home / "notes"
+        self.peer_home = scratch.home / "peer"
+        self.peer_home.mkdir()
+        self._words = (f"zebra{number}x" for number in itertools.count())
+        self._random = random.Random(1)
+
+    def ours(self, *args: object) -> Run:
+        return run_process([RECALL, *args], self.scratch.env)
+
+    def theirs(self, *args: object) -> Run:
+        return run_process([*qmd_command(), *args], scratch_environment(self.peer_home))
+
+    def run(self) -> None:
+        adding = "collection", "add", self.folder, "--name", "notes"
+        their_build = self.theirs(*adding)
+        build = self.ours(*adding).seconds + self.ours("embed").seconds
+        _compare("First build, from no daemon to keywords and vectors", build, their_build.seconds)
+        status = self.scratch.settle()
+        assert status["vectors"] == status["passages"] > 0, status
+        sizes = peak_memory(self.scratch.daemon.pid), their_build.peak_bytes
+        print_row("Peak memory, background work included", *map(megabytes, sizes), "")
+
+        asked = self.questions[:PEER_SEARCHES]
+        their_search = median(self.theirs("search", "--json", q).seconds for q in asked)
+        search = median(self._searches(500))
+        _compare("Search, whole process, median", search, their_search)
+        print_row(
+            "Resident memory, settled", megabytes(self.scratch.daemon.memory_info().rss), "", ""
+        )
+        sizes = folder_size(self.scratch.instance.index_dir), folder_size(self.peer_home)
+        print_row("Index on disk", *map(megabytes, sizes), f"{sizes[0] / sizes[1]:.2f} of its size")
+        print_row("Idle CPU", f"{self._idle_share():.2%} of a core", "", "")
+
+        restart = median(self._restart() for _ in range(5))
+        ratio = f"{restart / their_search:.1f}× one search"
+        print_row("First answer after a restart", duration(restart), "", ratio)
+        self.scratch.settle()
+        their_edit = median(self._edit(is_peer=True) for _ in range(PEER_EDITS))
+        _compare("Append a line and find it", median(self._edit() for _ in range(100)), their_edit)
+        busy = percentile(self._searches_during_writes(), 0.99)
+        ratio = f"{busy / search:.1f}× our median"
+        print_row(
+            f"Search, 99th percentile, {WRITES_PER_SECOND} writes a second",
+            duration(busy),
+            "",
+            ratio,
+        )
+        print(f"\n{status['documents']} files, {status['passages']} passages")
+
+    def _searches(self, count: int) -> list[float]:
+        asked = itertools.islice(itertools.cycle(self.questions), count)
+        runs = [self.ours("search", "--json", question) for question in asked]
+        assert all(run.output.startswith("[\n") for run in runs), "a search warned or found nothing"
+        return [run.seconds for run in runs]
+
+    def _searches_during_writes(self) -> list[float]:
+        writer = multiprocessing.Process(target=_keep_writing, args=[self.files], daemon=True)
+        writer.start()
+        try:
+            return self._searches(3000)
+        finally:
+            writer.kill()
+
+    def _edit(self, is_peer: bool = False) -> float:
+        word = next(self._words)
+        with self._random.choice(self.files).open("a") as file:
+            file.write(f"\nA line about {word}.\n")
+        runs = [self.theirs("update")] if is_peer else []
+        runs.append((self.theirs if is_peer else self.ours)("search", "--json", word))
+        assert word in runs[-1].output, "the new line was not found"
+        return sum(run.seconds for run in runs)
+
+    def _restart(self) -> float:
+        self.ours("daemon", "stop")
+        return self._searches(1)[0]
+
+    def _idle_share(self) -> float:
+        before = sum(self.scratch.daemon.cpu_times()[:2])
+        time.sleep(IDLE_SECONDS)
+        return (sum(self.scratch.daemon.cpu_times()[:2]) - before) / IDLE_SECONDS
+
+
+def _keep_writing(files: list[Path]) -> None:
+    chosen = random.Random(2)
+    for number in itertools.count():
+        with chosen.choice(files).open("a") as file:
+            file.write(f"\nAnother line, number {number}, about nothing much.\n")
+        time.sleep(1 / WRITES_PER_SECOND)
+
+
+def _compare(label: str, ours: float, theirs: float) -> None:
+    print_row(label, duration(ours), duration(theirs), f"{theirs / ours:.1f}× faster")
+
+
+def copy_notes(source: Path, target: Path, step: int) -> list[Path]:
+    copies = []
+    for file in sorted(source.rglob("*.md"), key=str)[::step]:
+        copies.append(target / file.relative_to(source))
+        copies[-1].parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copies[-1])
+    return copies
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("set", type=Path, help="a labelled set: a folder or a tar archive")
+    parser.add_argument("--size", choices=[*SIZES, "million"], action="append")
+    parser.add_argument("--details", action="store_true", help="also the further figures")
+    arguments = parser.parse_args()
+    folder = open_set(arguments.set)
+    questions = [question.query for question in read_questions(folder)]
+    print(f"{platform.platform()}, {psutil.cpu_count()} cores")
+    for size in arguments.size or SIZES:
+        with Scratch() as scratch:
+            if size == "million":
+                details.million_passages(scratch, folder / "docs", questions)
+                continue
+            files = copy_notes(folder / "docs", scratch.home / "notes", SIZES[size])
+            contest = Contest(scratch, files, questions)
+            print_header(f"Size: {size}", "recalld", "qmd", "")
+            contest.run()
+            if arguments.details:
+                details.report(scratch, contest.peer_home, files, questions)
+
+
+if __name__ == "__main__":
+    main()

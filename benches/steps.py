@@ -1,0 +1,102 @@
+"""Each step's share of a build and of a search. The daemon's code runs in this process, timed."""
+
+import shutil
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from statistics import median
+from typing import Any
+from unittest import mock
+
+from measuring import duration, print_header, print_row, run_process
+from scratch import RECALL, Scratch
+
+import recalld.features  # noqa: F401
+from recalld import _core
+from recalld.api.call import Call, Nobody
+from recalld.config.store import ConfigStore
+from recalld.models.static import StaticModel
+from recalld.protocol.base import Run
+from recalld.protocol.upkeep import Embed
+from recalld.search import retrieval
+from recalld.search.ranking import Ranking
+from recalld.server.listener import Listener
+from recalld.service import Service
+from recalld.sync.tracked import Tracked
+
+BUILD = {
+    "Walk the folders": [(_core.Shard, "scan")],
+    "Read, hash, chunk, and index the words": [(_core.Shard, "absorb")],
+    "Embed": [(Tracked, "embed")],
+}
+SEARCH = {
+    "Cookie barrier and root check": [(retrieval, "fresh_targets")],
+    "Tokenise, and read dates": [(StaticModel, "read"), (retrieval.Timing, "of")],
+    "Find and measure candidates (Rust)": [(_core, "search")],
+    "Weigh them": [(Ranking, "__init__"), (Ranking, "scores")],
+    "Fetch passages, and compare for copies": [(_core.Candidates, "pick")],
+}
+
+
+@contextmanager
+def timing(steps: dict[str, list[tuple[Any, str]]]) -> Iterator[Counter[str]]:
+    spent: Counter[str] = Counter(dict.fromkeys(steps, 0))
+
+    def wrap(step: str, work: Callable[..., Any]) -> Callable[..., Any]:
+        def timed(*args: Any, **options: Any) -> Any:
+            started = time.perf_counter()
+            try:
+                return work(*args, **options)
+            finally:
+                spent[step] += time.perf_counter() - started
+
+        return timed
+
+    with ExitStack() as stack:
+        for step, places in steps.items():
+            for owner, name in places:
+                stack.enter_context(
+                    mock.patch.object(owner, name, wrap(step, getattr(owner, name)))
+                )
+        started = time.perf_counter()
+        yield spent
+        spent["rest"] = time.perf_counter() - started - spent.total()
+
+
+def report(scratch: Scratch, questions: list[str]) -> None:
+    searches = [["search", "--json", question] for question in questions * 10]
+    whole = sum(run_process([RECALL, *words], scratch.env).seconds for words in searches)
+    empty = median(run_process(["true"], {}).seconds for _ in range(100)) * len(searches)
+    scratch.run("daemon", "stop")
+    shutil.rmtree(scratch.instance.index_dir)
+    with mock.patch.dict("os.environ", scratch.env):
+        search = _run_here(scratch, searches)
+    search["Parse the command, and write JSON"] = search.pop("rest")
+    search["Start and end any process"] = empty
+    search["The client, the socket and thread hand-over"] = whole - search.total()
+    _print("Steps of a search, mean", search, len(searches))
+
+
+def _run_here(scratch: Scratch, searches: list[list[str]]) -> Counter[str]:
+    config = ConfigStore(scratch.instance.config_file)
+    service = Service(scratch.instance, config, Listener(lambda *_: None))
+    with timing(BUILD) as build:
+        service.start()
+        call = Call(service, service.world.owner, Nobody())
+        call.run(Embed())
+    build["Load the model, and the rest"] = build.pop("rest")
+    _print("Steps of a first build", build, 1)
+    while any(map(service.library.upkeep.is_pending, service.library.all)):
+        time.sleep(0.5)
+    with timing(SEARCH) as search:
+        for words in searches:
+            assert call.run(Run(words)).exit_code == 0
+    service.stop()
+    return search
+
+
+def _print(title: str, spent: Counter[str], runs: int) -> None:
+    print_header(title, "Time", "Share")
+    for step, seconds in spent.items():
+        print_row(step, duration(seconds / runs), f"{seconds / spent.total():.0%}")
