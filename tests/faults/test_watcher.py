@@ -22,6 +22,7 @@ from harness import wait_until
 from recalld.sync.watcher import cookie_folder
 
 pytestmark = linux_only
+LONG = [pytest.mark.soak, pytest.mark.timeout(900)]
 
 
 @pytest.fixture
@@ -45,7 +46,7 @@ def queue_length():
     return length
 
 
-@pytest.mark.parametrize("count", [6_000, pytest.param(30_000, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("count", [6_000, pytest.param(30_000, marks=LONG)])
 def test_files_written_during_a_pause_overflow_the_queue(watched, count):
     with paused(daemon_of(watched)):
         for number in range(count):
@@ -131,7 +132,7 @@ def test_a_folder_that_is_mounted_twice_is_fresh_under_both_names(home):
         assert len({file["docid"] for file in home.json("ls", "memory")}) == 1
 
 
-@pytest.mark.parametrize("count", [1_000, pytest.param(15_000, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("count", [1_000, pytest.param(15_000, marks=LONG)])
 def test_descriptors_do_not_grow_with_notes_and_ignored_trees_are_not_watched(home, count):
     for number in range(count):
         home.write(f"memory/{number % 300}/{number}.md", f"Note {word(number)}.\n")

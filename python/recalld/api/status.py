@@ -10,6 +10,7 @@ from recalld.api.folders import describe_collection
 from recalld.protocol.upkeep import GetModel, GetStatus, ModelInfo, Ping, Pong, Problem, Status
 from recalld.scope import Right
 from recalld.search.target import Target, targets_of
+from recalld.summaries import health as summariser_health
 from recalld.sync import reasons
 
 MOST_PROBLEMS_PER_FOLDER = 100
@@ -93,6 +94,8 @@ def _daemon_problems(call: Call, model: ModelInfo) -> Iterator[Problem]:
         yield Problem("cache", f"Cannot save the index, so a restart will rebuild it ({fault})")
     if fault := service.deep.fault:
         yield Problem("query_model", f"`query` works without its transformer: {fault}")
+    if summariser_health.fault and service.config.summariser.kind != "extractive":
+        yield Problem("summariser", summariser_health.fault)
     for fault in list(service.endpoints.faults.values()):
         yield Problem("endpoint", fault)
     for group, names in service.config.groups.share.items():
