@@ -9,10 +9,8 @@ from statistics import median
 from typing import Any
 from unittest import mock
 
-from measuring import duration, print_header, print_row, run_process
-from scratch import RECALL, Scratch
-
 import recalld.features  # noqa: F401
+from measuring import duration, print_header, print_row, run_process
 from recalld import _core
 from recalld.api.call import Call, Nobody
 from recalld.config.store import ConfigStore
@@ -24,6 +22,7 @@ from recalld.search.ranking import Ranking
 from recalld.server.listener import Listener
 from recalld.service import Service
 from recalld.sync.tracked import Tracked
+from scratch import RECALL, Scratch
 
 BUILD = {
     "Walk the folders": [(_core.Shard, "scan")],

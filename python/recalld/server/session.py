@@ -30,7 +30,7 @@ _decode_name = msgspec.json.Decoder(_Named).decode
 
 
 def serve_request(service: Service, door: Door, connection: Connection) -> None:
-    _guarded(connection, door == OWNER_DOOR, partial(_admit, service, door, connection))
+    _guarded(connection, partial(_admit, service, door, connection))
 
 
 def _admit(service: Service, door: Door, connection: Connection) -> None:
@@ -52,7 +52,7 @@ def _admit(service: Service, door: Door, connection: Connection) -> None:
             raise Forbidden("Invalid token; the owner issues one with `recall groups token NAME`")
         # Only now is the caller known, so only now can it queue behind its own requests.
         answer = partial(_answer, service, group, envelope, connection)
-        task = partial(_guarded, connection, False, answer)
+        task = partial(_guarded, connection, answer)
         if not service.listener.lanes.submit(group, task, connection.received):
             raise Unavailable("Too many requests are waiting; try again")
     else:
@@ -82,7 +82,7 @@ def _answer(
     connection.finish(framing.REPLY, reply)
 
 
-def _guarded(connection: Connection, is_owner: bool, step: Callable[[], None]) -> None:
+def _guarded(connection: Connection, step: Callable[[], None]) -> None:
     try:
         step()
     except RecallError as error:
@@ -93,9 +93,10 @@ def _guarded(connection: Connection, is_owner: bool, step: Callable[[], None]) -
         connection.fail(InvalidRequest(f"Malformed request: {error}"))
     except BaseException as error:
         log.exception("a request failed")
-        detail = f": {error!r}" if is_owner else ""
+        # Its text may hold a path, and even the owner's socket relays for other callers.
+        kind = type(error).__name__
         connection.fail(
-            RecallError(f"Internal error{detail}; see `recall daemon logs` on the host")
+            RecallError(f"Internal error ({kind}); see `recall daemon logs` on the host")
         )
 
 

@@ -25,6 +25,7 @@ LONGEST_BACKOFF_SECONDS = 300.0
 
 Routes = dict[str, list[tuple[Tracked, str]]]
 """For each watched path, the sources that hold that folder, and what each calls it."""
+Folders = dict[Tracked, set[str]]
 
 
 class Events:
@@ -71,20 +72,39 @@ class Events:
         routes, watched = _plan(tracked)
         with self._lock:
             try:
-                watcher = Watcher(routes, self._cookies)
-            except (OSError, RuntimeError, RecallError) as error:
+                watcher, routes, watched = self._watch_steady(routes, watched)
+            except (OSError, RuntimeError, RecallError, WatcherFailed) as error:
                 # Where a folder merely went away meanwhile, the next plan leaves it out.
                 if not isinstance(error, FileNotFoundError) and all(map(_folder_identity, routes)):
                     self._fail(f"cannot watch {len(routes)} folders: {error}")
             else:
                 self._drain()
                 self._close()
-                self._watcher, self._routes, self._covered = watcher, routes, tracked
+                self._watcher, self._routes, self._covered = watcher, routes, list(watched)
                 self._last_barrier, self.fault = time.monotonic(), None
                 for each in self._all_tracked():
                     each.marks.gain_watches(watched.get(each, set()))
         now = time.monotonic()
         self._not_before = max(self._not_before, now + 10 * (now - started))
+
+    def _watch_steady(self, routes: Routes, watched: Folders) -> tuple[Watcher, Routes, Folders]:
+        """Leaves out, for now, any source whose folders were replaced during the set-up.
+
+        The kernel follows links, so a folder that was one for a moment may have taken over the
+        watch of its target, in another source. Its parent's events show that it was replaced.
+        """
+        while True:
+            watcher = Watcher(routes, self._cookies)
+            try:
+                replaced = (path for kind, path in watcher.barrier() if kind != MODIFIED)
+                restless = {each for path in replaced for each, _ in routes.get(path, ())}
+            except WatcherFailed:
+                watcher.close()
+                raise
+            if not restless:
+                return watcher, routes, watched
+            watcher.close()
+            routes, watched = _plan([each for each in watched if each not in restless])
 
     def _drain(self) -> None:
         if self._watcher is None:
@@ -148,14 +168,14 @@ def _needs_new_watches(tracked: Tracked) -> bool:
     )
 
 
-def _plan(tracked: Sequence[Tracked]) -> tuple[Routes, dict[Tracked, set[str]]]:
+def _plan(tracked: Sequence[Tracked]) -> tuple[Routes, Folders]:
     """Parents come before their children, so that no replacement goes unseen during the set-up.
 
     The kernel has one watch for a folder, however it is reached. So a second path to it, such as a
     bind mount, shares the route of the first, and a link gets none.
     """
     routes: Routes = defaultdict(list)
-    watched: dict[Tracked, set[str]] = {}
+    watched: Folders = {}
     first_paths: dict[tuple[int, int], str] = {}
     for each in tracked:
         kept = watched[each] = set()
