@@ -124,6 +124,7 @@ def test_dates_come_from_headings_names_frontmatter_and_the_clock(notes):
         ("2026-02-10.md", "2026-02-10"),
         ("log.md", "2026-02-12"),
     }
+    assert memory.hits("--since", "2026-02-01", "--mode", "keyword", "five") == []
     assert memory.names("--until", "2025", "otter") == ["saved.md"]
     assert "Not a date" in memory.home.fails("search", "--since", "soonish", "otter")
 
@@ -143,6 +144,8 @@ def test_frontmatter_is_found_by_keyword_and_never_by_meaning(notes):
         best = memory.hits("car engine oil", command=command)[0]
         assert (best["name"], best["start_line"]) == ("car.md", 6)
     assert len(memory.hits("pangolin")) == len(NOTES)
+    best = memory.hits("active household mechanic")[0]
+    assert (best["name"], best["start_line"]) == ("car.md", 6)
 
 
 def test_copies_do_not_fill_the_top_five(notes):

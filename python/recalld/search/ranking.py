@@ -15,16 +15,16 @@ Indices = NDArray[np.intp]
 
 WEIGHTS = {
     "coverage": 7.0,
-    "file": 6.5,
+    "file": 7.0,
     "passage": 1.5,
-    "neighbour": 3.0,
+    "neighbour": 4.0,
     "name": 2.0,
-    "proximity": 2.3,
+    "proximity": 2.0,
     "related": 2.7,
     "cosine": 1.4,
-    "deep": 4.5,
-    "agreement": 6.0,
-    "speaker": 3.5,
+    "deep": 3.5,
+    "agreement": 4.5,
+    "speaker": 5.0,
     "date": 5.0,
     "recency": 0.3,
     "few_terms": 8.0,
@@ -139,7 +139,8 @@ class Ranking:
         if self._question.cosine_scale:
             self._weigh_agreement()
         odds = (self._total + (self._lift() - EVEN_SCORE_POINTS)) / POINTS_PER_ODDS
-        is_shown = (self._meaning >= LEAST_MEANING) | (self._signals["terms"] > 0)
+        has_words = self._signals["occurrences"] + self._signals["name"] > 0
+        is_shown = has_words | (self._meaning >= LEAST_MEANING)
         if "date" in self._points:
             is_shown |= self._points["date"] > WEIGHTS["date"] / 3
         return np.where(is_shown, 1 / (1 + np.exp(-odds)), -1).astype(np.float32)

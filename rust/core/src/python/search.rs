@@ -108,7 +108,7 @@ impl Candidates {
         ensure!(scores.len() == self.0.list.len(), "one score per candidate");
         let picks = self.0.pick(&self.0.order(&scores, floor), limit, one_per_file)?;
         let picked = picks.into_iter().map(|pick| {
-            let candidate = &self.0.list[pick.index];
+            let candidate = &self.0.list[pick.shown];
             let (unit, file) = (candidate.unit(), File(candidate.file.clone()));
             (
                 pick.index,

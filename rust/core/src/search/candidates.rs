@@ -6,12 +6,13 @@ use ahash::AHashSet;
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Search;
 use super::corpus::Place;
 use super::lines::LineMatcher;
+use super::{SIGNALS, Search};
 use crate::analyzer::fold;
 use crate::index::record::{FileRecord, Unit};
 use crate::index::words::{UnitText, Words};
+use crate::markdown::Kind;
 
 /// The share of word pairs that two passages have in common to count as copies.
 const COPY_OVERLAP: f32 = 0.8;
@@ -51,6 +52,8 @@ pub struct Candidates {
 
 pub struct Pick {
     pub index: usize,
+    /// The candidate whose passage stands for it.
+    pub shown: usize,
     pub text: UnitText<String>,
     pub best_line: u32,
     /// How many better picks say nearly the same.
@@ -115,6 +118,8 @@ impl Candidates {
             if one_per_file && !files.insert(Arc::as_ptr(&candidate.file)) {
                 continue;
             }
+            let shown = if one_per_file { self.prose_for(index, order) } else { index };
+            let candidate = &self.list[shown];
             let text = candidate.text()?;
             let lowered = folded(&text.text);
             let mut copies = 0;
@@ -134,12 +139,28 @@ impl Candidates {
             distinct += usize::from(copies == 0);
             picks.push(Pick {
                 index,
+                shown,
                 best_line: candidate.unit().start_line + self.lines.best_line(&lowered),
                 text,
                 copies,
             });
         }
         Ok(picks)
+    }
+
+    /// A header can win its file a place, but prose that has one of the words says more.
+    fn prose_for(&self, index: usize, order: &[usize]) -> usize {
+        let header = &self.list[index];
+        if header.unit().kind != Kind::Frontmatter {
+            return index;
+        }
+        let row = SIGNALS.iter().position(|&name| name == "occurrences").unwrap_or_default();
+        let stands_in = |&other: &usize| {
+            Arc::ptr_eq(&self.list[other].file, &header.file)
+                && self.list[other].unit().kind == Kind::Prose
+                && self.signals[row * self.list.len() + other] > 0.0
+        };
+        order.iter().copied().find(stands_in).unwrap_or(index)
     }
 }
 
