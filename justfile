@@ -19,7 +19,7 @@ demo: build
     examples/demo.sh
 
 # Run every check
-test *pytest_args: build lint bubblewrap
+test *pytest_args: prepare-tests lint
     cargo test --release --locked --workspace --features python
     pytest --numprocesses 3 -ra "$@"
 
@@ -27,16 +27,24 @@ test *pytest_args: build lint bubblewrap
 soak minutes="20": build
     pytest -m soak -ra --soak-minutes "$1"
 
-# Get bubblewrap for the two sandbox tests, where that needs no password
-bubblewrap:
+[parallel]
+[private]
+prepare-tests: build test-programs
+
+# Install the programs that tests drive, where that needs no password
+[private]
+test-programs:
     #!/bin/sh
-    [ "$(uname)" = Linux ] || { echo "bubblewrap is for Linux; the sandbox tests will be skipped"; exit; }
-    command -v bwrap >/dev/null && exit
-    if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
-        apt-get update -qq && apt-get install -qq --yes bubblewrap >/dev/null && exit
+    missing=
+    for pair in bwrap:bubblewrap vim:vim zsh:zsh fish:fish systemd-analyze:systemd; do
+        command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
+    done
+    [ -n "$missing" ] || exit 0
+    [ "$(id -u)" = 0 ] || as_root="sudo -n"
+    if command -v apt-get >/dev/null && $as_root apt-get update -qq; then
+        $as_root apt-get install -qq --yes --no-install-recommends $missing >/dev/null && exit
     fi
-    echo "Cannot install bubblewrap, so the sandbox tests will be skipped."
-    echo "Install your system's package, as in: sudo apt-get install bubblewrap"
+    echo "Tests that need these programs will be skipped:$missing"
 
 # Measure speed and memory beside qmd, on a large set (docs/performance.md)
 bench *arguments: build
@@ -77,7 +85,7 @@ lint:
     ruff format --check
     mypy
     cargo fmt --check
-    cargo clippy --locked --workspace --all-targets --features python -- --deny warnings
+    cargo clippy --release --locked --workspace --all-targets --features python -- --deny warnings
 
 # Format all code
 format:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +17,11 @@ from harness import BIN, wait_until
 from recalld.server.launch import answers
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's inotify or /proc")
+
+
+def require(program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
 
 
 def word(seed):

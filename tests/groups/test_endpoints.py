@@ -5,7 +5,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 
 import pytest
 
@@ -28,11 +27,8 @@ def site(open_home, open_nanoclaw):
 
 @pytest.fixture(scope="module")
 def bubblewrap():
-    if sys.platform != "linux":
-        pytest.skip("bubblewrap exists only on Linux")
+    require("bwrap")
     bwrap = shutil.which("bwrap")
-    if bwrap is None:
-        pytest.skip("bubblewrap is not installed; `./dev bubblewrap` says how to get it")
     command = [bwrap, "--unshare-all", "--ro-bind", "/", "/", "true"]
     if (tried := subprocess.run(command, capture_output=True, text=True)).returncode:
         pytest.skip(f"this system lets bubblewrap make no sandbox: {tried.stderr.strip()}")

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from conditions import require
 from harness import wait_until
 
 
@@ -49,6 +50,7 @@ SHELLS = {
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_the_tab_key_in_a_real_shell(home, shell):
+    require(shell)
     argv, loading = SHELLS[shell]
     terminal, other_end = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), other_end)
@@ -79,6 +81,8 @@ def test_the_tab_key_in_a_real_shell(home, shell):
 
 
 def test_fish(home):
+    require("fish")
+
     def offered(line):
         done = home.run("-c", f"complete -C '{line}'", program="fish")
         return [row.split("\t")[0] for row in done.stdout.splitlines()]

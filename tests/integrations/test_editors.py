@@ -1,13 +1,13 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 
 import psutil
 import pytest
 
+from conditions import require
 from harness import RECALL, wait_until
 
 NAMES = ["plain.md", '-a b\'s "c" $(touch PWNED) `touch PWNED`; %#|*é\\.md']
@@ -42,8 +42,7 @@ def home(open_home):
 @pytest.mark.parametrize("editor", EDITORS)
 def test_a_save_from_a_real_editor_calls_touch_and_never_waits(home, editor):
     hook_name, argv = EDITORS[editor]
-    if editor != "vim" and not shutil.which(argv("", "")[0]):
-        pytest.skip(f"{editor} is not installed")
+    require(argv("", "")[0])
     hook = home.write(hook_name, home.run("setup", editor).stdout)
     pid = home.status()["pid"]
     for name in NAMES:
@@ -84,6 +83,7 @@ def test_vimgrep_fills_vims_quickfix_list(home):
         "call writefile([expand('%:p'), line('.'), getqflist()[0].text], 'landed')",
         "qall!",
     ]
+    require("vim")
     argv = ["vim", "-Nes", "-u", "NONE", "-i", "NONE", *(f"+{line}" for line in script)]
     subprocess.run(argv, cwd=home.path, env=home.env, input=b"", capture_output=True, check=True)
     landed = (home.path / "landed").read_text().splitlines()

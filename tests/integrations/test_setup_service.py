@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from conditions import require
 from harness import RECALL, is_alive, wait_until
 from recalld.integrations.setup.service import launchd_agent, systemd_unit
 
@@ -29,6 +30,7 @@ def unit(home):
 
 
 def test_systemd_accepts_the_unit_and_it_is_started_once_and_undone(home, unit):
+    require("systemd-analyze")
     home.write("manager", "")
     home.env["XDG_DATA_HOME"] = str(home.path / 'data 100% "mine" $x')
     assert "Would run systemctl --user restart" in home.run("setup", "service", "--dry-run").stdout
