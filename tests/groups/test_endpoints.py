@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from conditions import require
 from wire import ask
 
 MOUNT = "/workspace/extra/recall"
