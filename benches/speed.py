@@ -1,6 +1,7 @@
 """Speed and memory beside qmd, in one run (docs/performance.md)."""
 
 import argparse
+import hashlib
 import itertools
 import multiprocessing
 import platform
@@ -30,6 +31,7 @@ from scratch import RECALL, Scratch, scratch_environment
 
 SIZES = {"usual": 10, "ten-times": 1}
 """Every how manieth file of the set each takes."""
+BUILDS = 3
 PEER_SEARCHES = 25
 PEER_EDITS = 5
 WRITES_PER_SECOND = 20
@@ -43,7 +45,6 @@ class Contest:
         self.scratch, self.files, self.questions = scratch, files, questions
         self.folder = scratch.home / "notes"
         self.peer_home = scratch.home / "peer"
-        self.peer_home.mkdir()
         self._words = (f"zebra{number}x" for number in itertools.count())
         self._random = random.Random(1)
 
@@ -54,18 +55,22 @@ class Contest:
         return run_process([*qmd_command(), *args], scratch_environment(self.peer_home))
 
     def run(self) -> None:
-        adding = "collection", "add", self.folder, "--name", "notes"
-        their_build = self.theirs(*adding)
-        build = self.ours(*adding).seconds + self.ours("embed").seconds
+        builds = [self._build() for _ in range(BUILDS)]
+        build, their_build = (
+            median(ours for ours, _ in builds),
+            sorted(run for _, run in builds)[BUILDS // 2],
+        )
         _compare("First build, from no daemon to keywords and vectors", build, their_build.seconds)
         status = self.scratch.settle()
         assert status["vectors"] == status["passages"] > 0, status
         sizes = peak_memory(self.scratch.daemon.pid), their_build.peak_bytes
         print_row("Peak memory, background work included", *map(megabytes, sizes), "")
 
+        # In turns, so that the machine's noise falls on both alike.
         asked = self.questions[:PEER_SEARCHES]
-        their_search = median(self.theirs("search", "--json", q).seconds for q in asked)
-        search = median(self._searches(500))
+        turns = [(self.theirs("search", "--json", q).seconds, self._searches(50)) for q in asked]
+        their_search = median(theirs for theirs, _ in turns)
+        search = median(seconds for _, ours in turns for seconds in ours)
         _compare("Search, whole process, median", search, their_search)
         print_row(
             "Resident memory, settled", megabytes(self.scratch.daemon.memory_info().rss), "", ""
@@ -74,8 +79,9 @@ class Contest:
         print_row("Index on disk", *map(megabytes, sizes), f"{sizes[0] / sizes[1]:.2f} of its size")
         print_row("Idle CPU", f"{self._idle_share():.2%} of a core", "", "")
 
-        restart = median(self._restart() for _ in range(5))
-        ratio = f"{restart / their_search:.1f}× one search"
+        turns = [(self.theirs("search", "--json", q).seconds, self._restart()) for q in asked[:7]]
+        one_search, restart = map(median, zip(*turns, strict=True))
+        ratio = f"{restart / one_search:.1f}× one search"
         print_row("First answer after a restart", duration(restart), "", ratio)
         self.scratch.settle()
         their_edit = median(self._edit(is_peer=True) for _ in range(PEER_EDITS))
@@ -89,6 +95,16 @@ class Contest:
             ratio,
         )
         print(f"\n{status['documents']} files, {status['passages']} passages")
+
+    def _build(self) -> tuple[float, Run]:
+        self.ours("daemon", "stop")
+        self.scratch.instance.config_file.write_text("")
+        for folder in (self.scratch.instance.index_dir, self.peer_home):
+            shutil.rmtree(folder, ignore_errors=True)
+        self.peer_home.mkdir()
+        adding = "collection", "add", self.folder, "--name", "notes"
+        theirs = self.theirs(*adding)
+        return self.ours(*adding).seconds + self.ours("embed").seconds, theirs
 
     def _searches(self, count: int) -> list[float]:
         asked = itertools.islice(itertools.cycle(self.questions), count)
@@ -105,12 +121,13 @@ class Contest:
             writer.kill()
 
     def _edit(self, is_peer: bool = False) -> float:
-        word = next(self._words)
-        with self._random.choice(self.files).open("a") as file:
+        word, note = next(self._words), self._random.choice(self.files)
+        with note.open("a") as file:
             file.write(f"\nA line about {word}.\n")
         runs = [self.theirs("update")] if is_peer else []
         runs.append((self.theirs if is_peer else self.ours)("search", "--json", word))
-        assert word in runs[-1].output, "the new line was not found"
+        docid = hashlib.sha256(note.read_bytes()).hexdigest()[:6]
+        assert docid in runs[-1].output, "the new line was not found"
         return sum(run.seconds for run in runs)
 
     def _restart(self) -> float:

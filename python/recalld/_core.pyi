@@ -122,7 +122,7 @@ class Query:
 
 @final
 class TokenTable:
-    def __new__(cls, model: str, rows: NDArray[np.uint8], weights: _Floats) -> TokenTable: ...
+    def __new__(cls, model: str, rows: bytes, weights: _Floats) -> TokenTable: ...
 
 @final
 class Candidates:

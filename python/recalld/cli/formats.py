@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from msgspec import Struct
 
 from recalld.cli.console import BOLD, DIM, GREEN, YELLOW, Console, one_line
 from recalld.protocol.find import Document, Hit
@@ -98,28 +99,50 @@ def _text(out: Console, hits: list[Hit], style: Style) -> None:
         out.print("\n", style.content(hit))
 
 
+class _JsonHit(Struct, kw_only=True, omit_defaults=True):
+    """qmd's keys, in its order, and then ours."""
+
+    docid: str | None = None
+    score: float
+    file: str
+    line: int
+    title: str
+    context: str | None = None
+    snippet: str | None = None
+    body: str | None = None
+    collection: str
+    path: str
+    start_line: int
+    end_line: int
+    heading: str
+    date: str
+    tier: str
+    explain: dict[str, float] | None = None
+
+
 def _json(out: Console, hits: list[Hit], style: Style) -> None:
-    rows = []
-    for hit in hits:
-        row: dict[str, Any] = {} if style.full_path else {"docid": hit.docid}
-        row |= {"score": round(hit.score, 2), "file": style.name(hit.file, hit.path)}
-        row |= {"line": hit.line, "title": hit.title}
-        if hit.context:
-            row["context"] = hit.context
-        row["snippet" if hit.body is None else "body"] = style.content(hit)
-        row |= {
-            "collection": hit.collection,
-            "path": hit.path,
-            "start_line": hit.start_line,
-            "end_line": hit.end_line,
-            "heading": hit.heading,
-            "date": hit.date,
-            "tier": hit.tier,
-        }
-        if hit.explain is not None:
-            row["explain"] = hit.explain
-        rows.append(row)
-    out.json(rows)
+    def row(hit: Hit) -> _JsonHit:
+        content = style.content(hit)
+        return _JsonHit(
+            docid=None if style.full_path else hit.docid,
+            score=round(hit.score, 2),
+            file=style.name(hit.file, hit.path),
+            line=hit.line,
+            title=hit.title,
+            context=hit.context or None,
+            snippet=content if hit.body is None else None,
+            body=None if hit.body is None else content,
+            collection=hit.collection,
+            path=hit.path,
+            start_line=hit.start_line,
+            end_line=hit.end_line,
+            heading=hit.heading,
+            date=hit.date,
+            tier=hit.tier,
+            explain=hit.explain,
+        )
+
+    out.json([row(hit) for hit in hits])
 
 
 def _files(out: Console, hits: list[Hit], style: Style) -> None:

@@ -31,15 +31,17 @@ class StaticModel:
         self.note: str | None = mark["note"]
         self.fingerprint: str = mark["fingerprint"][:16]
         arrays = load(tensors)
-        rows = arrays["embeddings"]
-        self.dimensions: int = rows.shape[1]
+        # Over `bytes`, which model2vec and the extension share where they would copy an array.
+        table = arrays["embeddings"].tobytes()
+        rows = np.frombuffer(table, np.int8).reshape(arrays["embeddings"].shape)
+        self.dimensions: int = arrays["embeddings"].shape[1]
         self._backend = model2vec_rs.StaticModel.from_arrays(
             tokenizer.decode(), rows, normalize=True, weights=arrays["weights"], max_length=None
         )
         self._tokenizer = self._backend.tokenizer
         if self._tokenizer.vocab_size > len(rows):
             raise ValueError(f"{folder} has more tokens than vectors")
-        self.table = _core.TokenTable(self.fingerprint, rows.view(np.uint8), arrays["weights"])
+        self.table = _core.TokenTable(self.fingerprint, table, arrays["weights"])
         self.cosine_scale = Scale.of(self.encode(QUESTIONS) @ self.encode(NOTES).T)
         self.late_scale = self._late_scale(rows)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from recalld import _core
 from recalld.api.call import Call
-from recalld.days import from_day_number
+from recalld.days import iso_day
 from recalld.errors import Unavailable
 from recalld.protocol.find import MOST_RESULTS, Hit, Mode, Search
 from recalld.rerank.session import Session
@@ -18,7 +18,7 @@ from recalld.search.steering import weigh_contexts, weigh_intent
 from recalld.search.target import Target, context_of, fresh_targets
 from recalld.search.timing import Floats, Timing
 
-PASSAGES, FILES, VECTORS, DEEP_VECTORS = 100, 20, 30, 20
+PASSAGES, FILES, VECTORS, DEEP_VECTORS = 60, 20, 30, 20
 """How many candidates each route supplies, at least."""
 RESCORED = 30
 DEEP_SECONDS = 0.8
@@ -84,9 +84,9 @@ class Retrieval:
     def _quotas(self, blend: Blend) -> tuple[int, int, int, int]:
         more = 2 * self.limit
         if blend == "vector":
-            return 0, 0, max(PASSAGES, 2 * more), 0
+            return 0, 0, max(2 * PASSAGES, 2 * more), 0
         vectors = max(VECTORS, self.limit) if blend == "hybrid" else 0
-        return max(PASSAGES, more), max(FILES, self.limit + 10), vectors, DEEP_VECTORS
+        return max(PASSAGES, more), max(FILES, self.limit + 5), vectors, DEEP_VECTORS
 
     def _warn_of_no_model(self, mode: Mode) -> None:
         state = self._call.service.models.info().state
@@ -129,32 +129,36 @@ class Retrieval:
         scores = ranking.scores()
         matches: dict[tuple[str, int], Match] = {}
         picks = candidates.pick(scores, 0.0, self.limit, one_per_file=not request.passages)
-        for index, shard, file, text, heading, first, last, best, copies in picks:
-            target = self._targets[shard]
-            named = target.collection, target.source, file.path
-            score = float(scores[index]) * (COPY_SCORE / copies if copies else 1)
+        indices = [pick[0] for pick in picks]
+        facts = (column[indices].tolist() for column in (scores, ranking.days, ranking.cold))
+        config = self._call.service.config
+        has_contexts = bool(config.contexts or config.global_context)
+            self._call.service.config.contexts or self._call.service.config.global_context
+        )
+        for pick, score, day, is_cold in zip(picks, *facts, strict=True):
+            index, shard, file, text, heading, first, last, best, copies = pick
+            target, path = self._targets[shard], file.path
+            collection, source, tracked = target
+            score *= COPY_SCORE / copies if copies else 1
             hit = Hit(
                 docid=f"#{file.docid}",
                 score=score,
-                file=scope.uri(*named),
+                file=scope.uri(collection, source, path),
                 line=best,
                 title=file.title,
-                context=context_of(self._call, target, file.path),
+                context=context_of(self._call, target, path) if has_contexts else None,
                 text=text,
-                collection=target.collection.name,
-                path=scope.shown_path(*named),
+                collection=collection.name,
+                path=scope.shown_path(collection, source, path),
                 start_line=first,
                 end_line=last,
                 total_lines=file.lines,
                 heading=heading,
-                date=from_day_number(int(ranking.days[index])).isoformat(),
-                tier="cold" if ranking.cold[index] else "hot",
+                date=iso_day(int(day)),
+                tier="cold" if is_cold else "hot",
                 explain=ranking.explain(index, score) if request.explain else None,
             )
             # Collections may overlap, but a file is one file.
-            place = (
-                f"{target.source.root}/{file.path}",
-                hash((first, text)) if request.passages else 0,
-            )
+            place = f"{tracked.root}/{path}", hash((first, text)) if request.passages else 0
             matches.setdefault(place, Match(hit, target, file))
         return sorted(matches.values(), key=lambda match: -match.hit.score)

@@ -24,6 +24,8 @@ from recalld.sync.watcher import cookie_folder
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
+WATCH_SECONDS = 1.0
+IDLE_SECONDS = 10.0
 SWEEP_CPU_SHARE = 0.001
 LONG_BUILD_FILES = 5000
 MOST_WATCHES_PER_GROUP = 2000
@@ -43,10 +45,11 @@ class Library:
         self._config = SyncConfig()
         self._by_source: dict[Source, Tracked] = {}
         self._swept: set[Tracked] = set()
-        self._needs_pruning = False
+        self._needs_pruning = self._upkeep_is_idle = False
         self._stopping = threading.Event()
         self._wake_indexer = threading.Event()
         self._wake_watcher = threading.Event()
+        self._wake_upkeep = threading.Event()
 
     def follow(self, sources: Iterable[Source], config: SyncConfig) -> None:
         """Track exactly these from now on."""
@@ -107,7 +110,7 @@ class Library:
         shutil.rmtree(self._cookies, ignore_errors=True)
         self._spawn("index", self._index, self._wake_indexer)
         self._spawn("watch", self._watch, self._wake_watcher)
-        self._spawn("upkeep", lambda: self.upkeep.optimise(self.all), threading.Event(), low=True)
+        self._spawn("upkeep", self._optimise, self._wake_upkeep, low=True)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -130,23 +133,24 @@ class Library:
         )
 
     def _spawn(
-        self, name: str, work: Callable[[], None], wake: threading.Event, low: bool = False
+        self, name: str, work: Callable[[], float], wake: threading.Event, low: bool = False
     ) -> None:
+        """`work` says how long to wait for its next turn, unless woken."""
+
         def loop() -> None:
             if low:
                 lower_thread_priority()
             while not self._stopping.is_set():
                 wake.clear()
                 try:
-                    work()
+                    wake.wait(work())
                 except BaseException:  # A panic in the extension is not an Exception.
                     log.exception("the %s thread failed", name)
                     self._stopping.wait(5)
-                wake.wait(TICK_SECONDS)
 
         threading.Thread(target=loop, name=name, daemon=True).start()
 
-    def _index(self) -> None:
+    def _index(self) -> float:
         """One step for each source in turn, so a flood in one does not starve the others."""
         if self._needs_pruning:
             self._needs_pruning = False
@@ -157,8 +161,22 @@ class Library:
             if tracked.marks.has_unwatched and self._is_to_watch(tracked):
                 self._wake_watcher.set()
             self.upkeep.tend(tracked)
+        if self._upkeep_is_idle and self._has_upkeep():
+            self._wake_upkeep.set()
+        is_busy = self._has_upkeep() or any(tracked.is_behind for tracked in self.all)
+        return TICK_SECONDS if is_busy else IDLE_SECONDS
 
-    def _watch(self) -> None:
+    def _optimise(self) -> float:
+        self.upkeep.optimise(self.all)
+        self._upkeep_is_idle = True  # First, so that a change from here on wakes this thread.
+        if self._has_upkeep():
+            self._upkeep_is_idle = False
+        return IDLE_SECONDS if self._upkeep_is_idle else TICK_SECONDS
+
+    def _has_upkeep(self) -> bool:
+        return any(map(self.upkeep.is_pending, self.all))
+
+    def _watch(self) -> float:
         self.events.barrier()
         self.events.cover([tracked for tracked in self.all if self._is_to_watch(tracked)])
         now = time.time()
@@ -169,6 +187,7 @@ class Library:
                 tracked.marks.add([ROOT])
             if tracked.is_behind:
                 self._wake_indexer.set()
+        return WATCH_SECONDS
 
 
 def _trusts_events(source: Source, config: SyncConfig) -> bool:

@@ -174,12 +174,12 @@ impl Vectors {
         &self.tokens[start as usize..ends[doc as usize] as usize]
     }
 
-    /// Replaces `tokens` with the unit's distinct token ids, which are stored as ascending
+    /// Appends the unit's distinct token ids, which are stored as ascending
     /// variable-length gaps.
     pub fn read_tokens(&self, doc: u32, tokens: &mut Vec<u32>) {
         let bytes = self.token_bytes(doc);
-        tokens.resize(bytes.len(), 0);
-        let (mut token, mut shift, mut count) = (0, 0, 0);
+        let (mut token, mut shift, mut count) = (0, 0, tokens.len());
+        tokens.resize(count + bytes.len(), 0);
         // Without a branch, since the lengths of gaps cannot be predicted.
         for &byte in bytes {
             token += u32::from(byte & 0x7F) << shift;

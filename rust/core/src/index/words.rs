@@ -32,7 +32,8 @@ static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
         .set_index_option(IndexRecordOption::WithFreqsAndPositions);
     let mut schema = Schema::builder();
     schema.add_text_field("terms", TextOptions::default().set_indexing_options(indexing));
-    schema.add_bytes_field("content", STORED);
+    // Text, not bytes, which tantivy reads back one at a time.
+    schema.add_text_field("content", STORED);
     schema.build()
 });
 
@@ -44,11 +45,25 @@ fn settings() -> IndexSettings {
     }
 }
 
-#[derive(BorshSerialize, BorshDeserialize)]
 pub struct UnitText<S> {
     pub kind: Kind,
+    /// One line.
     pub heading: S,
     pub text: S,
+}
+
+impl UnitText<String> {
+    fn store(unit: &UnitText<&str>, stored: &mut String) {
+        stored.clear();
+        stored.push(char::from(b'0' + unit.kind as u8));
+        stored.extend([unit.heading, "\n", unit.text]);
+    }
+
+    fn restore(stored: &str) -> Option<Self> {
+        let kind = borsh::from_slice(&[stored.bytes().next()?.checked_sub(b'0')?]).ok()?;
+        let (heading, text) = stored[1..].split_once('\n')?;
+        Some(Self { kind, heading: heading.into(), text: text.into() })
+    }
 }
 
 /// One entry per tantivy document, in its order.
@@ -87,12 +102,13 @@ impl Words {
             Index::builder().schema(SCHEMA.clone()).settings(settings()).tokenizers(tokenizers);
         let mut writer = builder.single_segment_index_writer(directory.clone(), budget)?;
         let mut columns = Columns::default();
+        let mut content = String::new();
         for (id, hash, unit) in units {
-            let content = borsh::to_vec(unit)?;
+            UnitText::store(unit, &mut content);
             let mut document = TantivyDocument::with_capacity(2 * content.len() + 32);
             document.add_text(TERMS, unit.heading);
             document.add_text(TERMS, unit.text);
-            document.add_bytes(CONTENT, &content);
+            document.add_text(CONTENT, &content);
             writer.add_document(document)?;
             columns.ids.push(*id);
             columns.hashes.push(*hash);
@@ -140,8 +156,8 @@ impl Words {
 
     pub fn text(&self, doc: u32) -> Result<UnitText<String>> {
         let document: TantivyDocument = self.store.get(doc)?;
-        let content = document.get_first(CONTENT).and_then(|value| value.as_bytes());
-        Ok(borsh::from_slice(content.context("a passage has no text")?)?)
+        let content = document.get_first(CONTENT).and_then(|value| value.as_str());
+        content.and_then(UnitText::restore).context("a passage has no text")
     }
 }
 

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 
 use super::shard::{File, Shard};
@@ -49,14 +50,10 @@ impl TokenTable {
     fn new(
         py: Python,
         model: String,
-        rows: PyBuffer<u8>,
+        rows: PyBackedBytes,
         weights: PyBuffer<f32>,
     ) -> PyResult<Self> {
-        Ok(Self(crate::search::meaning::TokenTable::new(
-            model,
-            rows.to_vec(py)?,
-            weights.to_vec(py)?,
-        )))
+        Ok(Self(crate::search::meaning::TokenTable::new(model, rows, weights.to_vec(py)?)))
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::corpus::Place;
-use super::lines::LineMatcher;
+use super::lines::{LineMatcher, has_turns};
 use super::{SIGNALS, Search};
 use crate::analyzer::fold;
 use crate::index::record::{FileRecord, Unit};
@@ -16,7 +16,9 @@ use crate::markdown::Kind;
 
 /// The share of word pairs that two passages have in common to count as copies.
 const COPY_OVERLAP: f32 = 0.8;
-const COMPARED_FOR_COPIES: usize = 12;
+const COMPARED_FOR_COPIES: usize = 8;
+/// If none of the first so many passages is a chat, the rest are not read.
+const READ_FOR_CHAT: usize = 3;
 
 pub struct Candidate {
     pub shard: usize,
@@ -82,8 +84,14 @@ impl Candidates {
     /// For each of `indices`, the share of the query that only people say whom it does not ask
     /// about. Zeros unless the query names someone who speaks in one of them.
     pub fn hearsay(&self, indices: &[usize]) -> Result<Vec<f32>> {
-        let lowered = |&index: &usize| Ok(folded(&self.list[index].text()?.text));
-        Ok(self.lines.hearsay(&indices.iter().map(lowered).collect::<Result<Vec<_>>>()?))
+        let mut texts = Vec::new();
+        for &index in indices {
+            texts.push(folded(&self.list[index].text()?.text));
+            if texts.len() == READ_FOR_CHAT && !texts.iter().any(|text| has_turns(text)) {
+                return Ok(vec![0.0; indices.len()]);
+            }
+        }
+        Ok(self.lines.hearsay(&texts))
     }
 
     /// The indices of the candidates that score at least `floor`, best first.

@@ -11,6 +11,10 @@ struct Stem {
     weight: f32,
 }
 
+pub fn has_turns(text: &str) -> bool {
+    text.split('\n').any(|line| speaker(line).is_some())
+}
+
 pub struct LineMatcher(Vec<Stem>);
 
 impl LineMatcher {

@@ -1,5 +1,7 @@
 //! What a query means to the static model: one vector for all of it, and one for each word.
 
+use std::ops::{Deref, Range};
+
 use super::corpus::Place;
 use super::keywords::{Clause, Held};
 use super::query::QueryTerm;
@@ -7,6 +9,7 @@ use crate::index::vectors::{UNIT, dot, dots, quantise};
 
 /// Late interaction compares this many words at a time; the lightest of any more are left out.
 const LANES: usize = 16;
+const GATHERED: usize = 64;
 /// How much the words, weighted by this corpus, count beside the model's reading of the sentence.
 const WORDS_WEIGHT: f32 = 2.0;
 /// A tokenizer cuts a word that it has never seen into pieces shorter than this.
@@ -16,14 +19,19 @@ const FAMILIAR_PIECE_CHARS: usize = 3;
 pub struct TokenTable {
     pub model: String,
     dimensions: usize,
-    rows: Vec<u8>,
+    /// Shared with model2vec.
+    rows: Box<dyn Deref<Target = [u8]> + Send + Sync>,
     weights: Vec<f32>,
     inverse_norms: Vec<f32>,
     typical_length: f32,
 }
 
 impl TokenTable {
-    pub fn new(model: String, rows: Vec<u8>, weights: Vec<f32>) -> Self {
+    pub fn new(
+        model: String,
+        rows: impl Deref<Target = [u8]> + Send + Sync + 'static,
+        weights: Vec<f32>,
+    ) -> Self {
         let dimensions = rows.len() / weights.len();
         let norms = rows.chunks_exact(dimensions).map(|row| (dot(row, row).max(1) as f32).sqrt());
         let inverse_norms: Vec<f32> = norms.map(f32::recip).collect();
@@ -31,18 +39,30 @@ impl TokenTable {
             weights.iter().zip(&inverse_norms).map(|(w, n)| w / n).collect();
         let (_, median, _) = lengths.select_nth_unstable_by(weights.len() / 2, f32::total_cmp);
         let typical_length = median.max(f32::MIN_POSITIVE);
-        Self { model, dimensions, rows, weights, inverse_norms, typical_length }
+        Self { model, dimensions, rows: Box::new(rows), weights, inverse_norms, typical_length }
     }
 
     fn row(&self, token: u32) -> &[u8] {
         &self.rows[token as usize * self.dimensions..][..self.dimensions]
     }
 
-    /// The token's cosine with each of `vectors`.
-    fn similarities(&self, token: u32, vectors: &[u8]) -> [f32; LANES] {
-        let (mut lanes, scale) = ([0.0; LANES], self.inverse_norms[token as usize] / UNIT.sqrt());
-        dots(self.row(token), vectors, |lane, product| lanes[lane] = product as f32 * scale);
-        lanes
+    /// Each token's cosine with each of `vectors`.
+    fn similarities(&self, tokens: &[u32], vectors: &[u8]) -> Vec<[f32; LANES]> {
+        // The rows lie all over the table. Copying them first lets the processor fetch many at once.
+        let mut rows = Vec::with_capacity(GATHERED * self.dimensions);
+        let mut all = vec![[0.0; LANES]; tokens.len()];
+        for (tokens, lanes) in tokens.chunks(GATHERED).zip(all.chunks_mut(GATHERED)) {
+            rows.clear();
+            tokens.iter().for_each(|&token| rows.extend_from_slice(self.row(token)));
+            for (lane, vector) in vectors.chunks_exact(self.dimensions).enumerate() {
+                dots(vector, &rows, |index, product| lanes[index][lane] = product as f32);
+            }
+            for (&token, lanes) in tokens.iter().zip(lanes) {
+                let scale = self.inverse_norms[token as usize] / UNIT.sqrt();
+                lanes.iter_mut().for_each(|lane| *lane *= scale);
+            }
+        }
+        all
     }
 
     /// The vector of each place, or zeros.
@@ -131,23 +151,30 @@ impl<'a> Meaning<'a> {
     pub fn related(&self, places: &[Place], held: &[Held]) -> Vec<f32> {
         let (noise, paraphrase) = self.scale;
         let asked: Vec<u8> = self.words.iter().flat_map(|word| &word.vector).copied().collect();
-        // By token: where in `known` its similarities are, or 0.
+        // Passages share many tokens, so each is compared once. `slots` says where in `distinct`
+        // a token is, from 1.
         let mut slots = vec![0u32; self.table.weights.len()];
-        let mut known = Vec::with_capacity(places.len() * 16);
-        known.push([0.0; LANES]);
-        let mut tokens = Vec::new();
-        let score = |(place, held): (&Place, &Held)| {
-            let Some(vectors) = place.part.segment.vectors_of(&self.table.model) else {
-                return f32::NAN;
-            };
+        let (mut distinct, mut all, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+        for place in places {
+            let vectors = place.part.segment.vectors_of(&self.table.model);
+            let start = all.len();
+            vectors.inspect(|vectors| vectors.read_tokens(place.doc, &mut all));
+            ends.push(vectors.map(|_| start..all.len()));
+        }
+        for token in &mut all {
+            let slot = &mut slots[*token as usize];
+            if *slot == 0 {
+                distinct.push(*token);
+                *slot = distinct.len() as u32;
+            }
+            *token = *slot - 1;
+        }
+        let similarities = self.table.similarities(&distinct, &asked);
+        let score = |(tokens, held): (Option<Range<usize>>, &Held)| {
+            let Some(tokens) = tokens else { return f32::NAN };
             let mut best = [0.0f32; LANES];
-            vectors.read_tokens(place.doc, &mut tokens);
-            for &token in &tokens {
-                if slots[token as usize] == 0 {
-                    slots[token as usize] = known.len() as u32;
-                    known.push(self.table.similarities(token, &asked));
-                }
-                for (best, &lane) in best.iter_mut().zip(&known[slots[token as usize] as usize]) {
+            for &slot in &all[tokens] {
+                for (best, &lane) in best.iter_mut().zip(&similarities[slot as usize]) {
                     *best = if lane > *best { lane } else { *best };
                 }
             }
@@ -156,7 +183,7 @@ impl<'a> Meaning<'a> {
             lacking.map(|(word, best)| word.weight * (best - noise)).sum::<f32>()
                 / (paraphrase - noise)
         };
-        places.iter().zip(held).map(score).collect()
+        ends.into_iter().zip(held).map(score).collect()
     }
 }
 

@@ -22,7 +22,7 @@ use crate::index::deep::DeepVectors;
 use crate::index::vectors::{UNIT, dot};
 use candidates::Candidates;
 use corpus::{Best, Corpus, Filter, Gate, Part, Place};
-use keywords::Keywords;
+use keywords::{Clause, Keywords};
 use meaning::{Meaning, Reading};
 use query::Query;
 pub use signals::SIGNALS;
@@ -49,6 +49,8 @@ pub struct Plan<'a> {
     pub exact_vectors: bool,
 }
 
+/// As a share of the BM25 that the query could score.
+const GOOD_MATCH: f32 = 0.3;
 const PERIOD_QUOTAS: Quotas = Quotas { passages: 20, files: 5, vectors: 10, deep: 0 };
 
 pub fn search(shards: &[&Shard], plan: &Plan) -> Result<Candidates> {
@@ -96,6 +98,7 @@ impl<'a> Search<'a> {
         let mut places = self.by_keywords(&gate, quotas);
         if let Some(Meaning { table, vector, .. }) = &self.meaning
             && quotas.vectors > 0
+            && !self.is_crowded(&places, quotas)
         {
             let exact = self.plan.exact_vectors;
             places.extend(
@@ -113,6 +116,16 @@ impl<'a> Search<'a> {
             places.extend(best.finish());
         }
         Ok(places)
+    }
+
+    /// Whether so many passages match well by keyword that one which only its vector finds could
+    /// not get near the top. Not looking for it saves the slowest step in a large corpus.
+    fn is_crowded(&self, by_keywords: &[Place], quotas: Quotas) -> bool {
+        let good = GOOD_MATCH * self.keywords.clauses.iter().map(Clause::worth).sum::<f32>();
+        let is_good =
+            |place: &Place| self.keywords.scores.passages[place.number() as usize] >= good;
+        quotas.passages > 0
+            && by_keywords.get(..quotas.passages).is_some_and(|best| best.iter().all(is_good))
     }
 
     /// The best passages, and the best passage of each of the best files, so that one long file
