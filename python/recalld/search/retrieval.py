@@ -133,8 +133,6 @@ class Retrieval:
         facts = (column[indices].tolist() for column in (scores, ranking.days, ranking.cold))
         config = self._call.service.config
         has_contexts = bool(config.contexts or config.global_context)
-            self._call.service.config.contexts or self._call.service.config.global_context
-        )
         for pick, score, day, is_cold in zip(picks, *facts, strict=True):
             index, shard, file, text, heading, first, last, best, copies = pick
             target, path = self._targets[shard], file.path
