@@ -5,12 +5,13 @@ import multiprocessing
 import random
 import shutil
 import time
+from collections import Counter
 from pathlib import Path
 from statistics import fmean, median
 
-import steps
 import tantivy
 
+import steps
 from measuring import (
     MB,
     duration,
@@ -25,6 +26,7 @@ from peer import PACKAGE, node
 from recalld import Client, _core
 from recalld.files.text import decode
 from recalld.protocol.find import Search
+from recalld.sync.upkeep import SMALLEST_GRAPH_UNITS
 from scratch import RECALL, Scratch, scratch_environment
 
 CLIENTS = 16
@@ -47,10 +49,11 @@ def report(scratch: Scratch, peer_home: Path, files: list[Path], questions: list
         f"{CLIENTS} clients at once", f"{_throughput(scratch, questions):.0f} queries a second"
     )
     print_row("Passages embedded for a line appended to a 5 MB log", _append_to_log(scratch))
-    _report_graph(scratch, questions, "")
-    _churn(files)
-    scratch.settle()
-    _report_graph(scratch, questions, ", after rewriting a third of the files")
+    if scratch.status()["passages"] >= SMALLEST_GRAPH_UNITS:
+        _report_graph(scratch, files, questions, "")
+        _churn(files)
+        scratch.settle()
+        _report_graph(scratch, files, questions, ", after rewriting a third of the files")
     _report_transformer(scratch, questions)
     steps.report(scratch, questions)
 
@@ -134,12 +137,12 @@ def _churn(files: list[Path]) -> None:
         file.write_text("# Rewritten\n\n" + decode(file.read_bytes()).replace(" the ", " a "))
 
 
-def _report_graph(scratch: Scratch, questions: list[str], when: str) -> None:
+def _report_graph(scratch: Scratch, files: list[Path], questions: list[str], when: str) -> None:
     """The graph's ten nearest against those of an exact scan, by cosine alone."""
     others = ["coverage", "related", "agreement"]
 
     def recall(question: str, path: str | None) -> float:
-        def nearest(*without: str) -> list[float]:
+        def nearest(*without: str) -> list[tuple[str, int]]:
             request = Search(
                 question, "vector", passages=True, path=path, without=[*others, *without]
             )
@@ -148,16 +151,12 @@ def _report_graph(scratch: Scratch, questions: list[str], when: str) -> None:
         exact = set(nearest("graph"))
         return len(exact.intersection(nearest())) / len(exact) if exact else 1.0
 
-    top = min((scratch.home / "notes").iterdir()).name
-    prefixes = {
-        "no filter": None,
-        "a wide filter": f"{top}/a",
-        "a narrow filter": f"{top}/amazon-e",
-    }
-    for label, path in prefixes.items():
-        print_row(
-            f"HNSW recall@10, {label}{when}", f"{fmean(recall(q, path) for q in questions):.3f}"
-        )
+    paths = [str(file.relative_to(scratch.home / "notes")) for file in files]
+    shares = Counter(path[:length] for path in paths for length in range(min(len(path), 40)))
+    for wanted in (1.0, 0.4, 0.05):
+        prefix = min(shares, key=lambda start: (abs(shares[start] / len(paths) - wanted), start))
+        label = f"HNSW recall@10, in {shares[prefix] / len(paths):.0%} of the files{when}"
+        print_row(label, f"{fmean(recall(q, prefix or None) for q in questions):.3f}")
 
 
 def _report_transformer(scratch: Scratch, questions: list[str]) -> None:

@@ -46,6 +46,7 @@ def find_date(text: str) -> int | None:
 def terms(text: str) -> list[str]:
     """The index terms of `text`, stemmed and without stop words."""
 
+def limit_spare_memory() -> None: ...
 def release_memory() -> None: ...
 
 @final

@@ -18,8 +18,9 @@ from recalld.search.steering import weigh_contexts, weigh_intent
 from recalld.search.target import Target, context_of, fresh_targets
 from recalld.search.timing import Floats, Timing
 
-PASSAGES, FILES, VECTORS, DEEP_VECTORS = 60, 20, 30, 20
+PASSAGES, FILES, VECTORS = 60, 20, 30
 """How many candidates each route supplies, at least."""
+DEEP_PASSAGES, DEEP_VECTORS = 100, 20
 RESCORED = 30
 DEEP_SECONDS = 0.8
 COPY_SCORE = 0.5
@@ -60,7 +61,7 @@ class Retrieval:
             [target.tracked.shard for target in self._targets],
             query,
             self._filter,
-            self._quotas(blend),
+            self._quotas(blend, DEEP_PASSAGES if session else PASSAGES),
             model.read(query) if model else None,
             deep_vector,
             timing.days_to_search(),
@@ -81,12 +82,12 @@ class Retrieval:
             self._rescore(session, deep_vector, candidates, ranking)
         return self._pick(candidates, ranking)
 
-    def _quotas(self, blend: Blend) -> tuple[int, int, int, int]:
+    def _quotas(self, blend: Blend, passages: int) -> tuple[int, int, int, int]:
         more = 2 * self.limit
         if blend == "vector":
             return 0, 0, max(2 * PASSAGES, 2 * more), 0
         vectors = max(VECTORS, self.limit) if blend == "hybrid" else 0
-        return max(PASSAGES, more), max(FILES, self.limit + 5), vectors, DEEP_VECTORS
+        return max(passages, more), max(FILES, self.limit + 5), vectors, DEEP_VECTORS
 
     def _warn_of_no_model(self, mode: Mode) -> None:
         state = self._call.service.models.info().state

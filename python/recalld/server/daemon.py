@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import recalld.features  # noqa: F401
-from recalld import __version__
+from recalld import __version__, _core
 from recalld.config.store import ConfigStore
 from recalld.instance import Instance, make_private_dir
 from recalld.server.listener import Listener
@@ -40,6 +40,7 @@ def serve(instance: Instance, ready: Callable[[], None], log_to_stderr: bool) ->
     config_store = ConfigStore(instance.config_file)
     _start_logging(instance.log_file, log_to_stderr)
     _raise_descriptor_limit()
+    _core.limit_spare_memory()
     # A request should not wait 5 ms for a background thread to yield the interpreter.
     sys.setswitchinterval(0.0005)
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from recalld import _core
 from recalld.files.folder import LARGEST_FILE
@@ -18,7 +19,7 @@ from recalld.sync.marks import ROOT, Marks
 log = logging.getLogger(__name__)
 
 BATCH_BYTES = 6 << 20
-EMBEDDING_BATCH = 2048
+EMBEDDING_BATCH = 512
 EVERYTHING = 1 << 40
 QUICK_SEGMENTS = 4
 QUICK_SEGMENT_UNITS = 500
@@ -138,7 +139,9 @@ class Tracked:
                 while model is self._models.current and (texts := job.texts(EMBEDDING_BATCH)):
                     job.extend(model.encode(texts), *model.tokenize(texts))
             finally:
-                self.embedded += self.shard.end_embedding(job)
+                embedded = self.shard.end_embedding(job)
+                with self._turn:
+                    self.embedded += embedded
                 self.note_change()
         return most_segments
 
@@ -193,7 +196,12 @@ class Tracked:
     def _absorb(self) -> None:
         new, updated, removed, remaining, segments = self.shard.absorb(BATCH_BYTES)
         self.tally.update(new=new, updated=updated, removed=removed)
-        self.embed(segments)
+        if segments > 1:
+            # The model spreads over the cores, but what comes before and after it does not.
+            with ThreadPoolExecutor(segments, "embed") as pool:
+                list(pool.map(self.embed, [1] * segments))
+        else:
+            self.embed(segments)
         # Every sweep tries an unreadable file again, which must not count as work for ever.
         if new or updated or removed:
             self.note_change()

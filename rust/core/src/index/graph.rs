@@ -9,9 +9,9 @@ use usearch::{Index, IndexOptions, MetricKind, ScalarKind};
 
 use super::vectors::{UNIT, dot};
 
-const CONNECTIVITY: usize = 16;
+const CONNECTIVITY: usize = 12;
 const EXPANSION_ADD: usize = 128;
-const EXPANSION_SEARCH: usize = 160;
+const EXPANSION_SEARCH: usize = 256;
 
 pub struct Graph {
     // Declared, and so dropped, before the bytes that it points into.

@@ -1,6 +1,6 @@
 //! What a passage says, without the markup that would blur its vector.
 
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 const LONGEST_MARKUP: usize = 400;
 
@@ -33,5 +33,5 @@ pub fn prose(heading: &str, text: &str) -> String {
         at += markup.unwrap_or(1);
     }
     plain.push_str(&text[kept..]);
-    if plain.is_ascii() { plain } else { plain.nfc().collect() }
+    if plain.is_ascii() || is_nfc(&plain) { plain } else { plain.nfc().collect() }
 }

@@ -82,18 +82,31 @@ fn terms(text: &str) -> Vec<String> {
     terms
 }
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+unsafe extern "C" {
+    safe fn malloc_trim(pad: usize) -> i32;
+    safe fn mallopt(parameter: i32, value: i32) -> i32;
+}
+
 /// glibc keeps freed memory for reuse, which after a large build is most of the process.
 #[pyfunction]
 fn release_memory(py: Python) {
     py.detach(|| {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        {
-            unsafe extern "C" {
-                safe fn malloc_trim(pad: usize) -> i32;
-            }
-            malloc_trim(0);
-        }
+        malloc_trim(0);
     });
+}
+
+/// Left alone, glibc comes to keep up to 64 MB for each thread, which no trim returns.
+#[pyfunction]
+fn limit_spare_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        const M_TRIM_THRESHOLD: i32 = -1;
+        const M_MMAP_THRESHOLD: i32 = -3;
+        mallopt(M_TRIM_THRESHOLD, 2 << 20);
+        mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    }
 }
 
 #[pymodule]
@@ -112,6 +125,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(chunk, module)?)?;
     module.add_function(wrap_pyfunction!(decode, module)?)?;
     module.add_function(wrap_pyfunction!(find_date, module)?)?;
+    module.add_function(wrap_pyfunction!(limit_spare_memory, module)?)?;
     module.add_function(wrap_pyfunction!(release_memory, module)?)?;
     module.add_function(wrap_pyfunction!(search::search, module)?)?;
     module.add_function(wrap_pyfunction!(terms, module)?)

@@ -169,7 +169,7 @@ impl<'a> Best<'a> {
     }
 
     #[inline]
-    pub fn would_take(&self, score: f32) -> bool {
+    fn would_take(&self, score: f32) -> bool {
         score >= self.floor
     }
 
@@ -177,6 +177,28 @@ impl<'a> Best<'a> {
     pub fn offer(&mut self, score: f32, place: Place<'a>, gate: &Gate) {
         if self.would_take(score) {
             self.consider(score, place, gate);
+        }
+    }
+
+    /// `place` is asked, by index, only for scores that are good enough.
+    pub fn offer_each(
+        &mut self,
+        scores: &[f32],
+        gate: &Gate,
+        place: impl Fn(u32) -> Option<Place<'a>>,
+    ) {
+        const RUN: usize = 32;
+        for (first, run) in (0..).step_by(RUN).zip(scores.chunks(RUN)) {
+            // Most runs hold nothing, which a loop without a branch sees in vector registers.
+            if run.iter().fold(false, |any, &score| any | self.would_take(score)) {
+                for (index, &score) in (first..).zip(run) {
+                    if self.would_take(score)
+                        && let Some(place) = place(index)
+                    {
+                        self.consider(score, place, gate);
+                    }
+                }
+            }
         }
     }
 

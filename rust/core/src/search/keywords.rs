@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::corpus::Corpus;
+use super::corpus::{Corpus, Place};
 use super::postings::{self, Posting};
 use super::query::{Query, QueryTerm};
 
@@ -42,14 +42,6 @@ impl Clause {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct FileScore {
-    pub bm25: f32,
-    /// How many of the clauses it holds.
-    pub terms: u32,
-    frequency: f32,
-}
-
-#[derive(Clone, Copy, Default)]
 pub struct Held {
     /// A bit for each term.
     pub terms: u128,
@@ -61,7 +53,11 @@ pub struct Held {
 #[derive(Default)]
 pub struct Buffers {
     pub passages: Vec<f32>,
-    pub files: Vec<FileScore>,
+    pub files: Vec<f32>,
+    /// How many of the clauses each file holds.
+    pub file_terms: Vec<u32>,
+    /// Of the clause being scored; otherwise zeros.
+    file_frequencies: Vec<f32>,
     postings: Vec<Posting>,
 }
 
@@ -97,10 +93,10 @@ impl Keywords {
         forgive_typos: bool,
     ) -> Result<Self> {
         let mut scores = SPARE_BUFFERS.lock().pop().unwrap_or_default();
-        scores.passages.clear();
-        scores.passages.resize(corpus.numbers, 0.0);
-        scores.files.clear();
-        scores.files.resize(corpus.file_lengths.len(), FileScore::default());
+        zero(&mut scores.passages, corpus.numbers);
+        zero(&mut scores.files, corpus.file_lengths.len());
+        zero(&mut scores.file_terms, corpus.file_lengths.len());
+        zero(&mut scores.file_frequencies, corpus.file_lengths.len());
         let mut keywords = Self { scores, clauses: Vec::new(), barred: Vec::new() };
 
         for (index, term) in query.terms.iter().enumerate() {
@@ -121,7 +117,7 @@ impl Keywords {
             let count = keywords.scores.postings.len() - start;
             // A phrase that no file holds falls back on its words, unless it is all there is.
             if index < query.phrases.len() && (count > 0 || !query.has_loose_words) {
-                keywords.bar(start, false);
+                keywords.bar(corpus, start, false);
             }
             if count > 0 {
                 keywords.add_clause(corpus, start, count, 1.0, 1.0, false);
@@ -130,7 +126,7 @@ impl Keywords {
         for phrase in &query.exclusions {
             let start = keywords.scores.postings.len();
             postings::phrase(corpus, phrase, &mut keywords.scores.postings)?;
-            keywords.bar(start, true);
+            keywords.bar(corpus, start, true);
         }
         Ok(keywords)
     }
@@ -188,30 +184,31 @@ impl Keywords {
         is_term: bool,
     ) {
         let weight = weight * importance;
-
-        let Buffers { passages, files, postings } = &mut self.scores;
+        let Buffers { passages, files, file_terms, file_frequencies, postings } = &mut self.scores;
         let idf = inverse_frequency(count, corpus.units);
         let per_term =
             PASSAGE_K1 * PASSAGE_B * corpus.units as f32 / corpus.total_length.max(1) as f32;
-        let mut holders = Vec::new();
-        for posting in &postings[start..] {
-            let damping = PASSAGE_K1 * (1.0 - PASSAGE_B) + per_term * posting.length;
-            passages[posting.unit as usize] +=
-                weight * idf * posting.frequency / (posting.frequency + damping);
-            let file = &mut files[posting.file as usize];
-            if file.frequency == 0.0 {
-                holders.push(posting.file as usize);
+        for (part, postings) in postings::by_part(corpus, &postings[start..]) {
+            let (base, owners) = (part.base, &part.segment.owners[..]);
+            let lengths = &part.segment.words.columns.lengths[..owners.len()];
+            let passages = &mut passages[base as usize..][..owners.len()];
+            let file_frequencies = &mut file_frequencies[part.file_base as usize..];
+            for &Posting { unit, frequency } in postings {
+                let doc = (unit - base) as usize;
+                let damping = PASSAGE_K1 * (1.0 - PASSAGE_B) + per_term * f32::from(lengths[doc]);
+                passages[doc] += weight * idf * frequency / (frequency + damping);
+                file_frequencies[owners[doc] as usize] += frequency;
             }
-            file.frequency += posting.frequency;
         }
-        let file_idf = inverse_frequency(holders.len().min(count), corpus.files);
+        // Over all files: in vector registers that is faster than keeping a list of the holders.
+        let holders = file_frequencies.iter().map(|&found| u32::from(found > 0.0)).sum::<u32>();
+        let file_idf = inverse_frequency(count.min(holders as usize), corpus.files);
         let per_term = FILE_K1 * FILE_B * corpus.files as f32 / corpus.total_length.max(1) as f32;
-        for holder in holders {
-            let file = &mut files[holder];
-            let damping = FILE_K1 * (1.0 - FILE_B) + per_term * corpus.file_lengths[holder] as f32;
-            let frequency = std::mem::take(&mut file.frequency);
-            file.bm25 += weight * file_idf * frequency / (frequency + damping);
-            file.terms += 1;
+        let facts = file_frequencies.iter_mut().map(std::mem::take).zip(&corpus.file_lengths);
+        for ((score, terms), (frequency, &length)) in files.iter_mut().zip(file_terms).zip(facts) {
+            let damping = FILE_K1 * (1.0 - FILE_B) + per_term * length as i32 as f32;
+            *score += weight * file_idf * frequency / (frequency + damping);
+            *terms += u32::from(frequency > 0.0);
         }
         self.clauses.push(Clause {
             idf,
@@ -224,18 +221,22 @@ impl Keywords {
     }
 
     /// Rules out the files that hold the postings from `start` on, or those that do not.
-    fn bar(&mut self, start: usize, holders: bool) {
+    fn bar(&mut self, corpus: &Corpus, start: usize, holders: bool) {
         let mut holds = vec![false; self.scores.files.len()];
-        self.scores.postings[start..]
-            .iter()
-            .for_each(|posting| holds[posting.file as usize] = true);
+        for (part, postings) in postings::by_part(corpus, &self.scores.postings[start..]) {
+            for posting in postings {
+                holds[Place { part, doc: posting.unit - part.base }.file_number() as usize] = true;
+            }
+        }
         self.barred.resize(holds.len(), false);
         self.barred.iter_mut().zip(holds).for_each(|(barred, holds)| *barred |= holds == holders);
     }
 
-    /// For choosing candidates: a file with every term must be among them.
-    pub fn file_score(&self, file: &FileScore) -> f32 {
-        if file.terms as usize == self.clauses.len() { 2.0 * file.bm25 } else { file.bm25 }
+    /// By file number, for choosing candidates: a file with every term must be among them.
+    pub fn file_ranks(&self) -> Vec<f32> {
+        let every_term = self.clauses.len() as u32;
+        let files = self.scores.files.iter().zip(&self.scores.file_terms);
+        files.map(|(&bm25, &terms)| if terms == every_term { 2.0 * bm25 } else { bm25 }).collect()
     }
 
     /// What each of `units`, which ascend, holds of the query's terms.
@@ -254,6 +255,11 @@ impl Keywords {
         }
         held
     }
+}
+
+fn zero<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) {
+    buffer.clear();
+    buffer.resize(length, T::default());
 }
 
 /// A word that nothing holds counts like the rarest one that something does.

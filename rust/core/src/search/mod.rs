@@ -134,42 +134,23 @@ impl<'a> Search<'a> {
         if quotas.passages == 0 {
             return Vec::new();
         }
-        let scores = &self.keywords.scores;
         let mut passages = Best::new(quotas.passages, f32::MIN_POSITIVE);
         for part in &self.corpus.parts {
-            let of_part = &scores.passages[part.base as usize..][..part.segment.owners.len()];
-            for (doc, &score) in (0..).zip(of_part) {
-                passages.offer(score, Place { part, doc }, gate);
-            }
+            let scores = &self.keywords.scores.passages[part.base as usize..];
+            passages.offer_each(&scores[..part.segment.owners.len()], gate, |doc| {
+                Some(Place { part, doc })
+            });
         }
-        let mut files = Best::new(quotas.files, self.least_file_score(gate, quotas.files));
-        for same_shard in self.corpus.parts.chunk_by(|a, b| a.shard == b.shard) {
-            let first = &same_shard[0];
-            let of_shard = &scores.files[first.file_base as usize..][..first.state.files.len()];
-            for (slot, file) in (0..).zip(of_shard) {
-                let score = self.keywords.file_score(file);
-                if files.would_take(score)
-                    && let Some(best) = self.best_passage(same_shard, slot, gate)
-                {
-                    files.offer(score, best, gate);
-                }
-            }
+        let ranks = self.keywords.file_ranks();
+        // Finding a file's best passage is slow, so where no file can be refused, do it only for
+        // those that will be among the best.
+        let floor = if gate.is_open { nth_best(&ranks, quotas.files) } else { f32::MIN_POSITIVE };
+        let mut files = Best::new(quotas.files, floor);
+        for shard in self.corpus.parts.chunk_by(|a, b| a.shard == b.shard) {
+            let ranks = &ranks[shard[0].file_base as usize..][..shard[0].state.files.len()];
+            files.offer_each(ranks, gate, |slot| self.best_passage(shard, slot, gate));
         }
         passages.finish().chain(files.finish()).collect()
-    }
-
-    /// Finding a file's best passage is slow, so where no file can be refused, do it only for those
-    /// that will be among the best `count`.
-    fn least_file_score(&self, gate: &Gate, count: usize) -> f32 {
-        let mut top = BinaryHeap::from(vec![Reverse(f32::MIN_POSITIVE.to_bits()); count.max(1)]);
-        for file in self.keywords.scores.files.iter().filter(|_| gate.is_open) {
-            // Floats that are not negative order as their bits do.
-            let score = self.keywords.file_score(file).to_bits();
-            if let Some(mut least) = top.peek_mut().filter(|least| least.0 < score) {
-                least.0 = score;
-            }
-        }
-        top.peek().map_or(0.0, |least| f32::from_bits(least.0))
     }
 
     fn best_passage(&self, shard: &'a [Part<'a>], slot: u32, gate: &Gate) -> Option<Place<'a>> {
@@ -193,4 +174,19 @@ impl<'a> Search<'a> {
             .and_then(|query| Some((query, self.deep[place.part.shard].get(place.hash())?)));
         both.map_or(f32::NAN, |(query, row)| dot(query, row) as f32 / UNIT)
     }
+}
+
+/// Of those above zero; the least positive float if there are fewer.
+fn nth_best(scores: &[f32], count: usize) -> f32 {
+    // Floats that are not negative order as their bits do.
+    let mut least = f32::MIN_POSITIVE.to_bits();
+    let mut top = BinaryHeap::from(vec![Reverse(least); count.max(1)]);
+    for score in scores.iter().map(|score| score.to_bits()) {
+        if score > least {
+            top.push(Reverse(score));
+            top.pop();
+            least = top.peek().map_or(least, |last| last.0);
+        }
+    }
+    f32::from_bits(least)
 }

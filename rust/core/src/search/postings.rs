@@ -7,7 +7,6 @@ use tantivy::{DocSet, TERMINATED};
 
 use super::corpus::{Corpus, Part};
 use super::query::QueryTerm;
-use crate::index::state::NOBODY;
 use crate::index::words::term;
 
 const MOST_EXPANSIONS: usize = 1000;
@@ -15,9 +14,20 @@ const MOST_EXPANSIONS: usize = 1000;
 #[derive(Clone, Copy)]
 pub struct Posting {
     pub unit: u32,
-    pub file: u32,
     pub frequency: f32,
-    pub length: f32,
+}
+
+/// Each part with its share of `postings`, which ascend.
+pub fn by_part<'a>(
+    corpus: &'a Corpus,
+    mut postings: &'a [Posting],
+) -> impl Iterator<Item = (&'a Part<'a>, &'a [Posting])> {
+    corpus.parts.iter().map(move |part| {
+        let end = part.base + part.segment.owners.len() as u32;
+        let own;
+        (own, postings) = postings.split_at(postings.partition_point(|p| p.unit < end));
+        (part, own)
+    })
 }
 
 /// Appends in the order of unit numbers.
@@ -30,34 +40,26 @@ pub fn exact(corpus: &Corpus, text: &str, out: &mut Vec<Posting>) -> Result<()> 
     Ok(())
 }
 
+/// tantivy would count removed units in its statistics until a merge; skipping them here makes an
+/// index that was edited rank exactly like a fresh one.
 fn read(part: &Part, info: &TermInfo, out: &mut Vec<Posting>) -> Result<()> {
-    let words = &part.segment.words;
+    let (segment, base) = (part.segment, part.base);
+    let inverted = &segment.words.inverted;
     let mut blocks =
-        words.inverted.read_block_postings_from_terminfo(info, IndexRecordOption::WithFreqs)?;
+        inverted.read_block_postings_from_terminfo(info, IndexRecordOption::WithFreqs)?;
     out.reserve(info.doc_freq as usize);
     while blocks.block_len() > 0 {
-        for (&doc, &frequency) in blocks.docs().iter().zip(blocks.freqs()) {
-            push(part, doc, frequency, out);
+        let found = blocks.docs().iter().zip(blocks.freqs());
+        let found =
+            found.map(|(&doc, &count)| Posting { unit: base + doc, frequency: count as f32 });
+        if segment.live == segment.owners.len() {
+            out.extend(found);
+        } else {
+            out.extend(found.filter(|posting| segment.is_live(posting.unit - base)));
         }
         blocks.advance();
     }
     Ok(())
-}
-
-/// tantivy would count removed units in its statistics until a merge; skipping them here makes an
-/// index that was edited rank exactly like a fresh one.
-#[inline]
-fn push(part: &Part, doc: u32, frequency: u32, out: &mut Vec<Posting>) {
-    let owner = part.segment.owners[doc as usize];
-    if owner != NOBODY {
-        let length = part.segment.words.columns.lengths[doc as usize].into();
-        out.push(Posting {
-            unit: part.base + doc,
-            file: part.file_base + owner,
-            frequency: frequency as f32,
-            length,
-        });
-    }
 }
 
 /// Words that start with the query's word. Since the index holds stems, "performa" has to be
@@ -169,8 +171,8 @@ pub fn phrase(corpus: &Corpus, terms: &[String], out: &mut Vec<Posting>) -> Resu
                     starts.retain(|start| positions.binary_search(start).is_ok());
                 }
             }
-            if !starts.is_empty() {
-                push(part, doc, starts.len() as u32, out);
+            if !starts.is_empty() && part.segment.is_live(doc) {
+                out.push(Posting { unit: part.base + doc, frequency: starts.len() as f32 });
             }
             doc += 1;
         }

@@ -47,7 +47,7 @@ impl Search<'_> {
         let mut matrix = vec![0.0; SIGNALS.len() * places.len()];
         for (column, &place) in places.iter().enumerate() {
             let (file, unit, index) = (place.file(), place.unit(), place.index_in_file());
-            let of_file = &scores.files[place.file_number() as usize];
+            let file_number = place.file_number() as usize;
             let sibling = |index| {
                 self.corpus
                     .sibling(place, index)
@@ -60,12 +60,12 @@ impl Search<'_> {
             let coverage = held[column].weight / every_term;
             let values: [f32; SIGNALS.len()] = [
                 scores.passages[place.number() as usize] / ideal,
-                of_file.bm25 / file_ideal,
+                scores.files[file_number] / file_ideal,
                 sibling(file.units.len() - 1),
                 index.checked_sub(1).map_or(0.0, sibling),
                 coverage,
                 held[column].occurrences,
-                of_file.terms as f32 / findable.max(1) as f32,
+                scores.file_terms[file_number] as f32 / findable.max(1) as f32,
                 // A lone word stands as close to itself as can be.
                 closeness.as_ref().map_or(coverage, |closeness| closeness[column]),
                 cosine.unwrap_or(f32::NAN),
