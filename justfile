@@ -8,19 +8,20 @@ default:
     @just --list --unsorted
 
 # Install pinned dependencies into .venv, and build recalld into it
-build:
+build $RECALLD_PROFILE="release":
     [ -d .venv ] || uv venv --quiet --python python3 .venv
     uv pip install --quiet --compile-bytecode --requirement requirements-dev.txt
-    uv pip install --quiet --no-deps --no-build-isolation --reinstall-package recalld --editable .
+    MATURIN_PEP517_ARGS="--profile $RECALLD_PROFILE" \
+        uv pip install --quiet --no-deps --no-build-isolation --reinstall-package recalld --editable .
     python -m compileall -q python
 
 # Search an example memory in a scratch home, edit a note, and find the edit
-demo: build
+demo: (build "dev")
     examples/demo.sh
 
 # Run every check
 test *pytest_args: prepare-tests lint
-    cargo test --release --locked --workspace --features python
+    cargo test --locked --workspace --features python
     pytest --numprocesses 3 -ra "$@"
 
 # Run the slow fault tests, and mixed writes and searches for that many minutes
@@ -29,7 +30,7 @@ soak minutes="20": build
 
 [parallel]
 [private]
-prepare-tests: build test-programs
+prepare-tests: (build "dev") test-programs
 
 # Install the programs that tests drive, where that needs no password
 [private]
@@ -85,7 +86,7 @@ lint:
     ruff format --check
     mypy
     cargo fmt --check
-    cargo clippy --release --locked --workspace --all-targets --features python -- --deny warnings
+    cargo clippy --locked --workspace --all-targets --features python -- --deny warnings
 
 # Format all code
 format:

@@ -38,7 +38,8 @@ SCRIPTS.mkdir(parents=True, exist_ok=True)
 
 
 def compile_client() -> str:
-    command = ["cargo", "rustc", "--release", "--locked", "--package", "recall"]
+    profile = os.environ.get("RECALLD_PROFILE", "release")
+    command = ["cargo", "rustc", "--profile", profile, "--locked", "--package", "recall"]
     command += ["--message-format", "json-render-diagnostics"]
     if sys.platform == "linux":
         # Static, so that the same file runs in a container that holds nothing else.
