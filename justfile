@@ -20,8 +20,7 @@ demo: (build "dev")
     examples/demo.sh
 
 # Run every check
-test *pytest_args: prepare-tests lint
-    cargo test --locked --workspace --features python
+test *pytest_args: prepare-tests check
     pytest --numprocesses 3 -ra "$@"
 
 # Run the slow fault tests, and mixed writes and searches for that many minutes
@@ -80,13 +79,22 @@ bench-transcript *options: build
 ollama program="ollama": build
     python benches/ollama_summary.py "$1"
 
-# Run the linters and the type checker
-lint:
+# Run every check but the Python tests
+[parallel]
+check: check-python check-rust
+
+[private]
+check-python:
     ruff check
     ruff format --check
     mypy
+
+# Clippy compiles the tests itself: `cargo clippy` would go through every dependency again.
+[private]
+check-rust:
     cargo fmt --check
-    cargo clippy --locked --workspace --all-targets --features python -- --deny warnings
+    RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=--deny=warnings \
+        cargo test --locked --workspace --features python
 
 # Format all code
 format:
