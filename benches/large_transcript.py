@@ -6,24 +6,19 @@ if a hook reads much more than the new lines.
 
 import argparse
 import json
-import os
 import random
 import statistics
-import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
-import psutil
-
 from recalld import Client
 from recalld.protocol.memory import Hook
+from scratch import Scratch
 
-RECALL = Path(sys.executable).parent / "recall"
 MB = 1_000_000
 MOST_EXTRA_MEMORY = 200 * MB
 MOST_HOOK_READING = 64_000
@@ -67,24 +62,10 @@ class Session:
         return json.dumps(record | {"timestamp": moment, "message": {"content": content}}) + "\n"
 
 
-class Bench:
-    def __init__(self, home: Path) -> None:
-        self.home = home
-        self.env = os.environ | {"HOME": str(home), "RECALLD_HOME": str(home / "recalld")}
-        self.env.pop("RECALLD_SOCKET", None)
-
-    def recall(self, *args: object, stdin: str = "") -> str:
-        command = [RECALL, *map(str, args)]
-        return subprocess.check_output(command, env=self.env, cwd=self.home, input=stdin, text=True)
-
-    def settle(self) -> dict:
-        while (status := json.loads(self.recall("status", "--json")))["pending"]:
-            time.sleep(0.5)
-        return status
-
+class Bench(Scratch):
     def import_cost(self, transcript: Path) -> tuple[float, int]:
         """Seconds, and the daemon's peak memory above its level before, until all is catalogued."""
-        daemon, done = psutil.Process(self.settle()["pid"]), threading.Event()
+        daemon, done = self.daemon, threading.Event()
         samples = [daemon.memory_info().rss]
 
         def sample() -> None:
@@ -93,7 +74,7 @@ class Bench:
 
         threading.Thread(target=sample, daemon=True).start()
         started = time.monotonic()
-        self.recall("import", transcript)
+        self.run("import", transcript)
         seconds = time.monotonic() - started
         while not (self.home / "memory/conversations/index.md").exists():
             time.sleep(0.5)
@@ -108,7 +89,7 @@ class Bench:
             session.grow(1, 0.1)
             self.settle()
             started = time.monotonic()
-            self.recall("hook", "stop", stdin=json.dumps({"transcript_path": str(session.path)}))
+            self.run("hook", "stop", stdin=json.dumps({"transcript_path": str(session.path)}))
             seconds.append(time.monotonic() - started)
         return statistics.median(seconds)
 
@@ -123,9 +104,8 @@ class Bench:
 
         before = session.path.stat().st_size
         session.grow(1, 0.1)
-        (socket,) = self.home.glob("recalld/state/run/*.sock")
         given = {"transcript_path": str(session.path), "cwd": str(self.home)}
-        Counting(socket=socket).call(Hook("stop", given))
+        Counting(socket=self.instance.socket).call(Hook("stop", given))
         return session.path.stat().st_size - before, sum(asked)
 
 
@@ -135,24 +115,18 @@ def main() -> int:
     parser.add_argument("--speech", type=float, default=0.1, help="the share that is archived")
     parser.add_argument("--unindexed", action="store_true", help="measure without indexing")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="rd", dir="/tmp") as scratch:
-        bench = Bench(Path(scratch))
+    ignoring = '[collections.memory]\npath = "~/memory"\nignore = ["conversations/**"]\n'
+    with Bench(ignoring if options.unindexed else "") as bench:
         large, small = Session(bench.home / "large.jsonl"), Session(bench.home / "small.jsonl")
         large.grow(options.megabytes * MB, options.speech)
-        if options.unindexed:
-            (bench.home / "recalld").mkdir()
-            ignoring = '[collections.memory]\npath = "~/memory"\nignore = ["conversations/**"]\n'
-            (bench.home / "recalld/config.toml").write_text(ignoring)
-        try:
-            bench.recall("init", bench.home / "memory")
-            bench.recall("embed")
-            seconds, memory = bench.import_cost(large.path)
-            small_hook = bench.hook_seconds(small)
-            large_hook = bench.hook_seconds(large)
-            new, read = bench.hook_reading(large)
-            model = bench.settle()["model"]["active"]
-        finally:
-            bench.recall("daemon", "stop")
+        bench.run("init", bench.home / "memory")
+        bench.run("embed")
+        bench.settle()
+        seconds, memory = bench.import_cost(large.path)
+        small_hook = bench.hook_seconds(small)
+        large_hook = bench.hook_seconds(large)
+        new, read = bench.hook_reading(large)
+        model = bench.settle()["model"]["active"]
         kept = sum(file.stat().st_size for file in bench.home.glob("memory/conversations/*.md"))
         print(
             f"Transcript: {large.path.stat().st_size / MB:.0f} MB, archived as {kept / MB:.0f} MB"

@@ -56,9 +56,10 @@ class Scratch:
         self.run("daemon", "stop")
         shutil.rmtree(self.home)
 
-    def run(self, *args: object) -> str:
+    def run(self, *args: object, stdin: str = "") -> str:
+        command = [RECALL, *map(str, args)]
         done = subprocess.run(
-            [RECALL, *map(str, args)], env=self.env, capture_output=True, text=True
+            command, env=self.env, cwd=self.home, input=stdin, capture_output=True, text=True
         )
         if done.returncode:
             raise SystemExit(f"recall {args[0]} failed: {done.stderr}")
