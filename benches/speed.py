@@ -35,7 +35,8 @@ BUILDS = 3
 PEER_SEARCHES = 25
 PEER_EDITS = 5
 WRITES_PER_SECOND = 20
-IDLE_SECONDS = 30
+IDLE_SECONDS = 120
+"""Long enough to hold the periodic sweeps in their true proportion."""
 
 
 class Contest:

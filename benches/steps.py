@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from statistics import median
 from typing import Any
 from unittest import mock
 
@@ -21,13 +20,11 @@ from recalld.search import retrieval
 from recalld.search.ranking import Ranking
 from recalld.server.listener import Listener
 from recalld.service import Service
-from recalld.sync.tracked import Tracked
 from scratch import RECALL, Scratch
 
 BUILD = {
     "Walk the folders": [(_core.Shard, "scan")],
     "Read, hash, chunk, and index the words": [(_core.Shard, "absorb")],
-    "Embed": [(Tracked, "embed")],
 }
 SEARCH = {
     "Cookie barrier and root check": [(retrieval, "fresh_targets")],
@@ -65,26 +62,29 @@ def timing(steps: dict[str, list[tuple[Any, str]]]) -> Iterator[Counter[str]]:
 
 def report(scratch: Scratch, questions: list[str]) -> None:
     searches = [["search", "--json", question] for question in questions * 10]
-    whole = sum(run_process([RECALL, *words], scratch.env).seconds for words in searches)
-    empty = median(run_process(["true"], {}).seconds for _ in range(100)) * len(searches)
+    scratch.run("daemon", "start")
+    # The daemon answers `--version`, with next to no work.
+    commands = ["true"], [RECALL, "--version"]
+    turns = [[run_process(each, scratch.env).seconds for each in commands] for _ in searches]
+    empty, round_trip = map(sum, zip(*turns, strict=True))
     scratch.run("daemon", "stop")
     shutil.rmtree(scratch.instance.index_dir)
     with mock.patch.dict("os.environ", scratch.env):
         search = _run_here(scratch, searches)
     search["Parse the command, and write JSON"] = search.pop("rest")
     search["Start and end any process"] = empty
-    search["The client, the socket and thread hand-over"] = whole - search.total()
+    search["The client, the socket and thread hand-over"] = round_trip - empty
     _print("Steps of a search, mean", search, len(searches))
 
 
 def _run_here(scratch: Scratch, searches: list[list[str]]) -> Counter[str]:
     config = ConfigStore(scratch.instance.config_file)
     service = Service(scratch.instance, config, Listener(lambda *_: None))
+    call = Call(service, service.world.owner, Nobody())
     with timing(BUILD) as build:
         service.start()
-        call = Call(service, service.world.owner, Nobody())
         call.run(Embed())
-    build["Load the model, and the rest"] = build.pop("rest")
+    build["Embed, on several threads, and load the model"] = build.pop("rest")
     _print("Steps of a first build", build, 1)
     while any(map(service.library.upkeep.is_pending, service.library.all)):
         time.sleep(0.5)

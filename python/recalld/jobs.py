@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 Job = Callable[["Service"], None]
 
+SLACK_SECONDS = 0.1
+
 _JOBS: list[tuple[Job, float]] = []
 
 
@@ -31,10 +33,11 @@ def every(seconds: float) -> Callable[[Job], Job]:
 def run_jobs(service: Service, stopping: threading.Event) -> None:
     due = {job: time.monotonic() + min(seconds, 1.0) for job, seconds in _JOBS}
     while due and not stopping.wait(max(0.0, min(due.values()) - time.monotonic())):
+        now = time.monotonic()  # The same for all, so that jobs share their wake-ups.
         for job, seconds in _JOBS:
-            if due[job] <= time.monotonic():
+            if due[job] <= now + SLACK_SECONDS:
                 try:
                     job(service)
                 except Exception:
                     log.exception("background job %s failed", job.__name__)
-                due[job] = time.monotonic() + seconds
+                due[job] = now + seconds

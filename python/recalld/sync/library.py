@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 0.5
 WATCH_SECONDS = 1.0
 IDLE_SECONDS = 10.0
-SWEEP_CPU_SHARE = 0.001
+CHEAP_SWEEP_SECONDS = 0.03
+"""A sweep that takes longer is repeated that much less often."""
 LONG_BUILD_FILES = 5000
 MOST_WATCHES_PER_GROUP = 2000
 """A group with more folders is swept, so that it cannot use up everyone's watches and time."""
@@ -181,7 +182,7 @@ class Library:
         self.events.cover([tracked for tracked in self.all if self._is_to_watch(tracked)])
         now = time.time()
         for tracked in self.all:
-            pause = max(self._config.sweep_seconds, tracked.sweep_cost / SWEEP_CPU_SHARE)
+            pause = self._config.sweep_seconds * max(1.0, tracked.sweep_cost / CHEAP_SWEEP_SECONDS)
             if not tracked.is_behind and abs(now - tracked.last_sweep) > pause:
                 tracked.check_root()
                 tracked.marks.add([ROOT])
