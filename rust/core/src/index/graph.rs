@@ -2,6 +2,8 @@
 //!
 //! It is built once and only read afterwards. Removal is a filter, so churn cannot wear it out.
 
+use std::ops::RangeInclusive;
+
 use anyhow::Result;
 use parking_lot::Mutex;
 use tantivy::directory::OwnedBytes;
@@ -11,7 +13,9 @@ use super::vectors::{UNIT, dot};
 
 const CONNECTIVITY: usize = 12;
 const EXPANSION_ADD: usize = 128;
-const EXPANSION_SEARCH: usize = 256;
+/// A search keeps this many times as many nodes in view as it is asked for.
+const EXPANSION_PER_HIT: usize = 8;
+const EXPANSION_SEARCH: RangeInclusive<usize> = 256..=1024;
 
 pub struct Graph {
     // Declared, and so dropped, before the bytes that it points into.
@@ -43,7 +47,6 @@ impl Graph {
         // SAFETY: the bytes never move or change, and outlive the index.
         unsafe { index.view_from_buffer(&bytes)? };
         use_our_metric(&mut index, dimensions);
-        index.change_expansion_search(EXPANSION_SEARCH);
         Ok(Self { index, dimensions, turn: Mutex::new(()), _bytes: bytes })
     }
 
@@ -67,6 +70,8 @@ impl Graph {
         wanted: impl Fn(u32) -> bool,
     ) -> Result<Vec<(u32, f32)>> {
         let _turn = self.turn.lock();
+        let (least, most) = EXPANSION_SEARCH.into_inner();
+        self.index.change_expansion_search((EXPANSION_PER_HIT * count).clamp(least, most));
         let found = self.index.filtered_search(signed(query), count, |key| wanted(key as u32))?;
         Ok(found.keys.iter().zip(found.distances).map(|(&key, d)| (key as u32, 1.0 - d)).collect())
     }
@@ -79,7 +84,7 @@ fn empty(dimensions: usize) -> Result<Index> {
         quantization: ScalarKind::I8,
         connectivity: CONNECTIVITY,
         expansion_add: EXPANSION_ADD,
-        expansion_search: EXPANSION_SEARCH,
+        expansion_search: *EXPANSION_SEARCH.start(),
         multi: false,
     })?)
 }
