@@ -36,7 +36,7 @@ PEER_SEARCHES = 25
 PEER_EDITS = 5
 WRITES_PER_SECOND = 20
 IDLE_SECONDS = 120
-"""Long enough to hold the periodic sweeps in their true proportion."""
+"""Two sweeps of a small folder. A large one is swept less often, so runs differ."""
 
 
 class Contest:
