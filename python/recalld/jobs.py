@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 Job = Callable[["Service"], None]
 
 SLACK_SECONDS = 0.1
+"""A job runs up to this early, to share another's wake-up."""
 
 _JOBS: list[tuple[Job, float]] = []
 
@@ -33,7 +34,7 @@ def every(seconds: float) -> Callable[[Job], Job]:
 def run_jobs(service: Service, stopping: threading.Event) -> None:
     due = {job: time.monotonic() + min(seconds, 1.0) for job, seconds in _JOBS}
     while due and not stopping.wait(max(0.0, min(due.values()) - time.monotonic())):
-        now = time.monotonic()  # The same for all, so that jobs share their wake-ups.
+        now = time.monotonic()
         for job, seconds in _JOBS:
             if due[job] <= now + SLACK_SECONDS:
                 try:
