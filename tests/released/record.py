@@ -74,13 +74,13 @@ PROFILE = """\
 ## Facts
 
 - Dana keeps bees on the roof.
-- The shed code is on the calendar.
 - Dana rides a green bicycle.
 - The cellar floods in March.
 
 ## Tools
 
 - The spade hangs by the door.
+- The shed code is on the calendar.
 """
 NOON = datetime(2026, 2, 26, 12, tzinfo=UTC)
 
