@@ -37,6 +37,26 @@ class Note:
 def chunk(text: str) -> Note:
     """`text` must have line feeds only."""
 
+@final
+class Outline:
+    """Lines count from 0, and an end is the line after the last."""
+
+    fields: dict[str, str]
+    is_private: bool
+    body: int
+    headings: list[tuple[int, int, int, str]]
+    """Start, end, level, and the title as written."""
+    facts: list[tuple[int, int]]
+
+def outline(text: str) -> Outline:
+    """`text` must have line feeds only."""
+
+def is_private(text: str) -> bool:
+    """Whether the frontmatter marks it so, or may be meant to."""
+
+def nfkc(text: str) -> str:
+    """`unicodedata.normalize` takes quadratic time on a long run of combining marks."""
+
 def decode(data: bytes) -> str | None:
     """The text that the index sees; None for binary data."""
 
@@ -88,8 +108,12 @@ class Shard:
         fence: Path | None,
         largest_file: int,
     ) -> Shard: ...
-    def scan(self, paths: Sequence[str]) -> tuple[list[str], int]:
-        """Queues what differs. Returns the folders walked and the length of the queue."""
+    def scan(self, paths: Sequence[str]) -> tuple[list[str], list[str], int]:
+        """Queues what differs. Returns the folders, the hard-linked files, the queue's length."""
+    def differing(self, files: Sequence[str]) -> list[str]:
+        """Those that are not on disk as the index has them, by `stat`."""
+    def unread(self) -> list[str]:
+        """Where a failed read may have left the index behind the disk."""
     def absorb(self, budget: int) -> tuple[int, int, int, int, int]:
         """Files new, updated, removed and still queued, and the segments added."""
     def begin_embedding(self, model: str, dimensions: int, largest: int) -> Embedding | None: ...

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
+from recalld.config.parse import is_group_name
 from recalld.config.schema import CollectionConfig, Config
+from recalld.days import follow_time_zone
 from recalld.errors import NotFound
 from recalld.files.stamps import identity_of, stamp_of
 from recalld.groups import discovery
@@ -19,6 +23,8 @@ from recalld.scope import GLOBAL, MEMORY, Collection, Right, Scope, Source, grou
 DEFAULT_COLLECTION = CollectionConfig("~/memory")
 _NOT_GROUP_MEMORY = ("logs/**",)
 _MOST_LINKS = 40
+
+T = TypeVar("T")
 
 
 def resolve(path: str) -> Path:
@@ -46,6 +52,29 @@ def configured_collections(instance: Instance, config: Config) -> dict[str, Coll
     return ({MEMORY: DEFAULT_COLLECTION} if implied else {}) | config.collections
 
 
+@dataclass
+class Visits:
+    """Folders that were only read. They are watched until the daemon stops, and never saved."""
+
+    collections: dict[str, CollectionConfig] = field(default_factory=dict)
+    groups_path: str | None = None
+
+    def drop_configured(
+        self, configured: dict[str, CollectionConfig], groups_path: str | None
+    ) -> None:
+        if groups_path is not None:
+            self.groups_path = None
+        for name, visited in list(self.collections.items()):
+            same = (c for c in configured.values() if c.pattern == visited.pattern)
+            is_reserved = bool(groups_path or self.groups_path) and is_group_name(name)
+            if (
+                is_reserved
+                or name in configured
+                or any(resolve(c.path) == resolve(visited.path) for c in same)
+            ):
+                self.collections.pop(name, None)
+
+
 @dataclass(frozen=True)
 class Facts:
     """What the disk adds to the config."""
@@ -55,26 +84,49 @@ class Facts:
     groups: tuple[str, ...] = ()
     mains: frozenset[str] = frozenset()
     global_is_deleted: bool = False
+    faults: tuple[str, ...] = ()
+    """What could not be read. The last good answer stands in for it."""
+    visits: Visits = field(default_factory=Visits, compare=False)
 
     @classmethod
-    def gather(cls, instance: Instance, config: Config) -> Facts:
+    def gather(cls, instance: Instance, config: Config, previous: Facts | None = None) -> Facts:
+        visits = previous.visits if previous else Visits()
         configured = configured_collections(instance, config)
-        if config.groups.path is None:
-            return cls({name: resolve(each.path) for name, each in configured.items()})
-        folder = resolve(config.groups.path)
+        visits.drop_configured(configured, config.groups.path)
+        configured = configured | visits.collections
+        groups_path = config.groups.path or visits.groups_path
+        if groups_path is None:
+            roots = {name: resolve(each.path) for name, each in configured.items()}
+            return cls(roots, visits=visits)
+        folder = resolve(groups_path)
         roots = {name: _resolve_up_to(folder, each.path) for name, each in configured.items()}
-        mains = (
-            frozenset([config.groups.main]) if config.groups.main else discovery.main_groups(folder)
-        )
-        groups = discovery.list_groups(folder)
-        return cls(roots, folder, groups, mains, discovery.deletes_global_folder(folder))
+        known = previous if previous and previous.groups_dir == folder else None
+        last, faults = known or cls({}), []
+
+        def read_or_keep(read: Callable[[Path], T], kept: T) -> T:
+            try:
+                return read(folder)
+            except OSError as error:
+                faults.append(f"Cannot read {error.filename}: {error.strerror}")
+                return kept
+
+        if config.groups.main:
+            mains = frozenset([config.groups.main])
+        else:
+            # A locked database is worth waiting for only when there is no earlier answer.
+            main_groups = partial(discovery.main_groups, wait_seconds=0 if known else 1)
+            mains = read_or_keep(main_groups, last.mains)
+        groups = read_or_keep(discovery.list_groups, last.groups)
+        global_is_deleted = read_or_keep(discovery.deletes_global_folder, last.global_is_deleted)
+        return cls(roots, folder, groups, mains, global_is_deleted, tuple(faults), visits)
 
 
 class World:
     def __init__(self, instance: Instance, config: Config, facts: Facts) -> None:
         self.config, self.facts = config, facts
         self._durable_global = resolve(str(instance.data_dir / "global"))
-        self.configured = configured_collections(instance, config)
+        known = facts.visits.collections | configured_collections(instance, config)
+        self.configured = {name: known[name] for name in facts.roots if name in known}
         self.collections = {c.name: c for c in (*self._ordinary(), *self._of_groups())}
         names = frozenset(self.collections)
         self.owner = Scope(self.collections, names, frozenset(Right), host_paths=True)
@@ -83,9 +135,10 @@ class World:
         self._links = [path for name, path in spelled.items() if path != facts.roots[name]]
 
     def stamp(self) -> object:
-        """Changes when a group comes or goes, or a root that is a link leads elsewhere."""
+        """Changes with the groups, with the target of a root that is a link, and with the zone."""
         groups_dir = self.facts.groups_dir
-        return groups_dir and stamp_of(groups_dir), [identity_of(path) for path in self._links]
+        targets = [identity_of(path) for path in self._links]
+        return groups_dir and stamp_of(groups_dir), targets, follow_time_zone()
 
     def group_scope(self, group: str) -> Scope:
         if scope := self._group_scopes.get(group):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from recalld.sync.marks import ROOT, Marks
-from recalld.sync.mounts import file_system
+from recalld.sync.mounts import mounts_of, parse_table
 
 
 def watching(*folders):
@@ -38,6 +38,14 @@ def test_a_displaced_folder_loses_the_watches_below_it_only():
 
 
 def test_the_innermost_mount_names_the_file_system():
-    table = "/dev/a / ext4 rw 0 0\nhost:/x /mnt/my\\040notes nfs4 rw 0 0\n"
-    assert file_system(Path("/mnt/my notes/sub"), table) == "nfs4"
-    assert file_system(Path("/mnt/my notes2"), table) == "ext4"
+    table = parse_table(
+        "20 1 8:1 / / rw shared:1 - ext4 /dev/a rw\n"
+        "21 20 0:40 / /mnt/my\\040notes rw - nfs4 host:/x rw\n"
+    )
+
+    def file_systems(folder):
+        return [mount.file_system for mount in mounts_of(Path(folder), table)]
+
+    assert file_systems("/mnt/my notes/sub") == file_systems("/mnt/my notes") == ["nfs4"]
+    assert file_systems("/mnt/my notes2") == ["ext4"]
+    assert file_systems("/mnt") == ["ext4", "nfs4"]

@@ -5,7 +5,7 @@ import re
 
 from recalld.api.call import Call, operation
 from recalld.days import from_day_number
-from recalld.errors import InvalidRequest, NotFound
+from recalld.errors import InvalidRequest, NotFound, Unavailable
 from recalld.files.text import decode
 from recalld.protocol.find import (
     MOST_RESULTS,
@@ -21,7 +21,7 @@ from recalld.protocol.find import (
 from recalld.scope import Right
 from recalld.search.engine import search
 from recalld.search.lookup import LONGEST_REFERENCE, Found, Lookup, is_list
-from recalld.search.target import context_of, fresh_targets, split_uri
+from recalld.search.target import complete_targets, context_of, split_uri, targets_of
 
 MOST_BYTES_AT_ONCE = 48 << 20
 MOST_NAMES = 200
@@ -97,7 +97,11 @@ def multi_get(call: Call, request: MultiGet) -> Documents:
 @operation(ListFiles, Right.READ)
 def list_files(call: Call, request: ListFiles) -> Files:
     name, prefix = split_uri(request.prefix)
-    targets, _ = fresh_targets(call, [call.scope.collection(name)])
+    collection = call.scope.collection(name)
+    targets, _ = complete_targets(call, [collection])
+    for target in targets_of(call, [collection]):
+        if target.tracked.fault:
+            raise Unavailable(f"{name} cannot be read; see `recall status`")
     entries = []
     for target in targets:
         for file in target.files():

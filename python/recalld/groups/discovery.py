@@ -1,5 +1,9 @@
-"""Which groups a NanoClaw `groups/` folder holds, and which of them is main."""
+"""Which groups a NanoClaw `groups/` folder holds, and which of them is main.
 
+A read that fails raises, since an empty answer would take groups and their rights away.
+"""
+
+import errno
 import os
 import re
 import sqlite3
@@ -16,21 +20,25 @@ def list_groups(folder: Path) -> tuple[str, ...]:
     try:
         with os.scandir(folder) as entries:
             names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         return ()
     return tuple(sorted(n for n in names if GROUP_NAME.fullmatch(n) and n.lower() != GLOBAL))
 
 
-def main_groups(folder: Path) -> frozenset[str]:
+def main_groups(folder: Path, wait_seconds: float) -> frozenset[str]:
     """By NanoClaw 1.x's database. Later versions have no main group."""
     database = folder.parent / "store" / "messages.db"
-    if not database.is_file():
-        return frozenset()
     try:
-        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=1)) as db:
+        database.stat()
+        address = f"{database.as_uri()}?mode=ro"
+        with closing(sqlite3.connect(address, uri=True, timeout=wait_seconds)) as db:
             rows = db.execute("SELECT folder FROM registered_groups WHERE is_main = 1").fetchall()
-    except sqlite3.Error:
+    except (FileNotFoundError, NotADirectoryError):
         return frozenset()
+    except sqlite3.Error as error:
+        if str(error).startswith(("no such table", "no such column")):
+            return frozenset()
+        raise OSError(errno.EIO, str(error), str(database)) from None
     return frozenset(str(name) for (name,) in rows)
 
 
@@ -39,7 +47,7 @@ def deletes_global_folder(folder: Path) -> bool:
     checkout = folder.parent
     try:
         package = (checkout / "package.json").read_text(errors="replace")
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         package = ""
     version = re.search(r'"version"\s*:\s*"(\d+)\.', package)
     return (checkout / "data" / "v2.db").exists() or (version is not None and int(version[1]) >= 2)

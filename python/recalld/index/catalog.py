@@ -14,7 +14,7 @@ from recalld.instance import make_private_dir
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Raise it whenever chunking, analysis or a stored layout changes. The index then rebuilds."""
 
 _SCHEMA = """

@@ -90,8 +90,11 @@ def nanoclaw_layout(folder: Folder, is_version_2: bool) -> Layout:
         with open(folder.open(NANOCLAW.long_term), "rb") as file:
             is_composed = is_generated(decode(file.read(256)))
         is_authored = not is_composed
-    except OSError:
+    except FileNotFoundError:
         is_composed = is_authored = False
+    except OSError:
+        # It is there, so reading it will say what is wrong, where another file would hide that.
+        is_composed, is_authored = False, True
     has_local = folder.stat(NANOCLAW_2_0.long_term) is not None
     # 2.0 renames an authored CLAUDE.md, but only while there is no CLAUDE.local.md.
     if is_authored and not (is_version_2 and has_local):

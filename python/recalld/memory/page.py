@@ -1,22 +1,20 @@
-"""As much of a markdown file's structure as it takes to add or remove a fact."""
+"""As much of a markdown file's structure as it takes to add or remove a fact.
+
+The core reads the structure, as it does for the index. This is a view of that by lines.
+"""
 
 import errno
 import re
-import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from recalld import _core
 from recalld.files.text import split_lines
 
 MOST_LINES = 500_000
 
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,9}[.)])\s+")
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?")
-_UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*")
-_RULE = re.compile(r"[\s|:*_=-]*")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _STAMP = re.compile(
     r"[\[(*]*(?:\d{4}-\d\d-\d\d(?: \d\d:\d\d)?[\])*]*(?::| —| -)|\d\d:\d\d -)\**\s+"
 )
@@ -55,7 +53,8 @@ def without_stamp(text: str) -> str:
 def comparable(text: str) -> str:
     """Equal for two spellings of the same words."""
     lines = (without_stamp(without_marker(line)) for line in text.split("\n"))
-    plain = unicodedata.normalize("NFKC", " ".join(lines)).casefold().replace("’", "'")
+    joined = " ".join(lines)
+    plain = (joined if joined.isascii() else _core.nfkc(joined)).casefold().replace("’", "'")
     return " ".join(plain.split()).rstrip(".。")
 
 
@@ -71,10 +70,9 @@ class Page:
             raise OSError(errno.EFBIG, f"A memory file has at most {MOST_LINES:,} lines")
         self.text = text
         self.lines = split_lines(text)
-        self.fields, self.body = _frontmatter(self.lines)
-        self.headings: list[Heading] = []
-        self._prose: list[int] = []
-        self._scan()
+        self._outline = outline = _core.outline(text)
+        self.fields, self.body, self.is_private = outline.fields, outline.body, outline.is_private
+        self.headings = [Heading(*heading) for heading in outline.headings]
 
     @property
     def contract(self) -> str | None:
@@ -82,15 +80,16 @@ class Page:
 
     @cached_property
     def facts(self) -> list[Fact]:
-        found: list[Fact] = []
-        for start in self._prose:
-            line = self.lines[start]
-            if (found and start < found[-1].end) or _RULE.fullmatch(line):
-                continue
-            end = self._item_end(start) if _ITEM.match(line) else start + 1
-            more = (each.strip() for each in self.lines[start + 1 : end])
-            found.append(Fact(start, end, "\n".join((without_marker(line).rstrip(), *more))))
+        found = []
+        for start, end in self._fact_ends.items():
+            more = (line.strip() for line in self.lines[start + 1 : end])
+            text = "\n".join((without_marker(self.lines[start]).rstrip(), *more))
+            found.append(Fact(start, end, text))
         return found
+
+    @cached_property
+    def _fact_ends(self) -> dict[int, int]:
+        return dict(self._outline.facts)
 
     def heading(self, title: str) -> Heading | None:
         wanted = _title_key(title)
@@ -108,7 +107,7 @@ class Page:
         opening = comparable(self.lines[start])
         if not any(spelling.startswith(opening) for spelling in spellings):
             return None
-        whole_item = self._item_end(start) if _ITEM.match(self.lines[start]) else start + 1
+        whole_item = self._fact_ends.get(start, start + 1)
         for end in dict.fromkeys((whole_item, max(whole_item, start + text.count("\n") + 1))):
             if comparable("\n".join(self.lines[start:end])) in spellings:
                 return min(end, len(self.lines))
@@ -135,96 +134,6 @@ class Page:
         lacks_last_end = end < len(self.lines) and not self.text.endswith("\n")
         return text[:-1] if lacks_last_end else text
 
-    def _item_end(self, start: int) -> int:
-        """Indented lines belong to an item, up to the first item within it."""
-        end = start + 1
-        indent = len(self.lines[start]) - len(self.lines[start].lstrip())
-        for number in range(start + 1, len(self.lines)):
-            line = self.lines[number]
-            if line.strip():
-                if _ITEM.match(line) or not line[: indent + 1].isspace():
-                    break
-                end = number + 1
-        return end
-
-    def _scan(self) -> None:
-        for number, line in self._visible():
-            follows_prose = self._prose[-1:] == [number - 1]
-            found = _HEADING.fullmatch(line)
-            if found and (line[0] == "#" or number not in self._listed):
-                title = re.sub(r" #+$", "", (found[2] or "").strip()).strip()
-                self.headings.append(Heading(number, number + 1, len(found[1]), title))
-            elif follows_prose and _UNDERLINE.fullmatch(line) and self._stands_alone(number - 1):
-                level, title = 1 if "=" in line else 2, self.lines[self._prose.pop()].strip()
-                self.headings.append(Heading(number - 1, number + 1, level, title))
-            else:
-                self._prose.append(number)
-
-    @cached_property
-    def _listed(self) -> set[int]:
-        """The lines of list items."""
-        listed = set()
-        for number, line in enumerate(self.lines):
-            if _ITEM.match(line) or (number - 1 in listed and not line[:1].strip()):
-                listed.add(number)
-        return listed
-
-    def _stands_alone(self, number: int) -> bool:
-        line = self.lines[number]
-        is_first = self._prose[-2:-1] != [number - 1]
-        return is_first and not (_ITEM.match(line) or line[0].isspace())
-
-    def _visible(self) -> Iterator[tuple[int, str]]:
-        """Lines with text, outside code and comments. One that never closes hides nothing."""
-        never_closed: set[str] = set()
-        resume = self.body
-        for number, line in enumerate(self.lines):
-            if number < resume or not (bare := line.lstrip()):
-                continue
-            fence = _FENCE.match(line) if bare[0] in "`~" else None
-            closer = fence[1] if fence else "-->" if bare.startswith("<!--") else None
-            if closer is not None and closer not in never_closed:
-                if (last := self._closing_line(number, closer)) is not None:
-                    resume = last + 1
-                    continue
-                if not line[0].isspace():
-                    never_closed.add(closer)
-            yield number, line
-
-    def _closing_line(self, start: int, closer: str) -> int | None:
-        is_nested = self.lines[start][0].isspace()
-        for number in range(start if closer == "-->" else start + 1, len(self.lines)):
-            line = self.lines[number]
-            if closer in line and (closer == "-->" or not line.strip().strip(closer[0])):
-                return number
-            if is_nested and line[:1].strip():
-                return number - 1
-        return len(self.lines) - 1 if is_nested else None
-
 
 def _title_key(title: str) -> str:
     return " ".join(title.strip("#*_: \t").casefold().split())
-
-
-def _frontmatter(lines: list[str]) -> tuple[dict[str, str], int]:
-    """clawlike's is not YAML: a value is the rest of its line, colons and quotes included."""
-    first = next((number for number, line in enumerate(lines) if line.strip()), 0)
-    if not lines or lines[first].rstrip() != "---":
-        return {}, 0
-    fields: dict[str, str] = {}
-    key = None
-    for number in range(first + 1, min(len(lines), 200)):
-        line = lines[number]
-        if line.rstrip() in ("---", "..."):
-            return ({k: _unquoted(v) for k, v in fields.items()}, number + 1) if fields else ({}, 0)
-        if found := re.match(r"([\w-]+)\s*:(.*)", line):
-            key = found[1].lower()
-            fields[key] = re.sub(r"^[>|][+-]?$", "", found[2].strip())
-        elif key and line[:1].isspace():
-            fields[key] = f"{fields[key]} {line.strip()}".strip()
-    return {}, 0
-
-
-def _unquoted(value: str) -> str:
-    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-    return value[1:-1] if is_quoted else value

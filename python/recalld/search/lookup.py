@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from recalld import _core
 from recalld.api.call import Call
 from recalld.errors import InvalidRequest, NotFound
-from recalld.search.target import Target, fresh_targets, split_uri
+from recalld.search.target import Target, complete_targets, fresh_targets, split_uri
 
 LONGEST_REFERENCE = 4096
 MOST_SUGGESTIONS = 3
@@ -48,7 +48,8 @@ class Lookup:
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self._targets, _ = fresh_targets(call, call.scope.select(()))
+        self._targets, self.warnings = fresh_targets(call, call.scope.select(()))
+        self._is_complete = not self.warnings
 
     def find_exactly(self, reference: str) -> Found | None:
         """Unlike `find`, it never lists every file."""
@@ -57,7 +58,10 @@ class Lookup:
         for spelling in dict.fromkeys((reference, unquote(reference))):
             if found := next(self._exact(spelling), None):
                 return found
-        return None
+        if self._is_complete:
+            return None
+        self._complete()
+        return self.find_exactly(reference)
 
     def find(self, reference: str) -> Found | None:
         """Also by docid, by the end of its path, and in another letter case or Unicode form."""
@@ -84,7 +88,8 @@ class Lookup:
         close = difflib.get_close_matches(wanted, names[:MOST_COMPARED], MOST_SUGGESTIONS, 0.75)
         suggestions = "".join(f"\n  qmd://{by_name[name][0].name}" for name in close)
         hint = f"\nSimilar files:{suggestions}" if suggestions else ""
-        return NotFound(f"Document not found: {reference}{hint}")
+        doubts = "".join(f"\n{warning}" for warning in self.warnings)
+        return NotFound(f"Document not found: {reference}{doubts}{hint}")
 
     def glob(self, pattern: str) -> list[Found]:
         try:
@@ -100,7 +105,14 @@ class Lookup:
 
     @cached_property
     def everything(self) -> list[Found]:
+        self._complete()
         return [Found(target, file) for target in self._targets for file in target.files()]
+
+    def _complete(self) -> None:
+        """A file that a build has yet to reach is not missing."""
+        if not self._is_complete:
+            self._targets, self.warnings = complete_targets(self._call, self._call.scope.select(()))
+            self._is_complete = True
 
     @cached_property
     def _by_file_name(self) -> dict[str, list[Found]]:

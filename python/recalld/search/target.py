@@ -35,6 +35,16 @@ def fresh_targets(call: Call, collections: Iterable[Collection]) -> tuple[list[T
     return [target for target in targets if target.tracked.is_present], warnings
 
 
+def complete_targets(call: Call, collections: list[Collection]) -> tuple[list[Target], list[str]]:
+    """Like `fresh_targets`, but waits for a build, for an answer that says what is not there."""
+    targets, warnings = fresh_targets(call, collections)
+    everything = [target.tracked for target in targets_of(call, collections)]
+    if warnings and any(tracked.is_behind for tracked in everything):
+        call.service.library.complete(everything, call.peer.progress)
+        return fresh_targets(call, collections)
+    return targets, warnings
+
+
 def context_of(call: Call, target: Target, relative: str) -> str | None:
     """The owner's descriptions that apply to a file, from the most general on."""
     config = call.service.config

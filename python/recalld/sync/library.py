@@ -2,12 +2,12 @@
 
 import logging
 import shutil
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 
 from recalld.config.schema import SyncConfig
+from recalld.days import follow_time_zone
 from recalld.index.catalog import Catalog
 from recalld.instance import Instance
 from recalld.models.keeper import ModelKeeper
@@ -16,7 +16,7 @@ from recalld.protocol.base import Progress
 from recalld.scope import Collection, Source
 from recalld.sync.events import Events
 from recalld.sync.marks import ROOT
-from recalld.sync.mounts import delivers_events
+from recalld.sync.mounts import MountTable, mounts_of
 from recalld.sync.tracked import Tracked, shard_key
 from recalld.sync.upkeep import Upkeep
 from recalld.sync.watcher import cookie_folder
@@ -46,6 +46,8 @@ class Library:
         self._config = SyncConfig()
         self._by_source: dict[Source, Tracked] = {}
         self._swept: set[Tracked] = set()
+        self._mount_table, self._zone = MountTable(), follow_time_zone()
+        self._surroundings_lock = threading.Lock()
         self._needs_pruning = self._upkeep_is_idle = False
         self._stopping = threading.Event()
         self._wake_indexer = threading.Event()
@@ -62,8 +64,10 @@ class Library:
                 known[key] = Tracked(source, self.catalog, self._models, self._wake_indexer.set)
             by_source[source] = known[key]
         everything = list(dict.fromkeys(by_source.values()))
-        self._swept = {t for t in everything if not _trusts_events(t.source, config)}
-        self._by_source, self.all, self._config = by_source, everything, config
+        with self._surroundings_lock:
+            self._config = config
+            self._follow_mounts(everything)
+            self._by_source, self.all = by_source, everything
         self._needs_pruning = True
         self._wake_indexer.set()
 
@@ -92,6 +96,10 @@ class Library:
             warnings.append(f"Still indexing{left}; this answer may miss recent changes")
         if any(tracked.fault for tracked in wanted):
             warnings.append("A collection cannot be read and is left out; see `recall status`")
+        if any(tracked.unread for tracked in wanted):
+            warnings.append(
+                "Some files cannot be read, so this answer may be out of date; see `recall status`"
+            )
         return warnings
 
     def complete(self, wanted: Sequence[Tracked], report: Callable[[Progress], None]) -> None:
@@ -121,12 +129,30 @@ class Library:
             self.upkeep.save_if_changed(tracked)
 
     def _mark(self, wanted: Sequence[Tracked]) -> list[int]:
+        self._check_surroundings()
         self.events.barrier()
         for tracked in wanted:
             tracked.check_root()
             if tracked in self._swept:
                 tracked.marks.add([ROOT])
+            else:
+                tracked.check_silent_paths()
         return [tracked.marks.ticket_for_now() for tracked in wanted]
+
+    def _check_surroundings(self) -> None:
+        """Mounts and the time zone change what the index should say, and send no file event."""
+        with self._surroundings_lock:
+            if self._mount_table.reload_if_changed():
+                self._follow_mounts(self.all)
+            if (zone := follow_time_zone()) != self._zone:
+                self._zone = zone
+                for tracked in self.all:
+                    tracked.marks.add([ROOT])
+
+    def _follow_mounts(self, everything: list[Tracked]) -> None:
+        for tracked in everything:
+            tracked.check_mounts(mounts_of(tracked.source.root, self._mount_table.mounts or []))
+        self._swept = {t for t in everything if not _trusts_events(t, self._config)}
 
     def _is_to_watch(self, tracked: Tracked) -> bool:
         return tracked not in self._swept and not (
@@ -178,6 +204,7 @@ class Library:
         return any(map(self.upkeep.is_pending, self.all))
 
     def _watch(self) -> float:
+        self._check_surroundings()
         self.events.barrier()
         self.events.cover([tracked for tracked in self.all if self._is_to_watch(tracked)])
         now = time.time()
@@ -191,8 +218,11 @@ class Library:
         return WATCH_SECONDS
 
 
-def _trusts_events(source: Source, config: SyncConfig) -> bool:
-    """The barrier needs inotify's ordering, and a link's target may lie where nothing watches."""
-    if source.follow_symlinks or config.mode == "sweep":
+def _trusts_events(tracked: Tracked, config: SyncConfig) -> bool:
+    """The barrier needs inotify's ordering, and a link's target may lie where nothing watches.
+
+    Only Linux has a table of mounts.
+    """
+    if tracked.source.follow_symlinks or config.mode == "sweep":
         return False
-    return config.mode == "events" or (sys.platform == "linux" and delivers_events(source.root))
+    return config.mode == "events" or (bool(tracked.mounts) and not tracked.mounts[0].is_remote)

@@ -15,12 +15,15 @@ from recalld.index.catalog import Catalog
 from recalld.models.keeper import ModelKeeper
 from recalld.scope import Source
 from recalld.sync.marks import ROOT, Marks
+from recalld.sync.mounts import Mount
 
 log = logging.getLogger(__name__)
 
 BATCH_BYTES = 6 << 20
 EMBEDDING_BATCH = 512
 EVERYTHING = 1 << 40
+MOST_CHECKED_FILES = 1000
+"""With more hard-linked files, a sweep is quicker than a look at each."""
 QUICK_SEGMENTS = 4
 QUICK_SEGMENT_UNITS = 500
 
@@ -58,6 +61,10 @@ class Tracked:
         self.is_present = False
         """Whether the root can be read. While not, the shard is kept but not searched."""
         self.fault: str | None = None
+        self.unread: list[str] = []
+        """Where a read failed, so that the shard holds what was there before."""
+        self.mounts: list[Mount] = []
+        self._linked: set[str] = set()
         self.backlog = 0
         self.round_size = 0
         self.tally: Counter[str] = Counter()
@@ -96,6 +103,32 @@ class Tracked:
             self._identity = identity
             self.marks.lose_watches({ROOT})
             self.marks.add([ROOT])
+
+    def check_mounts(self, mounts: list[Mount]) -> None:
+        """Watches stay with the folders that a mount has covered."""
+        if mounts != self.mounts:
+            self.mounts = mounts
+            self.marks.lose_watches({ROOT})
+            self.marks.add([ROOT])
+
+    def check_silent_paths(self) -> None:
+        """Marks what can have changed without an event for its path."""
+        paths, files = list(self.unread), list(self._linked)
+        for mount in self.mounts[1:]:
+            relative = str(mount.point.relative_to(self.source.root))
+            if mount.is_remote:
+                paths.append(relative)
+            elif self.shard.file(relative):
+                files.append(relative)
+        if len(files) > MOST_CHECKED_FILES:
+            paths = [ROOT]
+        elif files:
+            try:
+                paths += self.shard.differing(files)
+            except OSError:
+                paths = [ROOT]
+        if paths:
+            self.marks.add(paths)
 
     def catch_up(self, ticket: int, deadline: float) -> bool:
         """Apply the marks up to `ticket`. False if the deadline came first."""
@@ -178,6 +211,7 @@ class Tracked:
             self.marks.end_walk([ROOT], [])
             self.last_sweep = time.time()
         if not self.backlog:
+            self.unread = self.shard.unread() if self.is_present else []
             self._applied_ticket, self.is_first_build = self._round_ticket, False
 
     def _scan(self) -> None:
@@ -185,7 +219,15 @@ class Tracked:
         if not self.is_present:
             paths = [ROOT]
         started = time.monotonic()
-        folders, self.backlog = self.shard.scan(paths)
+        folders, linked, self.backlog = self.shard.scan(paths)
+        if ROOT not in paths and not self._linked.issuperset(linked):
+            # A new hard link: only a sweep finds the file's other names.
+            paths = [ROOT]
+            folders, linked, self.backlog = self.shard.scan(paths)
+        if ROOT in paths:
+            self._linked = set(linked)
+        elif self._linked:
+            self._linked = self._linked.difference(paths).union(linked)
         self.round_size, self.is_present, self.fault = self.backlog, True, None
         self.marks.end_walk(paths, folders)
         if ROOT in paths:

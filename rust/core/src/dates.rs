@@ -1,7 +1,6 @@
 //! Finds a calendar date in a file name, a heading or a frontmatter value.
 
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
 
 /// Days since 1970-01-01.
 pub type Day = i32;
@@ -100,10 +99,18 @@ fn since_epoch(date: Date) -> Day {
     (date.duration_since(Date::constant(1970, 1, 1)).as_hours() / 24) as Day
 }
 
-/// The local date of a modification time.
-pub fn local_day(nanoseconds: i64, zone: &TimeZone) -> Day {
-    let moment = jiff::Timestamp::from_nanosecond(nanoseconds.into()).unwrap_or_default();
-    since_epoch(zone.to_datetime(moment).date())
+/// The local date of a modification time. It asks the C library, as Python does, so that the two
+/// agree on the time zone even after it has changed.
+#[allow(clippy::unnecessary_cast)] // The field types differ between platforms.
+pub fn local_day(nanoseconds: i64) -> Day {
+    let seconds = nanoseconds.div_euclid(1_000_000_000);
+    // SAFETY: all zeroes are a valid `tm`, and both pointers are to live values.
+    let offset = unsafe {
+        let mut local: libc::tm = std::mem::zeroed();
+        libc::localtime_r(&(seconds as _), &mut local);
+        local.tm_gmtoff as i64
+    };
+    (seconds + offset).div_euclid(86_400) as Day
 }
 
 #[cfg(test)]

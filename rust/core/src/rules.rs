@@ -29,7 +29,10 @@ pub enum Skip {
     Binary,
     TooLarge,
     BadName,
+    /// It stays so until someone acts, as without the permission.
     Unreadable(String),
+    /// A read went wrong, and the next may work.
+    Failed(String),
 }
 
 impl Skip {
@@ -51,12 +54,12 @@ impl Skip {
             Self::Binary => "binary",
             Self::TooLarge => "too_large",
             Self::BadName => "bad_name",
-            Self::Unreadable(_) => "unreadable",
+            Self::Unreadable(_) | Self::Failed(_) => "unreadable",
         }
     }
 
     pub fn detail(&self) -> &str {
-        if let Self::Unreadable(detail) = self { detail } else { "" }
+        if let Self::Unreadable(detail) | Self::Failed(detail) = self { detail } else { "" }
     }
 }
 

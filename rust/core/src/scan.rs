@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::{AsFd, OwnedFd};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use rayon::prelude::*;
@@ -11,6 +11,9 @@ use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, fstat, openat,
 use rustix::io::Errno;
 
 use crate::rules::{Rules, Skip, file_name};
+
+const LEASE_TRIES: usize = 200;
+const LEASE_PAUSE: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Stamp {
@@ -48,6 +51,10 @@ pub struct Listing {
     pub files: Vec<(String, Stamp)>,
     pub skipped: Vec<(String, Skip)>,
     pub folders: Vec<String>,
+    /// Nothing is known about what is at or below these.
+    pub unlisted: Vec<String>,
+    /// Files with another hard link. A write through that sends no event for these paths.
+    pub linked: Vec<String>,
 }
 
 impl Listing {
@@ -55,6 +62,8 @@ impl Listing {
         self.files.append(&mut other.files);
         self.skipped.append(&mut other.skipped);
         self.folders.append(&mut other.folders);
+        self.unlisted.append(&mut other.unlisted);
+        self.linked.append(&mut other.linked);
         self
     }
 
@@ -68,6 +77,9 @@ impl Listing {
 
     fn failed(&mut self, path: String, error: Errno) {
         if let Some(why) = skip_for(error) {
+            if why != Skip::Link {
+                self.unlisted.push(path.clone());
+            }
             self.skipped.push((path, why));
         }
     }
@@ -98,14 +110,20 @@ impl<'a> Tree<'a> {
         if path.is_empty() {
             return self.walk(&self.root, String::new(), &[]);
         }
-        if self.rules.ancestors(path).is_ok()
-            && let Ok(parent) = self.parent_of(path)
-        {
-            let parent = parent.as_ref().unwrap_or(&self.root);
-            if let Some(folder) = self.inspect(parent, path.into(), FileType::Unknown, &mut listing)
-            {
-                return self.walk(parent, folder, &[]);
+        if self.rules.ancestors(path).is_err() {
+            return listing;
+        }
+        match self.parent_of(path) {
+            Ok(parent) => {
+                let parent = parent.as_ref().unwrap_or(&self.root);
+                let folder = self.inspect(parent, path.into(), FileType::Unknown, &mut listing);
+                if let Some(folder) = folder {
+                    return self.walk(parent, folder, &[]);
+                }
             }
+            // The link is reported under its own name.
+            Err(Errno::LOOP) => {}
+            Err(error) => listing.failed(path.into(), error),
         }
         listing
     }
@@ -114,7 +132,7 @@ impl<'a> Tree<'a> {
     pub fn read(&self, path: &str) -> Result<(Vec<u8>, Stamp), Option<Skip>> {
         let parent = self.parent_of(path).map_err(skip_for)?;
         let parent = parent.as_ref().unwrap_or(&self.root);
-        let file = self.open_in(parent, file_name(path), OFlags::NONBLOCK).map_err(skip_for)?;
+        let file = self.open_file(parent, file_name(path)).map_err(skip_for)?;
         let stat = fstat(&file).map_err(skip_for)?;
         self.check_file(&stat)?;
         let stamp = Stamp::of(&stat).distrusted_if_fresh();
@@ -124,9 +142,23 @@ impl<'a> Tree<'a> {
             file.read_to_end(&mut data).map(|_| data)
         };
         // An evicted file has a size but no blocks.
-        let data =
-            if stat.st_blocks == 0 { crate::evicted::read(stamp.inode, read) } else { read() };
-        Ok((data.map_err(|error| Skip::Unreadable(error.to_string()))?, stamp))
+        let data = if stat.st_blocks == 0 {
+            crate::evicted::read(stamp.inode, read).map_err(|e| Skip::Unreadable(e.to_string()))
+        } else {
+            read().map_err(|error| Skip::Failed(error.to_string()))
+        };
+        Ok((data?, stamp))
+    }
+
+    /// A file is leased for the moment in which it is edited, and cannot be opened meanwhile.
+    fn open_file(&self, folder: &OwnedFd, name: &str) -> Result<OwnedFd, Errno> {
+        for _ in 0..LEASE_TRIES {
+            match self.open_in(folder, name, OFlags::NONBLOCK) {
+                Err(Errno::WOULDBLOCK) => std::thread::sleep(LEASE_PAUSE),
+                opened => return opened,
+            }
+        }
+        Err(Errno::WOULDBLOCK)
     }
 
     fn open_in(&self, folder: impl AsFd, name: &str, flags: OFlags) -> Result<OwnedFd, Errno> {
@@ -167,7 +199,14 @@ impl<'a> Tree<'a> {
             return listing;
         }
         let mut subfolders = Vec::new();
-        for entry in entries.map_while(Result::ok) {
+        for entry in entries {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    listing.failed(path.clone(), error);
+                    break;
+                }
+            };
             let name = entry.file_name().to_string_lossy();
             if name.starts_with('.') {
                 continue;
@@ -213,7 +252,13 @@ impl<'a> Tree<'a> {
                 }
                 return None;
             }
-            let target = self.rules.root.join(&path).canonicalize().unwrap_or_default();
+            let target = match self.rules.root.join(&path).canonicalize() {
+                Ok(target) => target,
+                Err(error) => {
+                    listing.failed(path, Errno::from_io_error(&error).unwrap_or(Errno::IO));
+                    return None;
+                }
+            };
             if self
                 .rules
                 .fence
@@ -223,6 +268,10 @@ impl<'a> Tree<'a> {
                 return None;
             }
             stat = statat(folder, file_name(&path), AtFlags::empty());
+        }
+        let is_linked = |stat: &Stat| stat.st_nlink > 1 && kind_of(stat) == FileType::RegularFile;
+        if as_file.is_ok() && stat.as_ref().is_ok_and(is_linked) {
+            listing.linked.push(path.clone());
         }
         match stat {
             Err(error) => listing.failed(path, error),
@@ -258,9 +307,11 @@ fn kind_of(stat: &Stat) -> FileType {
 }
 
 fn skip_for(error: Errno) -> Option<Skip> {
+    let detail = || std::io::Error::from(error).to_string();
     match error {
         Errno::NOENT | Errno::NOTDIR => None,
         Errno::LOOP => Some(Skip::Link),
-        _ => Some(Skip::Unreadable(std::io::Error::from(error).to_string())),
+        Errno::ACCESS | Errno::PERM | Errno::NAMETOOLONG => Some(Skip::Unreadable(detail())),
+        _ => Some(Skip::Failed(detail())),
     }
 }

@@ -18,7 +18,7 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::rules::Rules;
 pub use compact::Embedding;
-pub use update::Changes;
+pub use update::{Changes, Scan};
 
 /// Lock order: `writer`, then `state`, then `deep`.
 pub struct Shard {

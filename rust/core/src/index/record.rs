@@ -1,7 +1,6 @@
 //! What the index knows about one file.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use jiff::tz::TimeZone;
 use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -42,6 +41,11 @@ pub struct FileRecord {
 }
 
 impl FileRecord {
+    /// False also after a change of time zone that moves the file to another day.
+    pub fn is_current(&self, stamp: &Stamp) -> bool {
+        self.stamp == *stamp && self.modified_day == local_day(stamp.modified)
+    }
+
     pub fn day(&self) -> Day {
         self.stated_day.unwrap_or(self.modified_day)
     }
@@ -87,7 +91,6 @@ impl Parsed {
         stamp: Stamp,
         digest: [u8; 16],
         rules: &Rules,
-        zone: &TimeZone,
     ) -> Result<Self, Skip> {
         let text = crate::text::decode(data).ok_or(Skip::Binary)?;
         if text.starts_with(GENERATED_MARK) {
@@ -115,7 +118,7 @@ impl Parsed {
             title: note.title.unwrap_or_else(|| stem.to_owned()),
             tags: note.tags,
             stated_day: find_date(stem).or_else(|| date_across_folders(bare_path)).or(note.day),
-            modified_day: local_day(stamp.modified, zone),
+            modified_day: local_day(stamp.modified),
             ageing: rules.ageing_of(path),
             lines: note.lines,
             units: units.chain([unit(0, 0, None, Kind::Label)]).collect(),

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::{AHashMap, AHashSet};
 use anyhow::{Context, Result};
-use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
 use super::Shard;
@@ -45,35 +44,52 @@ pub struct Changes {
     pub segments: usize,
 }
 
+#[derive(Default)]
+pub struct Scan {
+    /// The folders that were walked.
+    pub folders: Vec<String>,
+    /// The files among them that have another hard link.
+    pub linked: Vec<String>,
+    pub queued: usize,
+}
+
 enum Outcome {
     Unchanged,
     Restamped(FileRecord),
     Changed(Parsed),
     Refused(Skip, Stamp),
+    /// What the index has of the file stays.
+    Failed(Skip),
     Dropped(Option<Skip>),
 }
 
 impl Shard {
-    /// Queues whatever differs at or below each of `paths`. Returns the folders that it walked,
-    /// and how many files are queued.
-    pub fn scan(&self, paths: &[String]) -> std::io::Result<(Vec<String>, usize)> {
+    /// Queues whatever differs at or below each of `paths`.
+    pub fn scan(&self, paths: &[String]) -> std::io::Result<Scan> {
         let mut writer = self.writer.lock();
         let tree = Tree::open(&self.rules, self.state.read().slots.len() > PARALLEL_FILES)?;
-        let mut folders = Vec::new();
+        let mut scan = Scan::default();
         for path in paths {
             let mut listing = tree.list(path);
-            folders.append(&mut listing.folders);
+            scan.folders.append(&mut listing.folders);
+            scan.linked.append(&mut listing.linked);
             let state = self.state.read();
             let present: AHashSet<&str> =
                 listing.files.iter().map(|(file, _)| file.as_str()).collect();
-            let missing =
-                below(&state.slots, path).filter(|(file, _)| !present.contains(file.as_str()));
+            let unseen: AHashSet<&String> = (listing.unlisted.iter())
+                .flat_map(|unlisted| below(&state.slots, unlisted).map(|(file, _)| file))
+                .collect();
+            let missing = below(&state.slots, path)
+                .filter(|(file, _)| !present.contains(file.as_str()) && !unseen.contains(file));
             writer.gone.extend(missing.map(|(file, _)| file.clone()));
             for (file, stamp) in &listing.files {
                 writer.gone.remove(file);
                 // A file that was named is read whatever its stamp says.
-                let known = state.get(file).map(|known| &known.stamp);
-                if file == path || known.or_else(|| writer.refused.get(file)) != Some(stamp) {
+                let is_current = match state.get(file) {
+                    Some(known) => known.is_current(stamp) && !state.skipped.contains_key(file),
+                    None => writer.refused.get(file) == Some(stamp),
+                };
+                if file == path || !is_current {
                     writer.pending.insert(file.clone(), stamp.size);
                 }
             }
@@ -92,7 +108,29 @@ impl Shard {
                 state.skipped.extend(listing.skipped);
             }
         }
-        Ok((folders, writer.pending.len() + writer.gone.len()))
+        scan.queued = writer.pending.len() + writer.gone.len();
+        Ok(scan)
+    }
+
+    /// Those of `files` that are not on disk as the index has them. It reads none of them.
+    pub fn differing(&self, mut files: Vec<String>) -> std::io::Result<Vec<String>> {
+        let tree = Tree::open(&self.rules, false)?;
+        files.retain(|file| {
+            let on_disk = tree.list(file).files.pop().map(|(_, stamp)| stamp);
+            on_disk != self.state.read().get(file).map(|known| known.stamp)
+        });
+        Ok(files)
+    }
+
+    /// The paths where a failed read may have left the index behind the disk.
+    pub fn unread(&self) -> Vec<String> {
+        let state = self.state.read();
+        let unread = state.skipped.iter().filter(|(path, why)| match why {
+            Skip::Failed(_) => true,
+            Skip::Unreadable(_) => below(&state.slots, path).next().is_some(),
+            _ => false,
+        });
+        unread.map(|(path, _)| path.clone()).collect()
     }
 
     /// Makes about `budget` bytes of the queued files searchable by keyword, in one step.
@@ -103,9 +141,9 @@ impl Shard {
         let mut changes = Changes { remaining: writer.pending.len(), ..Default::default() };
 
         let state = self.state.read();
-        let replaced = files
-            .iter()
-            .filter(|(_, found)| !matches!(found, Outcome::Unchanged | Outcome::Restamped(_)));
+        let replaced = files.iter().filter(|(_, found)| {
+            !matches!(found, Outcome::Unchanged | Outcome::Restamped(_) | Outcome::Failed(_))
+        });
         let retiring: BTreeSet<&String> =
             gone.iter().chain(replaced.map(|(path, _)| path)).collect();
         for record in retiring.into_iter().filter_map(|path| state.get(path)) {
@@ -125,8 +163,18 @@ impl Shard {
             writer.refused.remove(&path);
             let kept = records.len();
             match outcome {
-                Outcome::Unchanged => continue,
-                Outcome::Restamped(record) => records.push(record),
+                Outcome::Unchanged => {
+                    state.skipped.remove(&path);
+                    continue;
+                }
+                Outcome::Failed(why) => {
+                    state.skipped.insert(path, why);
+                    continue;
+                }
+                Outcome::Restamped(record) => {
+                    state.skipped.remove(&path);
+                    records.push(record);
+                }
                 Outcome::Changed(parsed) => {
                     *(if known { &mut changes.updated } else { &mut changes.new }) += 1;
                     state.skipped.remove(&path);
@@ -164,10 +212,13 @@ impl Shard {
             }
         }
         drop(state);
-        let zone = TimeZone::system();
         let read = |(known, path): (Option<std::sync::Arc<FileRecord>>, String)| {
-            let outcome = self.read_file(&tree, &path, known.as_deref(), &zone);
-            (path, outcome.unwrap_or_else(Outcome::Dropped))
+            let outcome = self.read_file(&tree, &path, known.as_deref());
+            let outcome = outcome.unwrap_or_else(|why| match why {
+                Some(why @ Skip::Failed(_)) => Outcome::Failed(why),
+                why => Outcome::Dropped(why),
+            });
+            (path, outcome)
         };
         Ok(if bytes > PARALLEL_BYTES && batch.len() > 1 {
             batch.into_par_iter().map(read).collect()
@@ -181,17 +232,16 @@ impl Shard {
         tree: &Tree,
         path: &str,
         known: Option<&FileRecord>,
-        zone: &TimeZone,
     ) -> Result<Outcome, Option<Skip>> {
         let (data, stamp) = tree.read(path)?;
         let digest = digest(&data);
         Ok(match known.filter(|known| known.digest == digest) {
-            Some(known) if known.stamp == stamp => Outcome::Unchanged,
+            Some(known) if known.is_current(&stamp) => Outcome::Unchanged,
             Some(known) => {
-                let modified_day = local_day(stamp.modified, zone);
+                let modified_day = local_day(stamp.modified);
                 Outcome::Restamped(FileRecord { stamp, modified_day, ..known.clone() })
             }
-            None => Parsed::new(path, data, stamp, digest, &self.rules, zone)
+            None => Parsed::new(path, data, stamp, digest, &self.rules)
                 .map_or_else(|why| Outcome::Refused(why, stamp), Outcome::Changed),
         })
     }

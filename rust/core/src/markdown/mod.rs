@@ -1,8 +1,9 @@
 //! Splits a note into passages. Any text gives a result.
 
 mod cuts;
-mod frontmatter;
+pub mod frontmatter;
 mod outline;
+mod page;
 mod prose;
 
 use std::ops::Range;
@@ -12,6 +13,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use crate::dates::{Day, find_date};
 pub use cuts::speaker;
 use outline::{Heading, Outline};
+pub use page::page;
 pub use prose::prose;
 
 pub const HEADING_SEPARATOR: &str = " > ";
@@ -71,9 +73,9 @@ pub fn chunk(text: &str) -> Note {
     chunker.section(start..text.len(), body, &path, Kind::Prose);
 
     Note {
-        title: header.title.or_else(|| first_heading.map(|heading| heading.text.clone())),
-        day: header.day,
-        tags: header.tags,
+        title: header.title().or_else(|| first_heading.map(|heading| heading.text.clone())),
+        day: header.day(),
+        tags: header.tags(),
         lines: chunker.line_at(text.len()),
         passages: chunker.passages,
     }

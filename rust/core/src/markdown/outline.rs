@@ -3,13 +3,16 @@
 use std::ops::Range;
 use std::panic::catch_unwind;
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use crate::text::clip;
 
 const LONGEST_HEADING: usize = 200;
 /// The parser's tree is some 50 times the size of markup-dense text, so long notes go in windows.
 const WINDOW_BYTES: usize = 1 << 20;
+
+/// Each costs one more pass over a window.
+const MOST_UNCLOSED: usize = 8;
 
 pub struct Heading {
     pub level: u8,
@@ -31,12 +34,19 @@ pub enum Seam {
 #[derive(Default)]
 pub struct Outline {
     pub headings: Vec<Heading>,
+    /// List items outside quotes, in order. An item's range holds those within it.
+    pub items: Vec<Range<usize>>,
+    /// Fenced code and comments.
+    pub hidden: Vec<Range<usize>>,
     seams: Vec<(usize, Seam)>,
+    /// The start of a block that only the end of the text closes.
+    unclosed: Option<usize>,
 }
 
 impl Outline {
     pub fn of(text: &str, mut start: usize) -> Self {
         let mut outline = Self::default();
+        let mut unclosed_blocks = 0;
         while start < text.len() {
             let window = clip(&text[start..], WINDOW_BYTES);
             // Without its structure a note is still split, by lines.
@@ -47,9 +57,16 @@ impl Outline {
                 let block = part.seams.iter().rev().find(|(_, seam)| *seam >= Seam::Item);
                 let line = window.rfind('\n').map(|feed| start + feed + 1);
                 end = block.map(|&(at, _)| at).filter(|&at| at > start).or(line).unwrap_or(end);
-                part.seams.retain(|&(at, _)| at < end);
-                part.headings.retain(|heading| heading.bytes.start < end);
+            } else if let Some(at) = part.unclosed.filter(|_| unclosed_blocks < MOST_UNCLOSED) {
+                // A stray fence must not hide all that is added to the note later.
+                unclosed_blocks += 1;
+                part.hidden.retain(|hidden| hidden.start < at);
+                end = text[at..].find('\n').map_or(end, |feed| at + feed + 1);
             }
+            part.seams.retain(|&(at, _)| at < end);
+            part.headings.retain(|heading| heading.bytes.start < end);
+            outline.items.extend(part.items.into_iter().filter(|item| item.start < end));
+            outline.hidden.extend(part.hidden.into_iter().filter(|hidden| hidden.start < end));
             part.headings
                 .retain(|h| h.bytes.start == 0 || text.as_bytes()[h.bytes.start - 1] == b'\n');
             outline.headings.append(&mut part.headings);
@@ -61,7 +78,7 @@ impl Outline {
 
     fn parse(text: &str, base: usize) -> Self {
         let mut outline = Self::default();
-        let mut depth = 0usize;
+        let (mut depth, mut quotes) = (0usize, 0usize);
         let mut in_heading = false;
         let (mut searched, mut line_start) = (0, 0);
         for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
@@ -83,19 +100,32 @@ impl Outline {
             }
             match event {
                 Event::Start(tag) => {
-                    if let (Tag::Heading { level, .. }, 0) = (tag, depth) {
-                        let bytes = base + line_start..base + range.end;
-                        outline.headings.push(Heading {
-                            level: level as u8,
-                            text: String::new(),
-                            bytes,
-                        });
-                        in_heading = true;
+                    let source = &text[range.clone()];
+                    let bytes = base + range.start..base + range.end;
+                    if depth == 0 && range.end == text.len() && is_unclosed(&tag, source) {
+                        outline.unclosed = Some(bytes.start);
+                    }
+                    match tag {
+                        Tag::Heading { level, .. } if depth == 0 => {
+                            let (level, bytes) = (level as u8, base + line_start..bytes.end);
+                            outline.headings.push(Heading { level, text: String::new(), bytes });
+                            in_heading = true;
+                        }
+                        Tag::BlockQuote(_) => quotes += 1,
+                        Tag::Item if quotes == 0 => {
+                            // After a tab, the parser's range can start on the line before.
+                            let indent = source.len() - source.trim_start().len();
+                            outline.items.push(bytes.start + indent..bytes.end);
+                        }
+                        Tag::CodeBlock(CodeBlockKind::Fenced(_)) => outline.hidden.push(bytes),
+                        Tag::HtmlBlock if is_comment(source) => outline.hidden.push(bytes),
+                        _ => {}
                     }
                     depth += 1;
                 }
                 Event::End(tag) => {
                     depth = depth.saturating_sub(1);
+                    quotes = quotes.saturating_sub(matches!(tag, TagEnd::BlockQuote(_)).into());
                     in_heading &= !matches!(tag, TagEnd::Heading(_));
                 }
                 Event::Text(words) | Event::Code(words) if in_heading => {
@@ -120,5 +150,26 @@ impl Outline {
     pub fn seam_at(&self, line_start: usize) -> Option<Seam> {
         let found = self.seams.binary_search_by_key(&line_start, |&(at, _)| at).ok()?;
         Some(self.seams[found].1)
+    }
+}
+
+fn is_comment(html: &str) -> bool {
+    html.trim_start().starts_with("<!--")
+}
+
+/// Of a block that reaches the end of the text.
+fn is_unclosed(tag: &Tag, source: &str) -> bool {
+    let source = source.trim();
+    let last_line = source.rsplit_once('\n').map_or("", |(_, last)| last.trim());
+    match tag {
+        Tag::CodeBlock(CodeBlockKind::Fenced(_)) => {
+            let mark = if source.starts_with('~') { '~' } else { '`' };
+            let fence = source.len() - source.trim_start_matches(mark).len();
+            last_line.len() < fence || last_line.chars().any(|c| c != mark)
+        }
+        Tag::HtmlBlock if is_comment(source) => !source.contains("-->"),
+        // Such as `<pre>`. The other kinds end at a blank line.
+        Tag::HtmlBlock => source.contains("\n\n") && !last_line.contains('>'),
+        _ => false,
     }
 }

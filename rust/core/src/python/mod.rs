@@ -1,13 +1,23 @@
 //! The `recalld._core` extension, typed by `_core.pyi`. Nothing here waits while holding the GIL.
 
+mod page;
 mod search;
 mod shard;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::dates::Day;
 use crate::markdown::Kind;
+
+/// Shorter text takes less time than getting the GIL back may.
+const LONG_TEXT: usize = 16 << 10;
+
+fn detached_if_long<T: Send>(py: Python, length: usize, work: impl FnOnce() -> T + Send) -> T {
+    if length > LONG_TEXT { py.detach(work) } else { work() }
+}
 
 #[pyclass(frozen)]
 struct Globs(crate::rules::Globs);
@@ -67,19 +77,27 @@ fn decode(data: &[u8]) -> Option<String> {
 }
 
 #[pyfunction]
-fn find_date(text: &str) -> Option<Day> {
-    crate::dates::find_date(text)
+fn find_date(py: Python, text: &str) -> Option<Day> {
+    detached_if_long(py, text.len(), || crate::dates::find_date(text))
 }
 
 #[pyfunction]
-fn terms(text: &str) -> Vec<String> {
-    let mut terms = Vec::new();
-    crate::analyzer::Analyzer::default().analyze(text, |token| {
-        if !crate::language::is_stop_word(token.word) {
-            terms.push(token.term.to_owned());
-        }
-    });
-    terms
+fn nfkc(py: Python, text: &Bound<PyString>) -> String {
+    let text = text.to_string_lossy();
+    detached_if_long(py, text.len(), || text.nfkc().collect())
+}
+
+#[pyfunction]
+fn terms(py: Python, text: &str) -> Vec<String> {
+    detached_if_long(py, text.len(), || {
+        let mut terms = Vec::new();
+        crate::analyzer::Analyzer::default().analyze(text, |token| {
+            if !crate::language::is_stop_word(token.word) {
+                terms.push(token.term.to_owned());
+            }
+        });
+        terms
+    })
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -115,6 +133,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Globs>()?;
     module.add_class::<Note>()?;
     module.add_class::<Passage>()?;
+    module.add_class::<page::Outline>()?;
     module.add_class::<shard::Counts>()?;
     module.add_class::<shard::Embedding>()?;
     module.add_class::<shard::File>()?;
@@ -126,6 +145,9 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode, module)?)?;
     module.add_function(wrap_pyfunction!(find_date, module)?)?;
     module.add_function(wrap_pyfunction!(limit_spare_memory, module)?)?;
+    module.add_function(wrap_pyfunction!(nfkc, module)?)?;
+    module.add_function(wrap_pyfunction!(page::is_private, module)?)?;
+    module.add_function(wrap_pyfunction!(page::outline, module)?)?;
     module.add_function(wrap_pyfunction!(release_memory, module)?)?;
     module.add_function(wrap_pyfunction!(search::search, module)?)?;
     module.add_function(wrap_pyfunction!(terms, module)?)

@@ -89,6 +89,7 @@ impl Embedding {
 }
 
 type Reason = (&'static str, String);
+type Scanned = (Vec<String>, Vec<String>, usize);
 type Saved = (Vec<SegmentFiles>, Vec<(String, Option<Vec<u8>>)>, u64);
 
 fn reason(skip: &Skip) -> Reason {
@@ -126,8 +127,17 @@ impl Shard {
         }))
     }
 
-    fn scan(&self, py: Python, paths: Vec<String>) -> PyResult<(Vec<String>, usize)> {
-        Ok(py.detach(|| self.0.scan(&paths))?)
+    fn scan(&self, py: Python, paths: Vec<String>) -> PyResult<Scanned> {
+        let scan = py.detach(|| self.0.scan(&paths))?;
+        Ok((scan.folders, scan.linked, scan.queued))
+    }
+
+    fn differing(&self, py: Python, files: Vec<String>) -> PyResult<Vec<String>> {
+        Ok(py.detach(|| self.0.differing(files))?)
+    }
+
+    fn unread(&self, py: Python) -> Vec<String> {
+        py.detach(|| self.0.unread())
     }
 
     fn absorb(&self, py: Python, budget: u64) -> Result<(usize, usize, usize, usize, usize)> {

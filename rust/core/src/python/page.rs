@@ -1,0 +1,42 @@
+//! `_core.outline`, `_core.is_private` and what they return.
+
+use std::collections::HashMap;
+
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::markdown;
+
+#[pyclass(frozen, get_all)]
+pub struct Outline {
+    fields: HashMap<String, String>,
+    is_private: bool,
+    body: usize,
+    headings: Vec<(usize, usize, u8, String)>,
+    facts: Vec<(usize, usize)>,
+}
+
+#[pyfunction]
+pub fn outline(py: Python, text: &Bound<PyString>) -> Outline {
+    let text = text.to_string_lossy();
+    py.detach(|| {
+        let page = markdown::page(&text);
+        let fields = page.header.fields.into_iter();
+        let headings = page.headings.into_iter();
+        Outline {
+            fields: fields
+                .map(|field| (field.key, field.values.join(" ").replace('\n', " ")))
+                .collect(),
+            is_private: page.header.is_private,
+            body: page.body,
+            headings: headings.map(|h| (h.lines.start, h.lines.end, h.level, h.title)).collect(),
+            facts: page.facts.into_iter().map(|lines| (lines.start, lines.end)).collect(),
+        }
+    })
+}
+
+#[pyfunction]
+pub fn is_private(py: Python, text: &Bound<PyString>) -> bool {
+    let text = text.to_string_lossy();
+    py.detach(|| markdown::frontmatter::parse(&text).is_private)
+}
