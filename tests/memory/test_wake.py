@@ -120,3 +120,17 @@ def test_parts_hold_everything_within_their_limit(layers, tight):
     parts = envelope.in_parts(blocks, 2000, tight=tight)
     assert max(map(len, parts)) <= 2000
     assert content("".join(parts)) == content(envelope.render(blocks))
+
+
+def test_a_link_in_place_of_a_log_is_named(plain, openclaw, day):
+    real = plain.home.write("elsewhere/log.md", f"## {day()}\n- Booked the hall.\n")
+    (plain.root / "notes/daily-log.md").unlink()
+    links = [plain.root / n for n in ("notes/daily-log.md", f"notes/{day(-1)}.md", "context/a.md")]
+    for link in links:
+        link.symlink_to(real)
+    text = plain.run("wake").stdout
+    assert [text.count(f"{link} is a link, which is not followed") for link in links] == [1, 1, 1]
+
+    (openclaw.root / "memory").rmdir()
+    (openclaw.root / "memory").symlink_to(real.parent)
+    assert f"{openclaw.root}/memory is a link" in openclaw.run("wake").stdout

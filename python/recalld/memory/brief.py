@@ -11,7 +11,7 @@ from recalld.days import from_day_number
 from recalld.memory.daily import date_in, dated_sections
 from recalld.memory.deadlines import named_days, sounds_due
 from recalld.memory.likeness import relatedness
-from recalld.memory.loaded import load, loaded_files
+from recalld.memory.loaded import load, loaded_files, unfollowed_links
 from recalld.memory.page import Fact, comparable, without_stamp
 from recalld.memory.place import Place
 from recalld.protocol.find import Search
@@ -26,7 +26,7 @@ DAYS_BACK = 400
 """How far back a log is searched for dates that are still to come."""
 
 _TASK = re.compile(
-    r"(?:\[(?P<mark>[ xX/-])\]|\**(?:TODO|To-?do|TO-DO)\b\**:?\**)\s+(?P<text>.+)", re.S
+    r"(?:\[(?P<mark>[ xX/-])\]|\**(?:TODO|To-?do|TO-DO)\b\**+:?\**+)\s+(?P<text>.+)", re.S
 )
 _TASK_HEADING = re.compile(r"(?i)(?:open )?(?:tasks|to-? ?dos?|action items|next steps):?")
 _ON_TOPIC = 0.8
@@ -49,6 +49,7 @@ class _Item(NamedTuple):
 def brief(place: Place, topic: str | None, days: int) -> Briefing:
     today, warnings = date.today(), list[str]()
     loaded = loaded_files(place, warnings)
+    warnings += unfollowed_links(place, [place.layout.log_of(today)])
     personal = [f for f in loaded if f.is_private and not f.is_long_term]
     about = personal if place.layout.private else [f for f in loaded if f.is_private]
     profile = [place.quote(f.relative, x.start + 1, x.text) for f in about for x in f.facts]

@@ -14,6 +14,7 @@ _WORD_WEIGHT = 0.4
 _MEANING_WEIGHT = 0.7
 _CONTENT_WEIGHT = 0.5
 _MOST_FACTS = 200
+_LONGEST_CONTRACT = 2000
 _TAKES_RULES = r"\b(?:rules?|procedur\w+|polic(?:y|ies))\b"
 
 # What kind of statement it is shows in words that neither stemming nor a static model keeps.
@@ -119,5 +120,5 @@ def choose(model: StaticModel | None, text: str, files: list[Loaded]) -> Choice 
 
 def _subject(file: Loaded) -> str:
     """What belongs in the file. When to update it reads alike in every contract."""
-    contract = file.page.contract or ""
+    contract = (file.page.contract or "")[:_LONGEST_CONTRACT]
     return f"{file.name.lower()}: {re.split(r'(?i)(?<=[.;]) +update ', contract)[0]}"

@@ -10,8 +10,8 @@ from recalld.api.call import Call
 from recalld.conversations.hooks import on_hook
 from recalld.conversations.shelf import INDEX, Shelf
 from recalld.errors import InvalidRequest, NotFound, RecallError, describe
-from recalld.memory import envelope
-from recalld.memory.loaded import loaded_files, places_loaded_by
+from recalld.memory import envelope, privacy
+from recalld.memory.loaded import places_loaded_by
 from recalld.memory.place import Place
 from recalld.memory.places import find_place
 from recalld.memory.prompts import subject_of
@@ -52,7 +52,9 @@ def answer(call: Call, request: Hook) -> HookOutput:
         parts = wake_in_parts(place, request.budget, request.shared, request.parts)
         return _context("SessionStart", "".join(parts[request.part - 1 : request.part]))
     if request.event == "user-prompt":
-        return _context("UserPromptSubmit", _recalled(place, given, request.shared))
+        warnings: list[str] = []
+        recalled = _recalled(place, given, request.shared, warnings)
+        return HookOutput(_context("UserPromptSubmit", recalled).output, warnings)
     return _after_turn(place, request, given, started)
 
 
@@ -84,7 +86,7 @@ def _context(event: str, text: str) -> HookOutput:
     return HookOutput({"hookSpecificOutput": output} if text else {})
 
 
-def _recalled(place: Place, given: HookInput, shared: bool) -> str:
+def _recalled(place: Place, given: HookInput, shared: bool, warnings: list[str]) -> str:
     prompt = subject_of(given.prompt or "")
     if not prompt:
         return ""
@@ -98,12 +100,15 @@ def _recalled(place: Place, given: HookInput, shared: bool) -> str:
         passages=True,
         literal=True,
     )
-    hits = place.call.run(search).hits
-    talks = {h.file for h in hits if h.file.startswith(place.uri(f"{place.layout.conversations}/"))}
+    found = place.call.run(search)
+    hits = found.hits
+    warnings += found.warnings
     if shared:
-        unwanted = talks | {place.uri(f.relative) for f in loaded_files(place) if f.is_private}
+        unwanted = {uri for uri in {hit.file for hit in hits} if not _may_share(place, uri)}
+    elif any(hit.file.startswith(place.uri(f"{place.layout.conversations}/")) for hit in hits):
+        unwanted = _own_archive(place, given.session_id)
     else:
-        unwanted = _own_archive(place, given.session_id) if talks else set()
+        unwanted = set()
     hits = [hit for hit in hits if hit.file not in unwanted]
     blocks = [envelope.Block("methodology", "", [_RECALLED])]
     for hit in hits[: config.prompt_passages]:
@@ -112,6 +117,12 @@ def _recalled(place: Place, given: HookInput, shared: bool) -> str:
         if fits and hit.score >= hits[0].score * CLOSE_TO_BEST:
             blocks.append(block)
     return envelope.render(blocks) if len(blocks) > 1 else ""
+
+
+def _may_share(current: Place, uri: str) -> bool:
+    holders = [place for place in places_loaded_by(current) if uri.startswith(place.uri(""))]
+    place = max(holders, key=lambda each: len(each.uri("")), default=None)
+    return place is not None and privacy.may_share(place, uri.removeprefix(place.uri("")))
 
 
 def _own_archive(place: Place, session: str | None) -> set[str]:

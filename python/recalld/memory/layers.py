@@ -5,8 +5,15 @@ from datetime import date, timedelta
 from typing import Literal
 
 from recalld.conversations.hooks import recent_summaries
-from recalld.memory import daily, lessons
-from recalld.memory.loaded import Loaded, loaded_files, places_loaded_by
+from recalld.memory import daily, lessons, privacy
+from recalld.memory.loaded import (
+    Loaded,
+    is_markdown,
+    loaded_files,
+    names_in,
+    places_loaded_by,
+    unfollowed_links,
+)
 from recalld.memory.place import Place
 from recalld.scope import GLOBAL
 
@@ -43,7 +50,9 @@ def gather(
     today = date.today()
     for name, day, weight in (("today", today, CORE), ("yesterday", today - timedelta(1), PAST)):
         try:
-            layers += _log_layers(place, name, day, weight)
+            links = unfollowed_links(place, _log_paths(place, day))
+            problems += [link for link in links if link not in problems]
+            layers += _log_layers(place, name, day, weight, shared)
         except OSError as error:
             problems.append(f"The log of {name} cannot be read: {error.strerror}")
     if not shared:
@@ -86,7 +95,17 @@ def _waiting_lessons(file: Loaded, current: Place) -> Layer | None:
     )
 
 
-def _log_layers(place: Place, name: str, day: date, weight: int) -> list[Layer]:
+def _log_paths(place: Place, day: date) -> list[str]:
+    folder = place.layout.log_folder
+    paths = (f"{folder}/{name}" for name in names_in(place, folder) if is_markdown(name))
+    usual = place.layout.log_of(day)
+    return [
+        usual,
+        *(p for p in paths if p.casefold() == usual.casefold() or daily.date_in(p) == day),
+    ]
+
+
+def _log_layers(place: Place, name: str, day: date, weight: int, shared: bool) -> list[Layer]:
     by_file: dict[str, list[Row]] = {}
     for part in daily.logged_days(place, day, day):
         rows = [(n + 1, part.page.lines[n]) for n in range(part.start, part.end)]
@@ -95,7 +114,7 @@ def _log_layers(place: Place, name: str, day: date, weight: int) -> list[Layer]:
     return [
         Layer(name, place.uri(path), place.shown(path), contract, _trimmed(rows), weight, "end")
         for path, rows in by_file.items()
-        if _trimmed(rows)
+        if _trimmed(rows) and (not shared or privacy.may_share(place, path))
     ]
 
 

@@ -2,10 +2,12 @@
 
 import os
 import stat
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePosixPath
 
+from recalld.memory import privacy
 from recalld.memory.layouts import is_generated
 from recalld.memory.page import Fact, Page
 from recalld.memory.place import Place
@@ -34,13 +36,7 @@ class Loaded:
 
     @property
     def is_private(self) -> bool:
-        if self.place.collection.kind == "global":
-            return False
-        return (
-            self.is_long_term
-            or self.relative.casefold() in map(str.casefold, self.place.layout.private)
-            or self.page.fields.get("private", "").lower() in ("true", "yes")
-        )
+        return self.page.is_private or privacy.is_personal(self.place, self.relative)
 
     @cached_property
     def facts(self) -> list[Fact]:
@@ -73,9 +69,9 @@ def loaded_files(place: Place, unreadable: list[str] | None = None) -> list[Load
     paths = {long_term, *(f"{layout.context}/{name}" for name in names if _is_note(name))}
     files = []
     if unreadable is not None:
-        unreadable += [
-            f"{place.shown(path)} is a link, which is not followed" for path in _links(place)
-        ]
+        in_context = (n for n in names_in(place, layout.context) if _is_note(n))
+        notes = [f"{layout.context}/{name}" for name in in_context]
+        unreadable += unfollowed_links(place, [layout.long_term, *notes])
     for path in sorted(paths):
         try:
             file = load(place, path)
@@ -96,16 +92,31 @@ def places_loaded_by(place: Place) -> list[Place]:
     return [*(global_places(place.call) if place.group else ()), place]
 
 
-def _links(place: Place) -> list[str]:
-    """Those that stand where a loaded file would."""
-    layout, paths = place.layout, [place.layout.long_term]
-    if place.source.follow_symlinks:
+def names_in(place: Place, folder: str | None) -> list[str]:
+    """Of entries of any kind; none if the folder is missing."""
+    if folder is None:
         return []
-    if layout.context and layout.loads_whole_context:
-        with suppress(OSError), place.folder.directory(layout.context) as folder:
-            paths = [f"{layout.context}/{n}" for n in sorted(os.listdir(folder)) if _is_note(n)]
-    paths += [layout.context] if layout.context else []
-    return [p for p in paths if (found := place.folder.stat(p)) and stat.S_ISLNK(found.st_mode)]
+    try:
+        with place.folder.directory(folder) as descriptor:
+            return sorted(os.listdir(descriptor))
+    except FileNotFoundError:
+        return []
+
+
+def unfollowed_links(place: Place, paths: Iterable[str]) -> list[str]:
+    """A sentence for each link that makes one of `paths` read as missing."""
+    unfollowing = replace(place.folder, follow_links=False)
+    steps = (step for path in map(PurePosixPath, paths) for step in (*path.parents[:-1], path))
+    sentences = []
+    for step in dict.fromkeys(map(str, steps)):
+        found = unfollowing.stat(step)
+        if found is None or not stat.S_ISLNK(found.st_mode):
+            continue
+        if not place.source.follow_symlinks:
+            sentences.append(f"{place.shown(step)} is a link, which is not followed")
+        elif place.folder.stat(step) is None:
+            sentences.append(f"{place.shown(step)} is a link that leads nowhere")
+    return sentences
 
 
 def _is_note(name: str) -> bool:

@@ -31,7 +31,7 @@ _PREFERENCE = (
     r"|\bmy preference is\b|\bi'd (?:rather|prefer) you\b"
 )
 _PASSING = r"\b(?:for now|this time|just this once|for this (?:one|task|file|pr)|today|right now)\b"
-_QUOTED = r'(?s)```.*?(?:```|\Z)|(?m:^\s*>[^\n]*)|"[^"\n]{12,}"|“[^”\n]{12,}”'
+_QUOTED = r'(?s)```.*?(?:```|\Z)|(?m:^[ \t]*>[^\n]*)|"[^"\n]{12,}"|“[^“”\n]{12,}”'
 _FILLER = "remember keep mind note noted forget sure got ok okay understood future next time thanks"
 
 
