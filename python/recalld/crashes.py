@@ -17,6 +17,7 @@ from recalld.instance import Instance
 log = logging.getLogger(__name__)
 
 MOST_NOTICES = 5
+REQUEST_THREAD = "request"
 _LOG_TAIL_BYTES = 256 << 10
 _FATAL_ERROR = re.compile(r"^Fatal Python error: (.{1,100})", re.MULTILINE)
 _SIGNALS_BY_FAULT = {
@@ -44,9 +45,7 @@ def record_child_death(name: str, returncode: int) -> None:
 def record(what: str, error: BaseException | None = None) -> None:
     """Log a death inside the daemon, and keep it for the owner's next command."""
     log.error("%s", what, exc_info=error)
-    if _instance is not None:
-        _add_notice(_instance, what)
-        _may_have_notices.set()
+    _tell_owner(what)
 
 
 def signal_name(number: int) -> str:
@@ -62,6 +61,7 @@ def watch_this_process(instance: Instance) -> None:
     _instance = instance
     _may_have_notices.set()
     threading.excepthook = _record_thread_death
+    logging.getLogger("recalld").addHandler(_BackgroundFailures())
     with suppress(OSError):
         log_size = instance.log_file.stat().st_size if instance.log_file.exists() else 0
         _append(_running_mark(instance), f"{os.getpid()} {log_size}")
@@ -108,6 +108,27 @@ def take_notices(instance: Instance) -> list[str]:
     if (more := len(notices) - MOST_NOTICES) > 0:
         return [f"recalld: {more} earlier failures are in the log", *notices[-MOST_NOTICES:]]
     return notices
+
+
+class _BackgroundFailures(logging.Handler):
+    """A thread that logs a traceback and carries on has no caller to tell, unlike a request."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self._told: set[tuple[str, int]] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error, source = record.exc_info and record.exc_info[1], (record.pathname, record.lineno)
+        is_background = record.name != __name__ and record.threadName != REQUEST_THREAD
+        if error and is_background and source not in self._told:
+            self._told.add(source)
+            _tell_owner(f"{record.getMessage()} ({type(error).__name__})")
+
+
+def _tell_owner(what: str) -> None:
+    if _instance is not None:
+        _add_notice(_instance, what)
+        _may_have_notices.set()
 
 
 def _record_thread_death(death: threading.ExceptHookArgs) -> None:

@@ -39,6 +39,6 @@ def run_jobs(service: Service, stopping: threading.Event) -> None:
             if due[job] <= now + SLACK_SECONDS:
                 try:
                     job(service)
-                except Exception:
+                except BaseException:  # A panic in the extension is not an Exception.
                     log.exception("background job %s failed", job.__name__)
                 due[job] = now + seconds

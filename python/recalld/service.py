@@ -1,5 +1,6 @@
 """Everything that the running daemon holds."""
 
+import logging
 import threading
 from collections.abc import Callable
 
@@ -10,9 +11,12 @@ from recalld.groups.endpoints import Endpoints
 from recalld.instance import Instance
 from recalld.models.keeper import ModelKeeper, model_override
 from recalld.rerank.stage import DeepStage
+from recalld.server.installation import INSTALLATION
 from recalld.server.listener import Listener
 from recalld.sync.library import Library
 from recalld.world import Facts, World
+
+log = logging.getLogger(__name__)
 
 
 class Service:
@@ -24,6 +28,7 @@ class Service:
         self.deep = DeepStage(instance, self.library)
         self.endpoints = Endpoints(instance.data_dir / "endpoints", listener)
         self.stopping = threading.Event()
+        self.is_restarting = False
         self._lock = threading.Lock()
         self._stamp: object = None
         config = config_store.config
@@ -44,6 +49,13 @@ class Service:
         self.models.stop()
         self.deep.stop()
         self.library.stop()
+
+    def make_way_for_new_code(self) -> None:
+        """Stop. If the new code is where the old was, it starts in this daemon's place."""
+        if not self.listener.stopping:
+            log.info("the installed code has changed; making way for it")
+            self.is_restarting = INSTALLATION.exists()
+            self.listener.withdraw()
 
     def refresh(self, thorough: bool = False) -> World:
         """The world as of now. The usual check costs two calls of `stat`."""
@@ -77,3 +89,10 @@ class Service:
 def follow_config_and_groups(service: Service) -> None:
     """Also notices what no request checks: NanoClaw's database, and a root that became a link."""
     service.refresh(thorough=True)
+
+
+@jobs.every(2.0)
+def follow_installation(service: Service) -> None:
+    """For callers that cannot start a daemon, such as groups, and for background work."""
+    if INSTALLATION.has_settled_on_new_code() and service.listener.lanes.is_idle:
+        service.make_way_for_new_code()

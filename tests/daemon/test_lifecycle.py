@@ -3,18 +3,24 @@
 import json
 import os
 import pty
+import shutil
 import socket
 import stat
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
 
+import recalld
 from conditions import daemon_of, in_foreground, paused
 from harness import BIN, RECALL, is_alive, wait_until
-from recalld.server.daemon import LOG_BACKUPS, LOG_BYTES
+from recalld.groups.client_binary import find_linux_client
+from recalld.server.launch import answers, lock_holder
+from recalld.server.log import LOG_BACKUPS, LOG_BYTES
 
 
 def daemons(home):
@@ -90,6 +96,42 @@ def test_an_older_daemon_is_replaced_and_a_newer_one_is_not(home):
     assert newer.returncode == 0
 
 
+class Installed:
+    """A copy of the package that this home's commands run, and that can be installed again."""
+
+    def __init__(self, home):
+        self.package = home.path / "site/recalld"
+        shutil.copytree(Path(recalld.__file__).parent, self.package)
+        home.env["PYTHONPATH"] = str(self.package.parent)
+
+    def reinstall(self, word):
+        """The same version, whose `--version` ends with that word."""
+        with open(self.package / "cli/run.py", "a") as source:
+            source.write(f"\n__version__ += ' {word}'\n")
+        (extension,) = self.package.glob("_core*.so")
+        os.replace(shutil.copy(extension, self.package / "new"), extension)
+
+
+def test_code_that_was_installed_again_answers_the_next_command(home):
+    installed = Installed(home)
+    first = home.status()["pid"]
+    installed.reinstall("again")
+    assert home.run("--version").stdout.endswith(" again\n")
+    wait_until(lambda: not is_alive(first))
+    assert daemons(home) == [home.status()["pid"]]
+    home.run("daemon", "stop")
+
+    # Under a service manager the process stays, and it needs no command to notice.
+    with in_foreground(home) as service:
+        installed.reinstall("anew")
+        named = {"RECALLD_SOCKET": str(home.instance().socket)}
+        wait_until(lambda: "anew" in home.run("--version", env=named, check=False).stdout)
+        status = home.run("status", "--json")
+        assert (json.loads(status.stdout)["pid"], status.stderr) == (service.pid, "")
+        assert lock_holder(home.instance()) == service.pid
+    assert service.returncode == 0 and not answers(home.instance())
+
+
 def test_a_daemon_whose_socket_was_deleted_makes_way(home):
     first = home.status()["pid"]
     home.instance().socket.unlink()
@@ -122,6 +164,51 @@ def test_recalld_home_holds_everything_even_where_its_path_is_too_long_for_a_soc
     assert status["index_path"].startswith(str(folder))
     assert (folder / "indexes/work.toml").exists() and not (home.path / ".config").exists()
     assert "Invalid index name" in home.fails("--index", "../up", "status")
+
+
+def test_a_groups_socket_may_have_a_long_path(home):
+    home.env["XDG_DATA_HOME"] = str(home.path / ("long" * 30))
+    home.write("groups/dev/a.md", "An otter.\n")
+    home.write("here/talk.md", "")
+    home.run("groups", "add", "groups")
+    socket_path = Path(home.client().open_endpoint("dev").path) / "recall.sock"
+    assert len(recalld.Client(socket=socket_path).search("otter").hits) == 1
+    assert "otter" in home.run("search", "otter", program=socket_path.with_name("recall")).stdout
+    # The client is back in its own folder by the time that it names it.
+    link = home.path / ("link" * 30)
+    link.symlink_to(home.instance().socket.parent)
+    named = {"RECALLD_SOCKET": str(link / home.instance().socket.name)}
+    home.run("collection", "add", "here", env=named)
+    assert str(home.path / "here") in home.run("collection", "show", "here").stdout
+
+
+def test_a_mac_without_a_linux_client_is_told_how_to_build_one(tmp_path):
+    with (
+        mock.patch("sys.platform", "darwin"),
+        mock.patch("platform.machine", return_value="arm64"),
+        mock.patch("recalld.groups.client_binary.BUNDLED_LINUX_CLIENT", tmp_path / "none"),
+        pytest.raises(recalld.Unavailable, match=r"cargo build .* aarch64-unknown-linux-musl"),
+    ):
+        find_linux_client(None)
+
+
+def test_slow_requests_hold_up_no_other(home):
+    home.write("memory/a.md", "An otter.\n")
+    home.write("slow/big.md", "A long line of output that nobody reads.\n" * 100_000)
+    os.mkfifo(home.path / "gate")
+    home.run("collection", "add", "slow")
+    home.run("collection", "update-cmd", "slow", "cat ../gate")
+    pipes = {"env": home.env, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        subprocess.Popen([RECALL, "update", "-c", "slow"], **pipes) as updating,
+        subprocess.Popen([RECALL, "get", "slow/big.md"], **pipes) as unread,
+        open(home.path / "gate", "w"),
+    ):
+        unread.stdout.read(1)
+        home.run("remember", "Herons nest by the weir.")
+        home.run("context", "add", "qmd://slow", "Slow things")
+        assert home.found("otter") == ["memory/a.md"] and home.found("nobody") == ["slow/big.md"]
+        assert (updating.poll(), unread.poll()) == (None, None)
 
 
 def test_the_log_rotates(home):

@@ -18,19 +18,19 @@ GRACE_SECONDS = 20.0
 
 @command("Index", "daemon start", "", "Start the daemon", [JSON], local=True)
 def start(ctx: Invocation) -> None:
-    pong = Connector(index=_own(ctx).name).call(Ping())
+    pong = Connector(index=own_instance(ctx).name).call(Ping())
     if not ctx.printed_json(pong):
         ctx.out.print(f"recalld {pong.version} is running (pid {pong.pid})")
 
 
 @command("Index", "daemon stop", "", "Stop the daemon", local=True)
 def stop(ctx: Invocation) -> None:
-    ctx.out.print("recalld stopped" if stop_daemon(_own(ctx)) else "recalld is not running")
+    ctx.out.print("recalld stopped" if stop_daemon(own_instance(ctx)) else "recalld is not running")
 
 
 @command("Index", "daemon restart", "", "Stop the daemon and start it again", [JSON], local=True)
 def restart(ctx: Invocation) -> None:
-    stop_daemon(_own(ctx))
+    stop_daemon(own_instance(ctx))
     start(ctx)
 
 
@@ -38,7 +38,7 @@ def restart(ctx: Invocation) -> None:
     "Index", "daemon status", "", "Say whether the daemon runs; exit 1 if not", [JSON], local=True
 )
 def status(ctx: Invocation) -> None:
-    pong = Connector(index=_own(ctx).name, autostart=False, timeout=5).call(Ping())
+    pong = Connector(index=own_instance(ctx).name, autostart=False, timeout=5).call(Ping())
     if not ctx.printed_json(pong):
         ctx.out.print(f"recalld {pong.version} is running (pid {pong.pid})")
 
@@ -53,7 +53,7 @@ def status(ctx: Invocation) -> None:
 )
 def logs(ctx: Invocation) -> None:
     with suppress(FileNotFoundError):
-        lines = _own(ctx).log_file.read_text(errors="replace").splitlines()
+        lines = own_instance(ctx).log_file.read_text(errors="replace").splitlines()
         for line in lines[-(ctx.args.integer("lines", 1) or 50) :]:
             ctx.out.print(line)
 
@@ -62,8 +62,9 @@ def stop_daemon(instance: Instance) -> bool:
     """Returns once it is gone, and says whether one was running. A hung daemon is killed."""
     deadline = time.monotonic() + GRACE_SECONDS
     pid = launch.lock_holder(instance)
+    is_killed = False
     was_running = is_told = _tell_to_stop(instance)
-    while _is_locked(instance):
+    while launch.is_locked(instance):
         was_running, holder = True, launch.lock_holder(instance)
         if is_told and pid is not None and holder != pid:
             break  # Another command has started the next one.
@@ -73,8 +74,15 @@ def stop_daemon(instance: Instance) -> bool:
             if pid is None:
                 raise Unavailable(f"Cannot stop the process that holds {instance.lock_file}")
             with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGUSR1)  # It logs where it hangs.
+                time.sleep(0.1)
                 os.kill(pid, signal.SIGKILL)
+            is_killed = True
         time.sleep(0.01)
+    if is_killed:
+        launch.record_death_if_any(
+            instance, f"did not stop in {GRACE_SECONDS:.0f} s and was killed"
+        )
     return was_running
 
 
@@ -86,14 +94,8 @@ def _tell_to_stop(instance: Instance) -> bool:
     return True
 
 
-def _is_locked(instance: Instance) -> bool:
-    lock = launch.take_lock(instance)
-    if lock is not None:
-        os.close(lock)
-    return lock is None
-
-
-def _own(ctx: Invocation) -> Instance:
+def own_instance(ctx: Invocation) -> Instance:
+    """The instance, if this caller may start and stop its daemon."""
     ctx.words(0, 0)
     if ctx.args.flag("group"):
         raise Forbidden("Not allowed here: a group cannot control the daemon")

@@ -9,19 +9,22 @@ from functools import cache
 
 import msgspec
 
-from recalld import __version__
+from recalld import __version__, crashes
 from recalld.api.call import Call, Peer, operation
 from recalld.cli.args import Args, parse
 from recalld.cli.command import COMMANDS, Command, DaemonInvocation, Invocation
 from recalld.cli.console import Console
 from recalld.cli.help import print_command_help, print_overview
 from recalld.errors import Forbidden, InvalidRequest, RecallError, describe
-from recalld.instance import locate
+from recalld.instance import Instance, locate
 from recalld.protocol import framing
 from recalld.protocol.base import Exit, Progress, Run
 from recalld.scope import Right
+from recalld.server.launch import record_death_if_any
 
 QMD_VERSION = "2.8.3"
+_RUN_BY_PROGRAMS = frozenset({"hook", "complete", "touch", "mcp", "daemon stop"})
+"""Agents, shells, editors and service managers run these, and show nobody their stderr."""
 
 
 class _ConsolePeer:
@@ -49,11 +52,19 @@ def run_in_daemon(call: Call, run: Run) -> Exit:
         if is_owner and (error := call.service.config_store.error):
             out.warn(f"{error} (using the last good config)")
         scoped = replace(call.as_group(args.text("group")), peer=_ConsolePeer(call.peer, out))
+        if Right.ADMIN in scoped.scope.rights:
+            _tell_of_deaths(call.service.instance, command, run, out)
         asked = run if scoped.scope.group is None else _without_environment(run)
         invocation = DaemonInvocation(command, args, out, asked, call.service.instance, scoped)
         return Exit(command.handler(invocation) or 0)
 
     return _dispatch(run, out, execute, call.scope.host_paths)
+
+
+def _tell_of_deaths(instance: Instance, command: Command, run: Run, out: Console) -> None:
+    if run.stderr_tty or command.name not in _RUN_BY_PROGRAMS:
+        for notice in crashes.take_notices(instance):
+            out.warn(notice)
 
 
 def _without_environment(run: Run) -> Run:
@@ -74,7 +85,11 @@ def run_here(program: str, tokens: list[str]) -> int:
     def execute(command: Command, args: Args) -> Exit:
         if not command.local:
             raise InvalidRequest(f"Run this through the client: recall {command.name}")
-        invocation = Invocation(command, args, out, run, locate(args.text("index")))
+        instance = locate(args.text("index"))
+        if not args.flag("group") and not os.environ.get("RECALLD_SOCKET"):
+            record_death_if_any(instance)
+            _tell_of_deaths(instance, command, run, out)
+        invocation = Invocation(command, args, out, run, instance)
         return Exit(command.handler(invocation) or 0)
 
     return _dispatch(run, out, execute, host_paths=True).exit_code

@@ -15,6 +15,7 @@ from recalld.errors import InvalidRequest, Unavailable, from_code
 from recalld.instance import Instance, locate, secure_private_dir
 from recalld.protocol import framing
 from recalld.protocol.base import (
+    FIRST_TO_NOTICE_REINSTALLS,
     PROTOCOL_VERSION,
     Audience,
     Envelope,
@@ -25,6 +26,7 @@ from recalld.protocol.base import (
     Request,
     reply_type,
 )
+from recalld.short_address import short_address
 
 _ATTEMPTS = 4
 
@@ -69,7 +71,8 @@ class Connector:
             audience=audience,
             collections=None if collections is None else list(collections),
             host_paths=host_paths,
-            replace_older_than=__version__ if self._autostart else None,
+            replace_older_than=FIRST_TO_NOTICE_REINSTALLS if self._autostart else None,
+            client_version=__version__ if self._autostart else None,
         )
 
     def call(self, request: Request[ReplyT]) -> ReplyT:
@@ -124,7 +127,8 @@ class Connector:
             secure_private_dir(self._socket.parent)
         frames = framing.FrameDecoder(framing.LARGEST_REPLY)
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(str(self._socket))
+            with short_address(self._socket) as address:
+                connection.connect(address)
             connection.settimeout(self._timeout)
             connection.sendall(frame)
             while True:

@@ -6,6 +6,8 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 from msgspec import Raw, Struct
 
 PROTOCOL_VERSION = 1
+FIRST_TO_NOTICE_REINSTALLS = "0.1.1"
+"""Sent as `replace_older_than`, it replaces every daemon that does not read `client_version`."""
 
 ReplyT = TypeVar("ReplyT")
 
@@ -39,6 +41,8 @@ class Envelope(Struct, omit_defaults=True):
     collections: list[str] | None = None
     host_paths: bool = True
     replace_older_than: str | None = None
+    client_version: str | None = None
+    """Takes the place of `replace_older_than`."""
 
 
 class Failure(Struct):

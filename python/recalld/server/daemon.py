@@ -1,44 +1,41 @@
 """The daemon's life from start to stop."""
 
-import faulthandler
 import gc
 import logging
-import logging.handlers
 import os
 import resource
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import recalld.features  # noqa: F401
-from recalld import __version__, _core
+from recalld import __version__, _core, crashes
 from recalld.config.store import ConfigStore
-from recalld.instance import Instance, make_private_dir
+from recalld.instance import Instance
 from recalld.server.listener import Listener
 from recalld.server.session import serve_request
 from recalld.service import Service
 
 log = logging.getLogger(__name__)
 
-LOG_BYTES = 2 << 20
-LOG_BACKUPS = 2
 WANTED_DESCRIPTORS = 10_240
 """The most that macOS grants."""
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+STRAY_SIGNALS = (
+    signal.SIGQUIT,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+    signal.SIGVTALRM,
+    signal.SIGPROF,
+    signal.SIGXCPU,
+)
+"""These would end the process without a word. They stop it in good order, and count as a death."""
 
 
-class _PrivateLog(logging.handlers.RotatingFileHandler):
-    def _open(self):  # type: ignore[no-untyped-def]
-        os.close(os.open(self.baseFilename, os.O_WRONLY | os.O_CREAT, 0o600))
-        stream = super()._open()
-        faulthandler.enable(stream)
-        return stream
-
-
-def serve(instance: Instance, ready: Callable[[], None], log_to_stderr: bool) -> None:
+def serve(instance: Instance, ready: Callable[[], None]) -> bool:
+    """Returns once it has stopped, and says whether newly installed code should take over."""
     config_store = ConfigStore(instance.config_file)
-    _start_logging(instance.log_file, log_to_stderr)
     _raise_descriptor_limit()
     _core.limit_spare_memory()
     # A request should not wait 5 ms for a background thread to yield the interpreter.
@@ -47,8 +44,14 @@ def serve(instance: Instance, ready: Callable[[], None], log_to_stderr: bool) ->
     listener = Listener(lambda door, connection: serve_request(service, door, connection))
     service = Service(instance, config_store, listener)
     os.chdir("/")
-    for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(stop_signal, lambda *_: listener.stop())
+    received: list[int] = []
+
+    def stop_on(number: int, frame: object) -> None:
+        received.append(number)
+        listener.stop()
+
+    for number in (*STOP_SIGNALS, *STRAY_SIGNALS):
+        signal.signal(number, stop_on)
     signal.signal(signal.SIGCONT, lambda *_: service.library.events.note_pause())
     listener.open_owner_socket(instance.socket)
     service.start()
@@ -56,8 +59,19 @@ def serve(instance: Instance, ready: Callable[[], None], log_to_stderr: bool) ->
     log.info("recalld %s started, pid %d", __version__, os.getpid())
     ready()
     listener.run()
+    if received:
+        _log_signal(received[0])
     service.stop()
     log.info("stopped")
+    return service.is_restarting and not received
+
+
+def _log_signal(number: int) -> None:
+    name = crashes.signal_name(number)
+    if number in STRAY_SIGNALS:
+        crashes.record(f"the daemon (pid {os.getpid()}) was stopped by {name}")
+    else:
+        log.info("received %s", name)
 
 
 def _raise_descriptor_limit() -> None:
@@ -67,13 +81,3 @@ def _raise_descriptor_limit() -> None:
     if 0 <= soft < wanted:
         with suppress(OSError, ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-def _start_logging(file: Path, to_stderr: bool) -> None:
-    handlers: list[logging.Handler] = [logging.StreamHandler()] if to_stderr else []
-    with suppress(OSError):  # A full disk must not keep searches from being answered.
-        make_private_dir(file.parent)
-        handlers.append(_PrivateLog(file, maxBytes=LOG_BYTES, backupCount=LOG_BACKUPS))
-    logging.raiseExceptions = False
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
-    logging.getLogger("recalld").setLevel(logging.INFO)

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 
+from recalld.crashes import REQUEST_THREAD
+
 log = logging.getLogger(__name__)
 
 OWNER_WIDTH = 64
@@ -48,9 +50,15 @@ class Lanes:
             inbox = self._idle.pop() if self._idle else None
         if inbox is None:
             inbox = SimpleQueue()
-            threading.Thread(target=self._work, args=(inbox,), name="request", daemon=True).start()
+            threading.Thread(
+                target=self._work, args=(inbox,), name=REQUEST_THREAD, daemon=True
+            ).start()
         inbox.put((group, task))
         return True
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._lanes
 
     def drain(self, seconds: float) -> None:
         with self._changed:

@@ -1,6 +1,7 @@
 """Making sure of exactly one daemon. Imports little: many clients may run this at once."""
 
 import fcntl
+import logging
 import os
 import socket
 import sys
@@ -9,23 +10,28 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
+from recalld import crashes
 from recalld.errors import Conflict, RecallError, Unavailable, describe
 from recalld.instance import Instance, secure_private_dir
 
+log = logging.getLogger(__name__)
+
 PATIENCE_SECONDS = 30.0
 _READY = b"\0"
+_LOCK_VARIABLE = "RECALLD_INHERITED_LOCK"
+"""Names the descriptor by which a daemon hands its lock to newly installed code."""
 
 
 def run_in_foreground(instance: Instance) -> None:
-    if take_lock(instance) is None:
+    if (lock := _inherit_or_take_lock(instance)) is None:
         raise Conflict("recalld is already running; stop it first with `recall daemon stop`")
-    _serve(instance, lambda: None, log_to_stderr=True)
+    _serve(instance, lock, lambda: None, in_foreground=True)
 
 
 def start_detached(instance: Instance) -> None:
     """Returns once a daemon answers, whoever started it."""
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while (lock := take_lock(instance)) is None:
+    while (lock := _inherit_or_take_lock(instance)) is None:
         if answers(instance):
             return
         if time.monotonic() > deadline:
@@ -66,11 +72,32 @@ def take_lock(instance: Instance) -> int | None:
     return descriptor
 
 
+def is_locked(instance: Instance) -> bool:
+    lock = take_lock(instance)
+    if lock is not None:
+        os.close(lock)
+    return lock is None
+
+
 def lock_holder(instance: Instance) -> int | None:
     try:
         return int(instance.lock_file.read_text())
     except (OSError, ValueError):
         return None
+
+
+def record_death_if_any(instance: Instance, cause: str | None = None) -> None:
+    """For a command that starts no daemon, which would otherwise be the one to notice."""
+    if crashes.is_marked_running(instance) and (lock := take_lock(instance)) is not None:
+        crashes.record_daemon_death(instance, cause)
+        os.close(lock)
+
+
+def _inherit_or_take_lock(instance: Instance) -> int | None:
+    if (inherited := os.environ.pop(_LOCK_VARIABLE, None)) is None:
+        return take_lock(instance)
+    os.set_inheritable(int(inherited), False)
+    return int(inherited)
 
 
 def _become_daemon(instance: Instance, lock: int, pipe: int) -> NoReturn:
@@ -88,7 +115,7 @@ def _become_daemon(instance: Instance, lock: int, pipe: int) -> NoReturn:
         for descriptor in set(map(int, os.listdir("/dev/fd"))) - {0, 1, 2, lock, pipe}:
             with suppress(OSError):
                 os.close(descriptor)
-        _serve(instance, ready, log_to_stderr=False)
+        _serve(instance, lock, ready, in_foreground=False)
     except BaseException as error:
         known = isinstance(error, RecallError | OSError)
         message = describe(error) if known else f"recalld could not start: {error!r}"  # type: ignore[arg-type]
@@ -104,15 +131,60 @@ def _find_room_for_bytecode(instance: Instance) -> None:
         sys.dont_write_bytecode = False
 
 
-def _serve(instance: Instance, ready: Callable[[], None], log_to_stderr: bool) -> NoReturn:
+def _serve(
+    instance: Instance, lock: int, ready: Callable[[], None], in_foreground: bool
+) -> NoReturn:
     with suppress(OSError):
         instance.lock_file.write_text(str(os.getpid()))
     # Our matrices are tiny; a pool of spinning BLAS threads only costs start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["RUST_LIB_BACKTRACE"] = "0"  # It would end up in one-line error messages.
     _find_room_for_bytecode(instance)
-    from recalld.server.daemon import serve
+    import recalld.server.installation  # noqa: F401
+    from recalld.server.log import restore_stderr, start_logging
 
-    serve(instance, ready, log_to_stderr)
+    start_logging(instance.log_file, to_terminal=in_foreground)
+    crashes.record_daemon_death(instance)
+    crashes.watch_this_process(instance)
+    started_in = "/"
+    with suppress(OSError):
+        started_in = os.getcwd()
+    if _serve_until_stopped(instance, ready):
+        restore_stderr()
+        with suppress(OSError):
+            os.chdir(started_in)  # RECALLD_HOME and RECALLD_MODEL may be relative.
+        _restart(instance, lock, "run" if in_foreground else "start")
     sys.stderr.flush()
     os._exit(0)  # Everything is saved; background threads may be deep in native code.
+
+
+def _serve_until_stopped(instance: Instance, ready: Callable[[], None]) -> bool:
+    has_started = False
+
+    def started() -> None:
+        nonlocal has_started
+        has_started = True
+        ready()
+
+    try:
+        from recalld.server.daemon import serve
+
+        return serve(instance, started)
+    except BaseException as error:
+        if has_started:
+            crashes.record(f"the daemon (pid {os.getpid()}) died of {type(error).__name__}", error)
+        elif isinstance(error, RecallError | OSError):
+            log.error("cannot start: %s", describe(error))
+        else:
+            log.exception("cannot start")
+        raise
+    finally:
+        crashes.mark_stopped(instance)
+
+
+def _restart(instance: Instance, lock: int, action: str) -> NoReturn:
+    """Keeps the lock, so that no client starts a daemon beside a service manager's own."""
+    os.set_inheritable(lock, True)
+    os.environ[_LOCK_VARIABLE] = str(lock)
+    command = [sys.executable, "-P", "-m", "recalld", action, "--index", instance.name]
+    os.execv(sys.executable, command)

@@ -1,7 +1,6 @@
 """Accepts connections on every socket with one thread. A stalled client costs no worker."""
 
 import logging
-import os
 import selectors
 import socket
 import threading
@@ -13,10 +12,10 @@ from functools import partial
 from pathlib import Path
 
 from recalld.errors import RecallError, Unavailable
-from recalld.instance import LONGEST_SOCKET_PATH
 from recalld.protocol import framing
 from recalld.server.connection import Connection
 from recalld.server.lanes import MOST_WAITING_BYTES, Lanes
+from recalld.short_address import short_address
 
 log = logging.getLogger(__name__)
 
@@ -57,17 +56,13 @@ class Listener:
     def open_unix(self, door: Door, path: Path, mode: int) -> None:
         path.unlink(missing_ok=True)
         server = socket.socket(socket.AF_UNIX)
-        folder = os.open(path.parent, os.O_RDONLY)
         try:
-            # Linux can name the folder by a descriptor where the path is too long for an address.
-            fits = len(os.fsencode(path)) <= LONGEST_SOCKET_PATH
-            server.bind(str(path) if fits else f"/proc/self/fd/{folder}/{path.name}")
+            with short_address(path) as address:
+                server.bind(address)
             path.chmod(mode)
         except OSError:
             server.close()
             raise
-        finally:
-            os.close(folder)
         self._add(door, server)
 
     def open_tcp(self, host: str, port: int) -> int:

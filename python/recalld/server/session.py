@@ -15,6 +15,7 @@ from recalld.errors import Forbidden, InvalidRequest, RecallError, Unavailable, 
 from recalld.protocol import framing
 from recalld.protocol.base import PROTOCOL_VERSION, Envelope
 from recalld.server.connection import Connection
+from recalld.server.installation import INSTALLATION
 from recalld.server.listener import OWNER_DOOR, Door
 from recalld.service import Service
 
@@ -35,9 +36,9 @@ def serve_request(service: Service, door: Door, connection: Connection) -> None:
 
 def _admit(service: Service, door: Door, connection: Connection) -> None:
     envelope = _decode_envelope(connection.request)
-    if door == OWNER_DOOR and _is_newer(envelope.replace_older_than):
-        log.info("making way for version %s", envelope.replace_older_than)
-        service.listener.withdraw()
+    # Only a client that can start a daemon names a version.
+    if door == OWNER_DOOR and (version := envelope.client_version or envelope.replace_older_than):
+        _make_way_if_outdated(service, version)
     if service.listener.stopping:
         connection.finish(framing.STOPPING)
         return
@@ -57,6 +58,14 @@ def _admit(service: Service, door: Door, connection: Connection) -> None:
             raise Unavailable("Too many requests are waiting; try again")
     else:
         _answer(service, group, envelope, connection)
+
+
+def _make_way_if_outdated(service: Service, client_version: str) -> None:
+    if INSTALLATION.has_changed():
+        service.make_way_for_new_code()
+    elif _is_newer(client_version):
+        log.info("making way for version %s", client_version)
+        service.listener.withdraw()
 
 
 def _answer(
@@ -100,8 +109,8 @@ def _guarded(connection: Connection, step: Callable[[], None]) -> None:
         )
 
 
-def _is_newer(version: str | None) -> bool:
-    if version is None or version == __version__:
+def _is_newer(version: str) -> bool:
+    if version == __version__:
         return False
     theirs, ours = ([int(n) for n in re.findall(r"\d{1,9}", v)[:3]] for v in (version, __version__))
     return theirs > ours

@@ -5,9 +5,12 @@ use std::io::{IsTerminal, stderr, stdin, stdout};
 
 use serde_json::{Map, Value, json};
 
+use crate::arguments::Arguments;
 use crate::route::Route;
 
 const PROTOCOL: u32 = 1;
+/// As `replace_older_than`, it replaces every daemon that does not read `client_version`.
+const FIRST_TO_NOTICE_REINSTALLS: &str = "0.1.1";
 const FORWARDED_ENVIRONMENT: [&str; 6] = [
     "NO_COLOR",
     "TERM",
@@ -16,11 +19,12 @@ const FORWARDED_ENVIRONMENT: [&str; 6] = [
     "CLAWLIKE_MAX_TOKENS",
     "COLUMNS",
 ];
-const OUTSIDE_DAEMON: [&str; 4] = ["daemon", "doctor", "mcp", "setup"];
+const OUTSIDE_DAEMON: [&str; 5] = ["daemon", "doctor", "mcp", "setup", "uninstall"];
 
 pub struct Invocation {
     name: String,
     args: Vec<String>,
+    parsed: Arguments,
 }
 
 impl Invocation {
@@ -28,47 +32,20 @@ impl Invocation {
         let mut args = env::args_os().map(|arg| arg.to_string_lossy().into_owned());
         let program = args.next().unwrap_or_default();
         let name = program.rsplit('/').next().unwrap_or_default().to_owned();
-        Self { name, args: args.collect() }
+        let args: Vec<String> = args.collect();
+        Self { name, parsed: Arguments::parse(&args), args }
     }
 
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    fn before_separator(&self) -> impl Iterator<Item = &str> {
-        self.args.iter().map(String::as_str).take_while(|arg| *arg != "--")
-    }
-
     pub fn index(&self) -> Option<&str> {
-        let mut args = self.before_separator();
-        while let Some(arg) = args.next() {
-            if arg == "--index" {
-                return args.next();
-            }
-            if let Some(name) = arg.strip_prefix("--index=") {
-                return Some(name);
-            }
-        }
-        self.index_in_uri()
-    }
-
-    /// A search of another index prints `qmd://…?index=NAME`, and callers pass that on to `get`.
-    fn index_in_uri(&self) -> Option<&str> {
-        self.command().filter(|command| matches!(*command, "get" | "multi-get"))?;
-        let mut uris = self.args.iter().filter(|arg| arg.starts_with("qmd://"));
-        uris.find_map(|uri| uri.rsplit_once("?index=")?.1.split([':', ',']).next())
+        self.parsed.index.as_deref()
     }
 
     pub fn command(&self) -> Option<&str> {
-        let mut args = self.before_separator();
-        while let Some(arg) = args.next() {
-            if matches!(arg, "--index" | "--group") {
-                args.next();
-            } else if !arg.starts_with('-') {
-                return Some(arg);
-            }
-        }
-        None
+        self.parsed.command.as_deref()
     }
 
     pub fn runs_outside_daemon(&self) -> bool {
@@ -76,8 +53,7 @@ impl Invocation {
     }
 
     pub fn only_asks_for_help(&self) -> bool {
-        self.command().is_none_or(|command| command == "help")
-            || self.before_separator().any(|arg| matches!(arg, "--help" | "-h"))
+        self.command().is_none_or(|command| command == "help") || self.parsed.has_help_flag
     }
 
     pub fn envelope(&self, route: &Route) -> Vec<u8> {
@@ -88,7 +64,8 @@ impl Invocation {
         let cwd = env::current_dir().ok().map(|dir| dir.to_string_lossy().into_owned());
         json!({
             "protocol": PROTOCOL,
-            "replace_older_than": route.is_own_daemon().then_some(env!("CARGO_PKG_VERSION")),
+            "replace_older_than": route.is_own_daemon().then_some(FIRST_TO_NOTICE_REINSTALLS),
+            "client_version": route.is_own_daemon().then_some(env!("CARGO_PKG_VERSION")),
             "token": route.token(),
             "cwd": cwd,
             "request": {

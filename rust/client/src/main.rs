@@ -1,5 +1,6 @@
 //! `recall`: sends its command line to the daemon and relays the answer. It knows no commands.
 
+mod arguments;
 mod instance;
 mod invocation;
 mod launch;

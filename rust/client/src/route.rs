@@ -2,7 +2,6 @@
 
 use std::io::{self, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
-use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -89,13 +88,14 @@ pub fn own_path() -> Option<PathBuf> {
 
 fn connect_unix(socket: &Path) -> io::Result<Box<dyn Stream>> {
     let stream = UnixStream::connect(socket).or_else(|error| {
-        // Too long for a socket address: Linux can name the folder by a descriptor instead.
+        // Too long for a socket address, which holds about a hundred bytes: step into its folder.
         match (error.kind(), socket.parent(), socket.file_name()) {
             (io::ErrorKind::InvalidInput, Some(folder), Some(name)) => {
-                let folder = fs::File::open(folder)?;
-                UnixStream::connect(
-                    Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name),
-                )
+                let working_folder = fs::File::open(".")?;
+                env::set_current_dir(folder)?;
+                let connected = UnixStream::connect(name);
+                rustix::process::fchdir(working_folder)?;
+                connected
             }
             _ => Err(error),
         }
