@@ -45,9 +45,7 @@ def locate(name: str | None = None) -> Instance:
         config, cache = config / "recalld", cache / "recalld"
         data = _xdg("XDG_DATA_HOME", ".local/share") / "recalld"
         state = _xdg("XDG_STATE_HOME", ".local/state") / "recalld"
-    socket = state / "run" / f"{key}.sock"
-    if len(os.fsencode(socket)) > LONGEST_SOCKET_PATH:
-        socket = Path(f"/tmp/recalld-{os.geteuid()}/{_digest(socket):016x}.sock")
+    lock_file = state / "run" / f"{key}.lock"
     default = name == DEFAULT_INDEX
     return Instance(
         name=name,
@@ -56,9 +54,17 @@ def locate(name: str | None = None) -> Instance:
         models_dir=cache / "models",
         data_dir=data if default else data / "indexes" / name,
         log_file=state / f"{key}.log",
-        lock_file=state / "run" / f"{key}.lock",
-        socket=socket,
+        lock_file=lock_file,
+        socket=socket_of(lock_file),
     )
+
+
+def socket_of(lock_file: Path) -> Path:
+    """Where the daemon that holds this lock listens."""
+    socket = lock_file.with_suffix(".sock")
+    if len(os.fsencode(socket)) > LONGEST_SOCKET_PATH:
+        return Path(f"/tmp/recalld-{os.geteuid()}/{_digest(socket):016x}.sock")
+    return socket
 
 
 def make_private_dir(folder: Path) -> Path:

@@ -1,6 +1,7 @@
 import plistlib
 import shlex
 import subprocess
+import sys
 
 import pytest
 
@@ -88,3 +89,29 @@ def test_both_services_take_over_from_a_daemon_that_a_client_started(home):
             assert home.status()["pid"] == service.pid
         finally:
             service.terminate()
+
+
+def test_the_service_can_download_behind_a_proxy_and_shows_no_secret(home, unit):
+    plain = {"HTTPS_PROXY": "http://proxy.invalid", "no_proxy": "a,b", "HF_HUB_OFFLINE": "1"}
+    home.run("setup", "service", env=plain)
+    assert all(f'Environment="{key}={value}"' in unit.read_text() for key, value in plain.items())
+    for secret in {"HF_TOKEN": "hunter2"}, {"https_proxy": "http://me:hunter2@proxy.invalid"}:
+        assert "hunter2" not in home.run("setup", "service", env=secret).stdout
+        assert "hunter2" in unit.read_text() and unit.stat().st_mode & 0o077 == 0
+    assert "hunter2" not in home.run("setup", "service").stdout
+
+
+def test_launchd_is_asked_again_while_the_old_agent_unloads(home):
+    launchctl = """#!/bin/sh
+    [ "$1" = print ] && exit
+    echo "$1" >> ~/calls
+    [ "$1" = bootout ] || [ "$(grep -c bootstrap ~/calls)" = 3 ]
+    """
+    home.write("bin/launchctl", launchctl).chmod(0o755)
+    home.env["PATH"] = f"{home.path / 'bin'}:{home.env['PATH']}"
+    on_a_mac = (
+        "import sys, recalld.features, recalld.integrations.setup.service, recalld.__main__ as m;"
+        "sys.platform = 'darwin'; sys.exit(m.main())"
+    )
+    home.run("-c", on_a_mac, "client", "recall", "setup", "service", program=sys.executable)
+    assert (home.path / "calls").read_text().split() == ["bootout", *["bootstrap"] * 3]

@@ -1,4 +1,4 @@
-"""`mcp`, `doctor`, `setup` and `complete`. The daemon must not load the first three's code."""
+"""`mcp`, `doctor`, `setup`, `uninstall` and `complete`. The daemon loads only the last's code."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -7,10 +7,8 @@ from recalld.cli.args import Option
 from recalld.cli.command import JSON, DaemonInvocation, Invocation, command
 from recalld.cli.completion import candidates
 
-_PLAN_OPTIONS = (
-    Option("--dry-run", help="Show the changes without making them"),
-    Option("--undo", help="Take them back"),
-)
+_DRY_RUN = Option("--dry-run", help="Show the changes without making them")
+_PLAN_OPTIONS = (_DRY_RUN, Option("--undo", help="Take them back"))
 
 
 @command(
@@ -117,3 +115,17 @@ setup_target(
     ],
 )
 setup_target("openclaw", "[DIR]", "Watch an OpenClaw workspace, and print its MCP entry")
+
+
+@command(
+    "Integrate",
+    "uninstall",
+    "",
+    "Stop every daemon, undo every setup and remove the caches; memory and data stay",
+    [_DRY_RUN],
+    local=True,
+)
+def uninstall(ctx: Invocation) -> int:
+    from recalld.integrations.setup.uninstall import uninstall_everything
+
+    return uninstall_everything(ctx)

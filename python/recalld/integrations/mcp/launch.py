@@ -14,7 +14,7 @@ from recalld.config.store import load_config
 from recalld.errors import Conflict, InvalidRequest, Unavailable
 from recalld.instance import Instance
 from recalld.integrations.mcp.admission import Admission, is_loopback
-from recalld.server.launch import lock_holder, take_lock
+from recalld.server.launch import is_locked, lock_holder, take_lock
 
 DEFAULT_PORT = 8181
 STOP_SECONDS = 10.0
@@ -40,25 +40,30 @@ def serve(ctx: Invocation) -> None:
 
 
 def stop(ctx: Invocation) -> None:
-    background = _background(ctx.instance)
-    if not _is_running(background) or (pid := lock_holder(background)) is None:
-        ctx.out.print("Not running.")
-        return
+    pid = stop_background(ctx.instance)
+    ctx.out.print("Not running." if pid is None else f"Stopped MCP server (PID {pid}).")
+
+
+def stop_background(instance: Instance) -> int | None:
+    """Returns the pid of the server that was running, if one was."""
+    background = background_of(instance)
+    if not is_locked(background) or (pid := lock_holder(background)) is None:
+        return None
     deadline = time.monotonic() + STOP_SECONDS
     with suppress(ProcessLookupError):
         os.kill(pid, signal.SIGTERM)
-        while _is_running(background) and lock_holder(background) == pid:
+        while is_locked(background) and lock_holder(background) == pid:
             if time.monotonic() > deadline:
                 os.kill(pid, signal.SIGKILL)
             time.sleep(0.02)
-    ctx.out.print(f"Stopped MCP server (PID {pid}).")
+    return pid
 
 
 def _serve_http(ctx: Invocation, name: str, group: str | None, collections: list[str]) -> None:
     host = (ctx.args.text("host") or os.environ.get("QMD_HOST") or "localhost").strip("[]")
     port = ctx.args.integer("port")
     config = load_config(ctx.instance.config_file)
-    background = _background(ctx.instance)
+    background = background_of(ctx.instance)
     if ctx.args.flag("daemon") and take_lock(background) is None:
         pid = lock_holder(background)
         raise Conflict(f"Already running (PID {pid}). Run '{ctx.run.program} mcp stop' first.")
@@ -102,19 +107,12 @@ def _listen(host: str, port: int) -> list[socket.socket]:
     return listeners
 
 
-def _background(instance: Instance) -> Instance:
+def background_of(instance: Instance) -> Instance:
     """The instance, with the lock and the log of its background MCP server."""
     return instance._replace(
         lock_file=instance.lock_file.with_suffix(".mcp.lock"),
         log_file=instance.log_file.with_suffix(".mcp.log"),
     )
-
-
-def _is_running(background: Instance) -> bool:
-    lock = take_lock(background)
-    if lock is not None:
-        os.close(lock)
-    return lock is None
 
 
 def _detach(log_file: Path) -> None:

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from recalld.integrations.setup.plan import Plan, Settings, client_path
 
 PLUGIN = Path(__file__).parent.parent / "claude_plugin"
 SERVER_NAME = "recall"
+SKILL = "recall-memory"
 START_PARTS = 12
 """Enough values of 10,000 characters for the default budget."""
 TIMEOUT_SECONDS = 10
@@ -41,13 +43,13 @@ def set_up(plan: Plan) -> None:
         settings.setdefault("mcpServers", {}).setdefault(SERVER_NAME, {}).update(server)
 
     plan.edit_json(servers, add_server, _remove_server)
-    copies = {PLUGIN / "skills/memory/SKILL.md": folder / "skills/recall-memory/SKILL.md"}
+    copies = {PLUGIN / "skills/memory/SKILL.md": folder / "skills" / SKILL / "SKILL.md"}
     copies |= {
         source: folder / "commands" / f"recall-{source.name}"
         for source in sorted((PLUGIN / "commands").glob("*.md"))
     }
     for source, target in copies.items():
-        text = source.read_text(encoding="utf-8").replace("name: memory\n", "name: recall-memory\n")
+        text = source.read_text(encoding="utf-8").replace("name: memory\n", f"name: {SKILL}\n")
         plan.write(
             target, text.replace("`recall ", f"`{shlex.join(['recall', *plan.index_flags])} ")
         )
@@ -56,6 +58,16 @@ def set_up(plan: Plan) -> None:
             "Start a new Claude Code session to load this. `recall init` makes ~/memory; "
             "`recall init --layout clawlike` gives a project a memory of its own."
         )
+
+
+def remove_from(plan: Plan, settings_file: Path) -> None:
+    """For a plan that undoes, and that knows a file but not which of Claude Code's it is."""
+
+    def remove(settings: Settings) -> None:
+        _remove_hooks(["recall", *plan.index_flags], settings)
+        _remove_server(settings)
+
+    plan.edit_json(settings_file, lambda _: None, remove)
 
 
 def add_hooks(plan: Plan, settings_file: Path, program: str, within: Path) -> None:
@@ -107,16 +119,17 @@ def _edit_hooks(
             if groups[0] not in table.get(event, ()):
                 table[event] = [*_without_ours(table.get(event, []), command), *groups]
 
-    def remove(settings: Settings) -> None:
-        table = settings.get("hooks", {})
-        for event, groups in list(table.items()):
-            table[event] = _without_ours(groups, command)
-            if groups and not table[event]:
-                del table[event]
-                if not table:
-                    del settings["hooks"]
+    plan.edit_json(file, add, partial(_remove_hooks, command), within)
 
-    plan.edit_json(file, add, remove, within)
+
+def _remove_hooks(command: list[str], settings: Settings) -> None:
+    table = settings.get("hooks", {})
+    for event, groups in list(table.items()):
+        table[event] = _without_ours(groups, command)
+        if groups and not table[event]:
+            del table[event]
+            if not table:
+                del settings["hooks"]
 
 
 def _without_ours(groups: list[Settings], command: list[str]) -> list[Settings]:

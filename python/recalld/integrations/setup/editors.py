@@ -7,6 +7,9 @@ from collections.abc import Callable
 from recalld.cli.command import Invocation
 from recalld.integrations.setup.plan import client_path, index_flags
 
+MARK = "recalld: index each file"
+"""How each hook's first comment starts."""
+
 
 def print_hook(ctx: Invocation, editor: str) -> None:
     argv = [str(client_path()), *index_flags(ctx.instance), "touch", "--"]

@@ -114,7 +114,9 @@ class Receipts:
         return self.folder / f"{hashlib.sha256(os.fsencode(place.path)).hexdigest()[:16]}.json"
 
     def get(self, place: Place) -> Receipt | None:
-        file = self.file(place)
+        return self.read(self.file(place))
+
+    def read(self, file: Path) -> Receipt | None:
         try:
             receipt = msgspec.json.decode(file.read_bytes(), type=Receipt)
         except FileNotFoundError:

@@ -24,6 +24,7 @@ from recalld.integrations.setup.nanoclaw_mounts import (
 )
 from recalld.integrations.setup.plan import Plan, Settings, Step
 from recalld.protocol.folders import Endpoint
+from recalld.world import resolve
 
 # A container is new at every start, so its links are made at every start.
 PATH_HOOK = (
@@ -35,8 +36,26 @@ _NEVER_MOUNTED = (".ssh", ".gnupg", ".aws", ".docker", ".env", ".secret", "crede
 
 def set_up(plan: Plan) -> None:
     config = load_config(plan.ctx.instance.config_file).groups
-    folder = _groups_folder(plan, config)
-    groups, client = list_groups(folder), Client(index=plan.ctx.instance.name)
+    _set_up_groups(plan, _groups_folder(plan, config), config)
+
+
+def undo_everywhere(plan: Plan, changed_files: list[Path]) -> None:
+    """In the checkout that is watched, and in any other that holds one of those files."""
+    config = load_config(plan.ctx.instance.config_file).groups
+    above = {parent for file in changed_files for parent in file.parents}
+    found = [resolve(config.path) if config.path else None, *map(find_groups_folder, sorted(above))]
+    folders = list(dict.fromkeys(filter(None, found)))
+    if not folders:
+        _allow_mounts(plan, plan.ctx.instance.data_dir / "endpoints", ())
+        return
+    _set_up_groups(plan, folders[0], config)
+    for folder in folders[1:]:
+        _connect_containers(plan, folder, ())
+
+
+def _set_up_groups(plan: Plan, folder: Path, config: GroupsConfig) -> None:
+    groups = () if plan.undo and not folder.exists() else list_groups(folder)
+    client = Client(index=plan.ctx.instance.name)
     endpoints = plan.ctx.instance.data_dir / "endpoints"
     if not plan.undo:
         _watch(plan, client, folder, config)
@@ -44,6 +63,19 @@ def set_up(plan: Plan) -> None:
     for group in sorted({*groups, *former}):
         _open_endpoint(plan, client, endpoints / group, config)
     _allow_mounts(plan, endpoints, groups)
+    registered = _connect_containers(plan, folder, groups)
+    if plan.undo:
+        _watch(plan, client, folder, config)
+    else:
+        unknown = sorted(set(groups) - {registration.folder for registration in registered})
+        _advise(plan, [endpoints / group for group in unknown], config)
+    if plan.has_changes:
+        plan.note("Restart NanoClaw, which reads its mount allowlist only once.")
+
+
+def _connect_containers(plan: Plan, folder: Path, groups: tuple[str, ...]) -> list[Registration]:
+    """Mounts and hooks, for the groups that NanoClaw knows, which it returns."""
+    endpoints = plan.ctx.instance.data_dir / "endpoints"
     registered: list[Registration] = []
     with _left_to_the_user(plan, "NanoClaw's groups"):
         registered = [r for r in registrations(folder.parent) if plan.undo or r.folder in groups]
@@ -52,13 +84,7 @@ def set_up(plan: Plan) -> None:
             _mount(plan, folder.parent, registration, endpoints / registration.folder)
         with _left_to_the_user(plan, f"The hooks of {registration.folder}"):
             _add_hooks(plan, registration)
-    if plan.undo:
-        _watch(plan, client, folder, config)
-    else:
-        unknown = sorted(set(groups) - {registration.folder for registration in registered})
-        _advise(plan, [endpoints / group for group in unknown], config)
-    if plan.has_changes:
-        plan.note("Restart NanoClaw, which reads its mount allowlist only once.")
+    return registered
 
 
 def _groups_folder(plan: Plan, config: GroupsConfig) -> Path:

@@ -10,7 +10,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from recalld.errors import Conflict, InvalidRequest, Unavailable
 from recalld.files.atomic import write_atomically
 from recalld.files.text import decode, detect_encoding
 from recalld.instance import Instance
-from recalld.integrations.setup.files import Entry, Place, Receipts
+from recalld.integrations.setup.files import Entry, Place, Receipt, Receipts
 
 LARGEST_SETTINGS = 32 << 20
 
@@ -51,6 +51,10 @@ def index_flags(instance: Instance) -> list[str]:
     return [] if instance.is_default else ["--index", instance.name]
 
 
+def receipts_of(instance: Instance, target: str) -> Receipts:
+    return Receipts(instance.data_dir / "setup" / target)
+
+
 def xdg_folder(variable: str, below_home: str) -> Path:
     configured = Path(os.environ.get(variable, ""))
     return configured if configured.is_absolute() else Path.home() / below_home
@@ -62,7 +66,8 @@ class Plan:
     `within` names a folder below which an agent can write: no link there is followed.
     """
 
-    def __init__(self, ctx: Invocation) -> None:
+    def __init__(self, ctx: Invocation, planned: dict[Path, Entry | None] | None = None) -> None:
+        """The plans of one dry run share `planned`, the files as they would be by then."""
         self.ctx = ctx
         self.undo = ctx.args.flag("undo")
         self.dry_run = ctx.args.flag("dry-run")
@@ -70,10 +75,10 @@ class Plan:
         """The target has printed its own output."""
         self.has_failed = False
         """A part was left out, as a note says. The rest is done, and the exit code is 1."""
-        self._receipts = Receipts(ctx.instance.data_dir / "setup" / ctx.command.name.split()[-1])
+        self._receipts = receipts_of(ctx.instance, ctx.command.name.split()[-1])
         self._changes: list[_Change] = []
-        self._planned: dict[Path, Entry | None] = {}
-        self._notes: list[str] = []
+        self._planned = {} if planned is None else planned
+        self.notes: list[str] = []
 
     @property
     def index_flags(self) -> list[str]:
@@ -100,15 +105,28 @@ class Plan:
 
     def note(self, text: str) -> None:
         """Printed after the changes, such as what is left for the user to do."""
-        self._notes.append(text)
+        self.notes.append(text)
 
     def write(self, path: Path, text: str, mode: int = 0o644, within: Path | None = None) -> None:
-        """A file that is all ours. What was there is kept for `--undo`."""
+        """A file that is all ours. What was there is kept for `--undo`.
+
+        The text of a file that others may not read is not printed either.
+        """
         self._own(Place.of(path, within), Entry(text.encode(), mode=mode))
 
     def link(self, path: Path, target: Path, within: Path | None = None) -> None:
         """A symbolic link. What was there is kept for `--undo`."""
         self._own(Place.of(path, within), Entry(link=str(target)))
+
+    def restore(self, path: Path, receipts: Sequence[Receipt]) -> None:
+        """Undo by receipts alone, where several instances may each have replaced another's file."""
+        place, ours = Place.of(path), {receipt.written for receipt in receipts}
+        now = self._read(place)
+        if now is not None and now.digest in ours:
+            theirs = (r.before for r in receipts if r.before and r.before.digest not in ours)
+            self._replace(place, now, next(theirs, None))
+        elif now is not None and now not in (receipt.before for receipt in receipts):
+            self.note(f"{path} has changed since it was set up, so it is left as it is.")
 
     def edit_text(
         self,
@@ -145,17 +163,20 @@ class Plan:
         self.edit_text(path, _json_editor(path, add), _json_editor(path, remove), within)
 
     def carry_out(self) -> None:
+        self.make_changes()
+        if not self._changes and not self.is_quiet:
+            self.ctx.out.print("Nothing to undo." if self.undo else "Nothing to change.")
+        for note in self.notes:
+            self.ctx.out.print("\n", note)
+
+    def make_changes(self, with_detail: bool = True) -> None:
         out = self.ctx.out
         for change in self._changes:
             if not self.dry_run:
                 change.make()
             out.print("Would " if self.dry_run else "✓ ", self._phrased(change.summary))
-            for line in change.detail:
+            for line in change.detail if with_detail else ():
                 out.print("    ", line)
-        if not self._changes and not self.is_quiet:
-            out.print("Nothing to undo." if self.undo else "Nothing to change.")
-        for note in self._notes:
-            out.print("\n", note)
 
     def _phrased(self, summary: str) -> str:
         return summary[0].lower() + summary[1:] if self.dry_run else summary
@@ -166,17 +187,23 @@ class Plan:
     def _own(self, place: Place, wanted: Entry) -> None:
         now, receipt = self._read(place), self._receipts.get(place)
         is_ours = now is None or now.digest in (wanted.digest, receipt and receipt.written)
+        is_shown = all(entry.mode & 0o044 for entry in (now, wanted) if entry)
         if not self.undo:
             if now is None or now.digest != wanted.digest:
                 kept = receipt.before if receipt else None
-                self._replace(place, now, wanted, kept if is_ours else now)
+                self._replace(place, now, wanted, kept if is_ours else now, is_shown)
         elif receipt and is_ours:
-            self._replace(place, now, receipt.before)
+            self._replace(place, now, receipt.before, is_shown=is_shown)
         elif receipt:
             self.note(f"{place.path} has changed since it was set up, so it is left as it is.")
 
     def _replace(
-        self, place: Place, now: Entry | None, new: Entry | None, before: Entry | None = None
+        self,
+        place: Place,
+        now: Entry | None,
+        new: Entry | None,
+        before: Entry | None = None,
+        is_shown: bool = True,
     ) -> None:
         if new == now:
             return
@@ -193,7 +220,8 @@ class Plan:
             if self.undo:
                 self._receipts.drop(place)
 
-        self._changes.append(_Change(*_described(place.path, now, new), make))
+        summary, detail = _described(place.path, now, new)
+        self._changes.append(_Change(summary, detail if is_shown else [], make))
 
 
 def _in_turn(*actions: Callable[[], object]) -> Callable[[], object]:

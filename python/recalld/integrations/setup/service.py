@@ -2,9 +2,11 @@
 
 import os
 import plistlib
+import re
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from recalld.errors import RecallError
@@ -18,11 +20,17 @@ _INHERITED = (
     "XDG_DATA_HOME",
     "XDG_STATE_HOME",
     "RECALLD_MODEL",
-    "HF_ENDPOINT",
     # For update commands and summarisers.
     "PATH",
 )
+_FOR_DOWNLOADS = re.compile(
+    r"(?i:(?:https?|all|no)_proxy)|HF_\w+|HUGGING_FACE_HUB_TOKEN"
+    r"|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE",
+    re.ASCII,
+)
 _MANAGER_SECONDS = 60
+_UNLOADING_SECONDS = 30
+"""`launchctl bootout` returns while the daemon still stops, and until then `bootstrap` fails."""
 
 
 def set_up(plan: Plan) -> None:
@@ -32,13 +40,25 @@ def set_up(plan: Plan) -> None:
     # A client may have started a daemon already; the service takes over from it.
     stop = [str(client), *plan.index_flags, "daemon", "stop"]
     run = [str(client.with_name("recalld")), "run", *plan.index_flags]
-    environment = {key: os.environ[key] for key in _INHERITED if os.environ.get(key)}
+    kept = [*_INHERITED, *sorted(filter(_FOR_DOWNLOADS.fullmatch, os.environ))]
+    environment = {key: os.environ[key] for key in kept if os.environ.get(key)}
     if "RECALLD_HOME" in environment:
         environment["RECALLD_HOME"] = os.path.abspath(environment["RECALLD_HOME"])
+    secrets = [key for key, value in environment.items() if _is_secret(key, value)]
+    mode = 0o600 if secrets else 0o644
     if sys.platform == "darwin":
-        _launchd(plan, name, launchd_agent(name, stop, run, environment))
+        _launchd(plan, name, launchd_agent(name, stop, run, environment), mode)
     else:
-        _systemd(plan, f"{name}.service", systemd_unit(stop, run, environment))
+        _systemd(plan, f"{name}.service", systemd_unit(stop, run, environment), mode)
+    if secrets and plan.has_changes and not plan.undo:
+        plan.note(
+            f"The file holds {', '.join(secrets)}, so it is not shown, and only you can read it."
+        )
+
+
+def _is_secret(key: str, value: str) -> bool:
+    """A token, or an address with a password in it."""
+    return bool(_FOR_DOWNLOADS.fullmatch(key)) and (key.endswith("TOKEN") or "@" in value)
 
 
 def systemd_unit(stop: list[str], run: list[str], environment: dict[str, str]) -> str:
@@ -70,14 +90,15 @@ def launchd_agent(name: str, stop: list[str], run: list[str], environment: dict[
     return plistlib.dumps(agent).decode()
 
 
-def _systemd(plan: Plan, unit: str, text: str) -> None:
+def _systemd(plan: Plan, unit: str, text: str, mode: int) -> None:
     folder = xdg_folder("XDG_CONFIG_HOME", ".config") / "systemd/user"
     systemctl = ["systemctl", "--user"]
     has_manager = _output([*systemctl, "show-environment"]) is not None
     is_active = has_manager and _output([*systemctl, "is-active", unit]) is not None
-    if plan.undo and is_active:
+    # One that is waiting to be started again is not active.
+    if plan.undo and has_manager and (is_active or (folder / unit).exists()):
         _run(plan, [*systemctl, "stop", unit])
-    plan.write(folder / unit, text)
+    plan.write(folder / unit, text, mode)
     plan.link(folder / "default.target.wants" / unit, folder / unit)
     if has_manager and plan.has_changes:
         _run(plan, [*systemctl, "daemon-reload"])
@@ -96,14 +117,15 @@ def _systemd(plan: Plan, unit: str, text: str) -> None:
         )
 
 
-def _launchd(plan: Plan, name: str, text: str) -> None:
+def _launchd(plan: Plan, name: str, text: str, mode: int) -> None:
     file, domain = Path.home() / "Library/LaunchAgents" / f"{name}.plist", f"gui/{os.getuid()}"
     is_loaded = _output(["launchctl", "print", f"{domain}/{name}"]) is not None
-    plan.write(file, text)
+    plan.write(file, text, mode)
     if is_loaded and (plan.undo or plan.has_changes):
         _run(plan, ["launchctl", "bootout", f"{domain}/{name}"])
     if not plan.undo and (plan.has_changes or not is_loaded):
-        _run(plan, ["launchctl", "bootstrap", domain, str(file)])
+        patience = _UNLOADING_SECONDS if is_loaded else 0
+        _run(plan, ["launchctl", "bootstrap", domain, str(file)], patience)
 
 
 def _quoted(word: str) -> str:
@@ -133,9 +155,12 @@ def _output(argv: list[str]) -> str | None:
     return None if finished.returncode else finished.stdout.strip()
 
 
-def _run(plan: Plan, argv: list[str]) -> None:
+def _run(plan: Plan, argv: list[str], retry_seconds: float = 0) -> None:
     def run() -> None:
-        if (finished := _finished(argv)).returncode:
+        deadline = time.monotonic() + retry_seconds
+        while (finished := _finished(argv)).returncode and time.monotonic() < deadline:
+            time.sleep(0.25)
+        if finished.returncode:
             reason = " ".join(finished.stderr.split())
             raise RecallError(f"`{shlex.join(argv)}` failed ({reason}); fix that and run it again")
 
