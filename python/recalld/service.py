@@ -64,7 +64,7 @@ class Service:
         if thorough or self.config_store.config is not self.config or stamp != self._stamp:
             with self._lock:
                 config = self.config_store.config
-                facts = Facts.gather(self.instance, config)
+                facts = Facts.gather(self.instance, config, self.world.facts)
                 if config is not self.config or facts != self.world.facts:
                     self._enact(World(self.instance, config, facts))
                 self._stamp = stamp
