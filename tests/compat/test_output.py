@@ -99,6 +99,29 @@ def test_no_hits(home, flags, expected):
     assert printed(home, f"search zzzqqq {flags}") == expected
 
 
+def test_no_cell_is_a_formula(open_home):
+    titles = ["=1+1", "+1+1", "-1+1", "@SUM(1)", "＝1+1", '=HYPERLINK("x","y")', "@@ -1"]
+    with open_home() as home:
+        for number, title in enumerate(titles):
+            home.write(f"memory/{number}.md", f"---\ntitle: '{title}'\n---\nwalrus\n")
+        home.write("memory/body.md", " \n=2+2 walrus\n")
+        home.write("memory/a;=3+3.md", "# One;=4+4\n\nwalrus\n")
+        home.run("context", "add", "qmd://memory", "=5+5")
+
+        def cells(*args):
+            printed = home.run(*args).stdout
+            assert ";" not in re.sub(r'"[^"]*"', "", printed)
+            return [cell for row in csv.reader(io.StringIO(printed)) for cell in row]
+
+        search = ["search", "walrus", "--all"]
+        assert {f"'{title}" for title in titles} <= set(cells(*search, "--csv"))
+        read = ["multi-get", "memory/*.md", "--no-line-numbers"]
+        for args in ([*search, "--full"], read):
+            for shown in (cells(*args, "--csv"), cells(*args, "--files")):
+                assert "'=5+5" in shown
+                assert [cell for cell in shown if cell.lstrip().startswith(tuple("=+-@＝"))] == []
+
+
 def test_xml_and_csv_are_well_formed(home):
     name, text = 'qmd://notes/sub/a,"b" & c.md', AWKWARD.replace("\x1b", "␛").rstrip()
     (file,) = ElementTree.fromstring(home.run("search", "walrus", "--xml").stdout)

@@ -1,7 +1,5 @@
 """Search hits in each of qmd's output formats, and in vimgrep's."""
 
-import csv
-import io
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -15,6 +13,9 @@ from recalld.protocol.find import Document, Hit
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
 _XML_ESCAPES = str.maketrans(_ENTITIES | {"\ufffe": "\ufffd", "\uffff": "\ufffd"})
+_STARTS_FORMULA = re.compile(r"[\t\r]|[\s\ufeff]*+[-=+@－＝＋＠]")
+# Spreadsheets also split at semicolons and tabs, which would let a formula start a cell.
+_SPLITS_CELLS = re.compile(r'[,;\t"\r\n]')
 
 
 def xml_text(text: str) -> str:
@@ -26,12 +27,20 @@ def number_lines(text: str, start: int = 1) -> str:
 
 
 def csv_row(fields: Iterable[object]) -> str:
-    row = io.StringIO()
-    csv.writer(row, lineterminator="\n").writerow(fields)
-    return row.getvalue()[:-1]
+    texts = ("" if field is None else str(field) for field in fields)
+    return ",".join(quoted(text) if _SPLITS_CELLS.search(text) else _inert(text) for text in texts)
 
 
 def quoted(text: str) -> str:
+    return _in_quotes(_inert(text))
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, in quotes too, unless `'` leads it."""
+    return f"'{text}" if _STARTS_FORMULA.match(text) else text
+
+
+def _in_quotes(text: str) -> str:
     return '"{}"'.format(text.replace('"', '""'))
 
 
@@ -157,7 +166,10 @@ def _csv(out: Console, hits: list[Hit], style: Style) -> None:
     for hit in hits:
         docid = "" if style.full_path else hit.docid
         fields = [docid, f"{hit.score:.4f}", style.name(hit.file, hit.path), hit.title]
-        out.print(csv_row([*fields, hit.context, hit.line, style.content(hit)]))
+        # A snippet starts with our own `@@ -`, which scripts expect and which no formula can be.
+        content = style.content(hit)
+        last = _in_quotes(content) if hit.body is None else csv_row([content])
+        out.print(csv_row([*fields, hit.context, hit.line]), ",", last)
 
 
 def _markdown(out: Console, hits: list[Hit], style: Style) -> None:
