@@ -1,10 +1,20 @@
 """Handlers for conversations. Their code is loaded on first use, for a quick start."""
 
+import logging
+from functools import cache
+
 from recalld import jobs
 from recalld.api.call import Call, operation
+from recalld.conversations import UNREAD_FOLDER
+from recalld.conversations.background import FINISHING
 from recalld.protocol import conversations as messages
 from recalld.scope import Right
 from recalld.service import Service
+
+log = logging.getLogger(__name__)
+
+FINISHING_SECONDS = 15.0
+"""`daemon stop` kills a daemon after 20."""
 
 
 @operation(messages.Import, Right.WRITE)
@@ -60,8 +70,23 @@ def summarise(call: Call, request: messages.Summarise) -> messages.Summarised:
 
 @jobs.every(1.0)
 def watch_transcripts(service: Service) -> None:
+    _resume_accepted_transcripts_once(service)
     config = service.config.conversations
     if config.watch_groups or config.watch:
         from recalld.conversations.watch import WATCH
 
         WATCH.poll_if_due(service)
+
+
+def finish_accepted_transcripts() -> None:
+    """Before the daemon stops. What takes too long is left for the next one."""
+    if not FINISHING.wait_until_idle(FINISHING_SECONDS):
+        log.warning("stopping with transcripts unread; the next start goes on with them")
+
+
+@cache
+def _resume_accepted_transcripts_once(service: Service) -> None:
+    if any((service.instance.data_dir / UNREAD_FOLDER).glob("*.json")):
+        from recalld.conversations import unattended
+
+        unattended.resume(service)

@@ -5,10 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from recalld.api.call import Nobody
 from recalld.errors import RecallError
-from recalld.memory.place import Place
+
+if TYPE_CHECKING:
+    from recalld.memory.place import Place
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +29,14 @@ class Worker:
         """Replaces a task of the same key that is still waiting."""
         with self._changed:
             self._tasks[key] = time.monotonic() + delay, task
-            self._changed.notify()
+            self._changed.notify_all()
             if not self._is_running:
                 threading.Thread(target=self._work, name=self._name, daemon=True).start()
                 self._is_running = True
+
+    def wait_until_idle(self, seconds: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._is_running, seconds)
 
     def _work(self) -> None:
         while task := self._next():
@@ -48,14 +55,17 @@ class Worker:
                     return self._tasks.pop(key)[1]
                 self._changed.wait(wait)
             self._is_running = False
+            self._changed.notify_all()
         return None
 
 
-def detached(place: Place) -> Place:
+def detached(place: "Place") -> "Place":
     """With the same rights, for use once its caller has gone."""
     return replace(place, call=replace(place.call, peer=Nobody()))
 
 
-# Two, so that a slow language model never holds back what is yet to be saved.
+# Apart, so that neither a slow language model nor a large watched folder holds back what a hook
+# handed over.
+FINISHING = Worker("finishing transcripts")
 READING = Worker("reading transcripts")
 SUMMARISING = Worker("summarising")

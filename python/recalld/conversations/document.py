@@ -117,6 +117,10 @@ def parse_entries(text: str) -> Iterator[Entry]:
         yield Entry(marker[2], label, text[marker.end() : end].strip("\n"), time)
 
 
+def has_turns(text: str) -> bool:
+    return _MARKER.search(text) is not None
+
+
 def spoken_turns(text: str) -> Iterator[Turn]:
     return (Turn(e.label.lower(), e.text) for e in parse_entries(text) if e.is_spoken)
 

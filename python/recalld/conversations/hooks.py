@@ -3,14 +3,11 @@
 import os
 from datetime import date
 from functools import partial
-from pathlib import Path
 
-from recalld.conversations import document
-from recalld.conversations.background import READING, detached
+from recalld.conversations import document, unattended
 from recalld.conversations.importer import Importer
 from recalld.conversations.shelf import Shelf
 from recalld.conversations.summing_up import mark_ended, sum_up, sum_up_later, summarise_file
-from recalld.files.folder import Folder
 from recalld.memory.place import Place
 from recalld.summaries.shape import to_markdown, within
 from recalld.summaries.summariser import Summariser
@@ -40,10 +37,7 @@ def on_hook(
     seconds = HOST_SECONDS if is_within_reach else CONTAINER_SECONDS
     has_ended = event == "session-end"
     if not importer.run(seconds=seconds, last_reply=last_assistant_message) and is_within_reach:
-        file = Path(host_path)
-        folder = Folder(file.parent, follow_links=True)
-        rest = partial(archive_file, detached(place), folder, file.name, host_path, has_ended)
-        READING.submit((place.root, host_path), rest)
+        unattended.accept(place, host_path, has_ended)
         return
     if has_ended and importer.files:
         files = mark_ended(shelf, importer.files)
@@ -51,21 +45,6 @@ def on_hook(
             quick = Summariser(call.service.config.summariser, skip_llm=True)
             sum_up(shelf, files[-1:], quick, call.service.config.summariser.kind == "extractive")
     sum_up_later(place, importer.files, at_once=event != "stop")
-
-
-def archive_file(
-    place: Place, folder: Folder, relative: str, host_path: str = "", has_ended: bool = False
-) -> None:
-    """Archives a transcript that the daemon can open itself."""
-    shelf = Shelf(place)
-    with open(folder.open(relative), "rb") as file:
-        name = f"{folder.root}/{relative}"
-        transcript = JsonLines(name, lambda offset, size: os.pread(file.fileno(), size, offset))
-        importer = Importer(shelf, transcript, (), host_path)
-        importer.run()
-    if has_ended:
-        mark_ended(shelf, importer.files)
-    sum_up_later(place, importer.files, at_once=has_ended)
 
 
 def recent_summaries(place: Place, since: date) -> list[tuple[str, str]]:

@@ -14,11 +14,11 @@ from recalld.conversations.document import ASSISTANT, USER, Entry, Head, minute
 from recalld.conversations.ledger import Cursor, ThreadFile
 from recalld.conversations.shelf import Shelf
 from recalld.errors import Conflict
+from recalld.index.database import StartedOver
 from recalld.protocol.conversations import Extra
 from recalld.transcripts.formats import tidy_text
 from recalld.transcripts.jsonl import Transcript
 from recalld.transcripts.record import Kind, Part, Record
-from recalld.transcripts.secrets import mask_secrets
 from recalld.transcripts.wrappers import assistant_parts
 
 BATCH_CHARACTERS = 1 << 20
@@ -73,7 +73,7 @@ class Importer:
         deadline, self._restore = time.monotonic() + seconds, restore
         try:
             return self._read(deadline, last_reply, on_batch)
-        except _Overwritten:
+        except (_Overwritten, StartedOver):
             self.cursor, self._batch, self._characters = Cursor(), [], 0
             return self._read(deadline, last_reply, on_batch)
 
@@ -155,16 +155,13 @@ class Importer:
         if record.id:
             title = self._titles.get(record.id, "") if record.id in self._ids else ""
         if title.strip() and (record.title_is_chosen or not cursor.title_is_chosen):
-            cursor.title = " ".join(self._masked(title[:1000]).split())[:200]
+            cursor.title = " ".join(self._shelf.masked(title).split())[:200]
             cursor.title_is_chosen = record.title_is_chosen
 
     def _add(self, entry: Entry, alias: str = "") -> None:
-        entry.text = self._masked(entry.text)
+        entry.text, entry.name = map(self._shelf.masked, (entry.text, entry.name))
         self._batch.append((entry, alias))
         self._characters += len(entry.text) + 64
-
-    def _masked(self, text: str) -> str:
-        return mask_secrets(text) if self._shelf.config.mask_secrets else text
 
     def _flush(self) -> None:
         cursor, shelf = self.cursor, self._shelf

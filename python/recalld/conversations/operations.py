@@ -88,7 +88,7 @@ def checkpoint(call: Call, request: messages.Checkpoint) -> messages.Closed:
             for transcript in sent_by(call, file.transcript).transcripts:
                 Importer(shelf, transcript, (), file.transcript).run()
         file = summing_up.current_file(shelf, file.session)
-    topic = (request.topic or "").strip() or None
+    topic = shelf.masked(request.topic or "").strip() or None
     warnings = ["Nothing was said since the last checkpoint"] if file.is_closed else []
     file = summing_up.close(shelf, file, topic)
     summariser = summariser_for(call, request.skip_llm)

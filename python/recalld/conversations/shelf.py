@@ -1,16 +1,21 @@
 """A place's conversation files, and the ledger that is kept in step with them."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from recalld.conversations import document, naming
+from recalld.conversations import document, journal, naming
 from recalld.conversations.document import Entry, Head
 from recalld.conversations.ledger import Ledger, ThreadFile, open_ledger
-from recalld.errors import InvalidRequest
+from recalld.errors import InvalidRequest, RecallError
 from recalld.files import edit
 from recalld.files.text import decode
+from recalld.index.database import StartedOver
 from recalld.memory.place import Place
+from recalld.transcripts.secrets import mask_secrets
+
+log = logging.getLogger(__name__)
 
 INDEX = "conversations/index.md"
 LARGEST_PART = 4 << 20
@@ -25,13 +30,27 @@ class Shelf:
         self.config = place.call.service.config.conversations
         self._foreign: set[str] = set()
         self._written: set[str] = set()
+        self._journal = journal.Journal(place.folder, place.layout.conversations)
 
     @contextmanager
-    def ledger(self) -> Iterator[Ledger]:
-        """Held briefly, and never while a transcript is read or a summary made."""
+    def ledger(self, only_reads: bool = False) -> Iterator[Ledger]:
+        """Held briefly, and never while a transcript is read or a summary made.
+
+        A command that `only_reads` leaves the journal for the next one that writes to complete.
+        """
         with edit.locked(self.place.folder, "conversations"):  # noqa: SIM117
             with open_ledger(self.place.data_dir) as ledger:
+                stamp, is_complete = ledger.journal_state()
+                if stamp != self._journal.stamp() or not (is_complete or only_reads):
+                    ledger.merge(self._journal.read())
+                    is_complete = True
                 yield ledger
+                if ledger.changes:
+                    is_complete = not only_reads and self._extend_journal(ledger.changes)
+                ledger.save_journal_state(self._journal.stamp(), is_complete)
+
+    def masked(self, text: str) -> str:
+        return mask_secrets(text) if self.config.mask_secrets else text
 
     def names(self) -> list[str]:
         """The markdown files in the conversations folder, whoever wrote them."""
@@ -44,9 +63,10 @@ class Shelf:
         """Ours, as they are on disk now, by the time of their last turn."""
         if not self.names():
             return []
-        with self.ledger() as ledger:
-            self._discover(ledger)
-            return [file for file in ledger.files_since(since) if self._refresh(ledger, file)]
+        try:
+            return self._files(since)
+        except StartedOver:
+            return self._files(since)
 
     def files_of(self, ledger: Ledger, session: str, restore: bool = False) -> list[ThreadFile]:
         """With `restore`, the turns of a deleted file will be archived again."""
@@ -54,8 +74,7 @@ class Shelf:
         for file in ledger.files_of(session):
             if self._refresh(ledger, file):
                 continue
-            was_overwritten = file.path and self.place.folder.stat(file.path)
-            if restore or was_overwritten:
+            if restore or (file.path and self._was_overwritten(file.path)):
                 ledger.forget(file)
             elif file.path:
                 file.path, file.summary = "", None
@@ -71,7 +90,7 @@ class Shelf:
             part = file.part + 1 if file else 1
             file = self._start(head._replace(part=part, title=title), entries[0].time, text)
         elif file.size + len(text) > LARGEST_PART:
-            following = head._replace(part=file.part + 1, title=file.title)
+            following = head._replace(part=file.part + 1, title=self.masked(file.title))
             file = self._start(following, entries[0].time, text)
         else:
             edit.append(self.place.folder, file.path, text)
@@ -101,7 +120,8 @@ class Shelf:
 
     def keep_out_of_git(self, path: str) -> None:
         folder, _, name = path.rpartition("/")
-        pattern = "*--*.md" if "--" in name else "index.md" if path == INDEX else "*.md"
+        is_alone = path in (INDEX, self._journal.path)
+        pattern = name if is_alone else "*--*.md" if "--" in name else "*.md"
         rules = f"{folder}/.gitignore"
         if self.config.git_ignore and pattern not in self.place.read(rules).split():
             note = "# Conversations stay private; see conversations.git_ignore in recalld's config."
@@ -113,6 +133,29 @@ class Shelf:
         """Returns once what was written is searchable."""
         if self._written:
             self.place.index(*self._written)
+
+    def _files(self, since: str) -> list[ThreadFile]:
+        with self.ledger(only_reads=True) as ledger:
+            self._discover(ledger)
+            return [file for file in ledger.files_since(since) if self._refresh(ledger, file)]
+
+    def _extend_journal(self, changes: Sequence[journal.Change]) -> bool:
+        """A failure must not stop the archiving: the ledger knows the same."""
+        try:
+            self._journal.append(changes)
+            self.keep_out_of_git(self._journal.path)
+        except (OSError, RecallError) as error:
+            log.warning("cannot write %s in %s: %s", self._journal.path, self.place.root, error)
+            return False
+        return True
+
+    def _was_overwritten(self, path: str) -> bool:
+        """By another program. A file that is empty, or has lost only its head, was edited."""
+        text = self.head_text(path)
+        was_edited = not text.strip() or (
+            document.has_turns(text) and not document.parse_head(text)
+        )
+        return not was_edited
 
     def _start(self, head: Head, started: str, text: str) -> ThreadFile:
         layout, day = self.place.layout, started[:10]
@@ -139,7 +182,7 @@ class Shelf:
             elif self._refresh(ledger, file):
                 self._foreign.add(path)  # A copy.
                 continue
-            file.path, file.modified_ns = path, 0
+            file.path, file.modified_ns, file.agent = path, 0, file.agent or head.agent
             self._refresh(ledger, file)
 
     def _refresh(self, ledger: Ledger, file: ThreadFile) -> bool:

@@ -10,7 +10,7 @@ from recalld.conversations.ledger import Ledger, ThreadFile
 from recalld.conversations.shelf import INDEX, Shelf
 from recalld.errors import NotFound
 from recalld.memory.place import Place
-from recalld.protocol.conversations import Summary
+from recalld.protocol.conversations import Summary, Turn
 from recalld.summaries.shape import to_markdown
 from recalld.summaries.summariser import Summariser
 
@@ -18,8 +18,10 @@ SUMMARY_TOKENS = 800
 
 
 def summarise_file(shelf: Shelf, file: ThreadFile, summariser: Summariser) -> Summary:
-    turns = partial(document.spoken_turns, shelf.place.read(file.path))
-    return summariser.summarise(turns, SUMMARY_TOKENS)
+    """Masked again: a person may have added to it, or it was written when less was recognised."""
+    spoken = document.spoken_turns(shelf.place.read(file.path))
+    turns = [Turn(turn.role, shelf.masked(turn.content)) for turn in spoken]
+    return summariser.summarise(lambda: turns, SUMMARY_TOKENS)
 
 
 def sum_up(
@@ -45,7 +47,7 @@ def sum_up(
         shelf.edit(INDEX, add_entries)
         for file in done:
             if now := _stored(ledger, file):
-                now.is_catalogued = True
+                ledger.mark_catalogued(now)
                 now.is_summarised = file.is_summarised and now.modified_ns == file.modified_ns
                 ledger.save(now)
 
@@ -58,8 +60,8 @@ def sum_up_later(
 
     def work(session: str) -> None:
         # Also what an earlier daemon did not live to do, and what a person has edited since.
-        shelf, paused = Shelf(place), time.time() - config.conversations.idle_seconds
-        due = (f for f in shelf.files() if f.session == session or 0 < f.extended_at < paused)
+        shelf, idle = Shelf(place), config.conversations.idle_seconds
+        due = [f for f in shelf.files() if f.session == session or _seconds_paused(f) > idle]
         sum_up(shelf, due, Summariser(place.call.service.config.summariser, skip_llm))
 
     for session in dict.fromkeys(file.session for file in files if not file.is_summarised):
@@ -87,7 +89,7 @@ def current_file(shelf: Shelf, session: str | None) -> ThreadFile:
             f"{which} is archived here; install the hooks with `recall setup`,"
             " or run `recall import TRANSCRIPT`"
         )
-    latest = max(files, key=lambda file: (file.updated, file.extended_at))
+    latest = max(files, key=lambda file: (file.updated, _last_extended(file)))
     return max((file for file in files if file.session == latest.session), key=lambda f: f.part)
 
 
@@ -110,10 +112,19 @@ def _keep(shelf: Shelf, before: ThreadFile, summary: Summary, is_final: bool) ->
             shelf.rewrite(
                 ledger, file, partial(document.with_summary, summary=to_markdown(summary))
             )
-        file.summary = summary
+        file.summary, file.title = summary, shelf.masked(file.title)
         ledger.save(file)
     file.is_summarised = is_current and is_final
     return file
+
+
+def _last_extended(file: ThreadFile) -> float:
+    """A time in the future comes from a clock that was wrong, and counts as long ago."""
+    return file.extended_at if file.extended_at <= time.time() else 1.0
+
+
+def _seconds_paused(file: ThreadFile) -> float:
+    return time.time() - _last_extended(file) if file.extended_at else 0.0
 
 
 def _stored(ledger: Ledger, file: ThreadFile) -> ThreadFile | None:

@@ -7,8 +7,8 @@ from functools import cache, partial
 
 from recalld.api.call import Call, Nobody
 from recalld.conversations.background import READING
-from recalld.conversations.hooks import archive_file
 from recalld.conversations.sources import GroupTranscripts, OnDisk, transcripts_in
+from recalld.conversations.unattended import archive_file
 from recalld.errors import RecallError, describe
 from recalld.files.folder import Folder
 from recalld.memory.place import Place
