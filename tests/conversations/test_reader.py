@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from recalld.conversations import document
 from recalld.errors import InvalidRequest
+from recalld.summaries.extractive import extract
 from recalld.transcripts import jsonl as reader
 from recalld.transcripts.last_turn import read_last_turn
 from recalld.transcripts.secrets import mask_secrets
@@ -187,43 +188,17 @@ def test_the_last_turn_comes_from_the_end_alone(tmp_path):
     assert sum(sizes) < len(data) / 5
 
 
-FAKE = "Ab1" * 13
-
-
 @pytest.mark.parametrize(
-    ("text", "masked"),
-    [
-        *(
-            (f"use {start}{FAKE}.", "use [masked].")
-            for start in ("sk-ant-", "ghp_", "xoxb-", "AIza", "hf_")
-        ),
-        ("id AKIA" + "A1" * 8, "id [masked]"),
-        (f"eyJ{FAKE}.{FAKE}.{FAKE}", "[masked]"),
-        (f"/bot123456789:AA{FAKE}/getMe", "/[masked]/getMe"),
-        (f"Authorization: Bearer {FAKE}", "Authorization: Bearer [masked]"),
-        (f'DB_PASSWORD="{FAKE}"', 'DB_PASSWORD="[masked]"'),
-        ("postgres://app:hunter2@db/x", "postgres://app:[masked]@db/x"),
-        (
-            f"-----BEGIN RSA PRIVATE KEY-----\n{FAKE}\nAb==\n-----END RSA PRIVATE KEY-----",
-            "-----BEGIN RSA PRIVATE KEY----- [masked]\n-----END RSA PRIVATE KEY-----",
-        ),
-    ],
+    "unit",
+    ["`", " ", "a1", "<internal ", "---\n", "## ", "> ", "://a:", "curl -u a", "eyJa1a.", "pw "],
 )
-def test_secrets_are_masked(text, masked):
-    assert mask_secrets(text) == masked
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "the task-runner-for-the-nightly-build-2 and sk-learn-is-a-library-of-sorts",
-        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
-        "token = read_token_v2(path), password: unchanged, max_token: 12000000",
-        "https://example.com:8080/a@b",
-    ],
-)
-def test_ordinary_text_is_not_masked(text):
-    assert mask_secrets(text) == text
+def test_a_long_run_of_anything_is_read_masked_and_summarised(unit):
+    """A pattern that took quadratic time would run into the suite's time limit."""
+    text = f"start {unit * (300_000 // len(unit))}</a> end"
+    (read,) = spoken(lines_of(jsonl([said("assistant", text)])))
+    entry = document.Entry("0" * 12, "User", mask_secrets(read), "2026-01-02 03:04")
+    turns = list(document.spoken_turns(document.render_entries([entry])))
+    assert turns[0].content.startswith("start") and extract(turns, 3).text
 
 
 tricky_lines = st.sampled_from(

@@ -39,6 +39,13 @@ def test_sentences_are_sorted_into_their_lists():
     assert "Let me" not in to_markdown(summary)
 
 
+def test_a_key_is_not_sent_in_halves(server):
+    key = "ghp" + "_" + "Ab1" * 12
+    config = {"kind": "ollama", "url": server.url, "context_tokens": 1024}
+    summarise([Turn("user", f"valves:{key}," * 200)], **config)
+    assert server.requests and "Ab1" not in repr(server.requests)
+
+
 words = st.sampled_from(
     ["We decided", "TODO", "valve", "Oslo", "42", "机器学习", ".", "?", "\n", "- ", "# "]
 )

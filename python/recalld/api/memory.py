@@ -20,6 +20,7 @@ from recalld.protocol.memory import (
     Lessons,
     ListLessons,
     Log,
+    Logged,
     PromoteLesson,
     RejectLesson,
     Remember,
@@ -47,6 +48,7 @@ def init(call: Call, request: Init) -> Initialised:
 def remember(call: Call, request: Remember) -> Remembered:
     from recalld.memory import inputs, places, remember
     from recalld.memory.loaded import PENDING_HEADING
+    from recalld.transcripts.secrets import key_warnings
 
     text = inputs.checked_text(request.text, "fact", LONGEST_FACT).strip()
     text = text[2:].lstrip() if text.startswith(("- ", "* ")) else text
@@ -64,15 +66,19 @@ def remember(call: Call, request: Remember) -> Remembered:
         place = places.find_place(call, request.dir)
     place, relative = (place, None) if request.to is None else inputs.target_file(place, request.to)
     place.require_writable()
-    return remember.remember(place, text, relative, section)
+    done = remember.remember(place, text, relative, section)
+    done.warnings += key_warnings(text)
+    return done
 
 
 @operation(Log, Right.WRITE)
-def log(call: Call, request: Log) -> Written:
+def log(call: Call, request: Log) -> Logged:
     from recalld.memory import daily, inputs, places
+    from recalld.transcripts.secrets import key_warnings
 
     text = inputs.checked_text(request.text, "log entry", LONGEST_LOG_ENTRY).strip()
-    return daily.add_entry(places.find_place(call, request.dir, write=True), text)
+    done = daily.add_entry(places.find_place(call, request.dir, write=True), text)
+    return Logged(done.file, done.path, done.line, key_warnings(text))
 
 
 @operation(CreateNote, Right.WRITE)

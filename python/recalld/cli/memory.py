@@ -72,6 +72,8 @@ def remember(ctx: DaemonInvocation) -> None:
     args, out = ctx.args, ctx.out
     where = args.text("dir"), args.flag("global"), args.text("to"), args.text("section")
     done = ctx.call.run(Remember(given_text(ctx), *where))
+    for warning in done.warnings:
+        out.warn(warning)
     if ctx.printed_json(done):
         return
     reason = f" ({done.reason})" if done.reason and done.added else ""
@@ -84,6 +86,8 @@ def remember(ctx: DaemonInvocation) -> None:
 @command("Remember", "log", "TEXT", "Add an entry to today's log", [DIR, JSON])
 def log(ctx: DaemonInvocation) -> None:
     done = ctx.call.run(Log(given_text(ctx), ctx.args.text("dir")))
+    for warning in done.warnings:
+        ctx.out.warn(warning)
     if not ctx.printed_json(done):
         ctx.out.print(f"✓ Logged in {located(done)}")
 

@@ -35,7 +35,7 @@ class MemoryMethods(Connector):
         """Add a lasting fact, unless it is there already."""
         return self.call(memory.Remember(text, _named(dir), global_, to, section))
 
-    def log(self, text: str, *, dir: Dir = None) -> memory.Written:
+    def log(self, text: str, *, dir: Dir = None) -> memory.Logged:
         """Add an entry to today's log."""
         return self.call(memory.Log(text, _named(dir)))
 

@@ -54,6 +54,7 @@ class Remembered(Written):
     reason: str | None = None
     """Why this file, when contracts decided."""
     similar: list[Line] = []
+    warnings: list[str] = []
 
 
 class Remember(Request[Remembered], tag="remember"):
@@ -64,7 +65,11 @@ class Remember(Request[Remembered], tag="remember"):
     section: str | None = None
 
 
-class Log(Request[Written], tag="log"):
+class Logged(Written):
+    warnings: list[str] = []
+
+
+class Log(Request[Logged], tag="log"):
     text: str
     dir: str | None = None
 

@@ -13,6 +13,7 @@ from recalld.summaries import health
 from recalld.summaries.extractive import extract
 from recalld.summaries.sentences import cut
 from recalld.summaries.shape import LISTS, MOST_TOPICS, estimate_tokens, within
+from recalld.transcripts.secrets import mask_secrets
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,9 @@ class Summariser:
 
     def _by_model(self, turns: Iterable[Turn], earlier: Summary | None) -> Summary:
         texts = (t.content if t.role == "note" else f"{t.role}: {t.content}" for t in turns)
-        answers = [answer for part in self._parts(texts) for answer in self._ask(part)]
+        # Masked before it is cut, since half a key is not recognised.
+        parts = self._parts(map(mask_secrets, texts))
+        answers = [answer for part in parts for answer in self._ask(part)]
         if earlier:
             lists = (earlier.facts, earlier.decisions, earlier.action_items, earlier.outcomes)
             answers.insert(0, _Answer(earlier.text, *lists, earlier.topics))

@@ -35,13 +35,13 @@ def remember(client: Client, given: RememberParameters) -> str:
     reason = f" ({done.reason})" if done.reason and done.added else ""
     lines = [f"{'Remembered' if done.added else 'Already'} in {done.path}:{done.line}{reason}"]
     lines += [f"Similar, maybe outdated: {s.text} ({s.path}:{s.line})" for s in done.similar]
-    return "\n".join(lines)
+    return "\n".join([*lines, *done.warnings])
 
 
 @tool("log", "Add an event or a decision to today's log.", LogParameters, writes=True)
 def log(client: Client, given: LogParameters) -> str:
     done = client.log(given.text)
-    return f"Logged in {done.path}:{done.line}"
+    return "\n".join([f"Logged in {done.path}:{done.line}", *done.warnings])
 
 
 @tool(
