@@ -1,18 +1,28 @@
 """`files.edit` and `Page` on their own, where a test can act between two steps."""
 
 import codecs
+import itertools
 import os
 import resource
 import signal
+import struct
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conditions import linux_only
+from editors import SAVES, by_rename
 from harness import wait_until
-from recalld.errors import InvalidRequest
-from recalld.files import edit
+from recalld.errors import Conflict, InvalidRequest
+from recalld.files import edit, other_writers, shared_file
+from recalld.files.atomic import write_atomically
 from recalld.files.folder import Folder
+from recalld.files.journal import journal_files
 from recalld.files.splice import Original
 from recalld.files.text import decode
 from recalld.memory.page import Page, as_item
@@ -75,12 +85,155 @@ def test_a_change_in_between_is_not_overwritten(change, tmp_path):
     assert (seen, file.read_text()) == (["old\n", "saved\n", "again\n"], "ours\nagain\n")
 
 
-def test_a_writer_that_holds_the_old_file_loses_nothing(change, tmp_path):
+@linux_only
+def test_a_program_that_holds_the_file_to_append_loses_nothing(change, tmp_path, monkeypatch):
+    monkeypatch.setattr(shared_file, "WAIT_SECONDS", 0.1)
     file = tmp_path / "root/notes/a.md"
-    with open(file, "a") as other:
-        change(lambda text: f"ours\n{text}")
-        other.write("late\n")
-    wait_until(lambda: file.read_text() == "ours\nold\nlate\n", 10)
+    with open(file, "ab", buffering=0) as other:
+        change(lambda text: other.write(b"meanwhile\n") and f"ours\n{text}")
+        change(lambda text: f"{text}end\n")
+        with pytest.raises(Conflict, match="open for writing"):
+            change(lambda text: text.replace("old\n", ""))
+        other.write(b"late\n")
+    assert file.read_text() == "ours\nold\nmeanwhile\nend\nlate\n"
+
+
+@linux_only
+@pytest.mark.parametrize("template", ["new\n{}", "{}new\n"])
+def test_a_file_held_for_writing_is_refused_and_a_reader_is_no_obstacle(
+    change, tmp_path, monkeypatch, template
+):
+    monkeypatch.setattr(shared_file, "WAIT_SECONDS", 0.1)
+    file = tmp_path / "root/notes/a.md"
+    with open(file, "r+"), pytest.raises(Conflict, match="open for writing"):
+        change(template.format)
+    with open(file):
+        change(template.format)
+    assert file.read_text() == template.format("old\n")
+
+
+@linux_only
+@pytest.mark.parametrize("has_leases", [True, False])
+@pytest.mark.parametrize("template", ["ours\n{}", "{}ours\n"])
+@pytest.mark.parametrize("save", SAVES)
+def test_a_save_that_has_begun_is_waited_for(
+    change, tmp_path, monkeypatch, save, template, has_leases
+):
+    if not has_leases:
+        monkeypatch.setattr(other_writers, "_take_lease", lambda *_: None)
+    file, is_waiting = tmp_path / "root/notes/a.md", threading.Event()
+    pause = shared_file.SharedFile._pause
+    monkeypatch.setattr(shared_file.SharedFile, "_pause", lambda f: is_waiting.set() or pause(f))
+    steps = save(file, b"old\nsaved by an editor\n")
+    next(steps)
+    with ThreadPoolExecutor() as pool:
+        editing = pool.submit(change, template.format)
+        wait_until(lambda: is_waiting.is_set() or editing.done())
+        list(steps)
+        assert editing.result()
+    assert file.read_text() == template.format("old\nsaved by an editor\n")
+
+
+@pytest.mark.parametrize("template", ["ours\n{}", "{}ours\n"])
+def test_a_write_that_a_save_undoes_at_once_is_made_again(change, tmp_path, monkeypatch, template):
+    file, fsync, saves = tmp_path / "root/notes/a.md", os.fsync, [b"old\nsaved\n"]
+
+    def save_after_our_write(descriptor):
+        if saves and os.path.samestat(os.fstat(descriptor), file.stat()):
+            list(by_rename(file, saves.pop()))
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", save_after_our_write)
+    change(template.format)
+    assert file.read_text() == template.format("old\nsaved\n")
+
+
+@linux_only
+@pytest.mark.parametrize("has_link", [False, True])
+@pytest.mark.parametrize("is_settings", [False, True])
+def test_attributes_and_hard_links_are_kept(change, tmp_path, is_settings, has_link):
+    file, other = tmp_path / "root/notes/a.md", tmp_path / "other.md"
+    # The owner, user 1234, the group, the mask and others, as the kernel stores an ACL.
+    rights = (1, 6, -1), (2, 6, 1234), (4, 4, -1), (16, 6, -1), (32, 0, -1)
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *each) for each in rights)
+    attributes = {"user.colour": b"green", "system.posix_acl_access": acl}
+    for name, value in attributes.items():
+        os.setxattr(file, name, value)
+    (os.link if has_link else os.symlink)(file, other)
+    write_atomically(file, b"n\n") if is_settings else change(lambda _: "n\n")
+    assert {name: os.getxattr(file, name) for name in attributes} == attributes
+    assert other.read_text() == "n\n"
+
+
+def is_killed(work, step):
+    """Runs `work` in a process that is killed at its `step`th write, or half way through it."""
+    if pid := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        return status != 0
+    counter, pwrite = itertools.count(), os.pwrite
+
+    def watch(frame, event, function):
+        names = "write", "pwrite", "ftruncate", "fsync", "link", "rename", "unlink"
+        if event == "c_call" and function.__name__ in names and next(counter) == step:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    try:
+        os.pwrite = lambda descriptor, data, offset: pwrite(descriptor, data[:9], offset)
+        sys.setprofile(watch)
+        work()
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("new", ["zero\none\ntwo\nthree\nfour\nfive\n", "three\nfour\nfive\n"])
+@pytest.mark.parametrize("meanwhile", ["nothing", "append", "edit"])
+def test_an_edit_that_a_kill_cut_short_is_finished(tmp_path, new, meanwhile):
+    old, was_torn = "one\ntwo\nthree\nfour\nfive\n", False
+    for step in itertools.count():
+        root, data_dir = tmp_path / f"root{step}", tmp_path / f"data{step}"
+        root.mkdir()
+        file, recovery = root / "a.md", data_dir / "places/a/recovery"
+        file.write_text(old)
+        if not is_killed(partial(edit.edit, Folder(root), "a.md", lambda _: new, recovery), step):
+            break
+        left = file.read_text()
+        was_torn |= left.split() not in (old.split(), new.split())
+        late = "late\n" if meanwhile == "append" else ""
+        file.write_text(f"edited\n{left}" if meanwhile == "edit" else left + late)
+        edit.finish_interrupted_edits(data_dir)
+        assert not list(journal_files(data_dir))
+        if meanwhile == "edit":
+            assert file.read_text() == f"edited\n{left}"
+            words = {word for each in root.iterdir() for word in each.read_text().split()}
+            assert words >= set(old.split()) & set(new.split())
+        else:
+            assert file.read_text() in (old + late, new + late) and os.listdir(root) == ["a.md"]
+    assert was_torn
+
+
+@linux_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("write", [edit.create, edit.append])
+def test_a_new_file_is_whole_or_missing_after_a_kill(tmp_path, write):
+    for step in itertools.count():
+        if not is_killed(partial(write, Folder(tmp_path), "a.md", "new\n"), step):
+            break
+        assert [(f.name, f.read_text()) for f in tmp_path.iterdir()] in ([], [("a.md", "new\n")])
+        (tmp_path / "a.md").unlink(missing_ok=True)
+    assert step > 1
+
+
+def test_without_nameless_files_an_abandoned_temporary_one_is_removed(tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    for name in (".recalld-0123456789abcdef.tmp", ".theirs.tmp"):
+        (tmp_path / name).write_text("half")
+        os.utime(tmp_path / name, (0, 0))
+    monkeypatch.setattr(other_writers, "SAVE_SECONDS", 0)
+    assert edit.create(Folder(tmp_path), "a.md", "new\n")
+    assert sorted(os.listdir(tmp_path)) == [".theirs.tmp", "a.md"]
 
 
 @pytest.mark.parametrize("swapped", ["notes", "notes/a.md"])
@@ -115,6 +268,10 @@ def test_a_write_that_does_not_fit_leaves_the_file_as_it_was(change, tmp_path, t
     try:
         with pytest.raises(OSError, match="File too large"):
             change(lambda text: template.format(text, "x" * 200))
+        with pytest.raises(OSError, match="File too large"):
+            edit.append(Folder(tmp_path / "root"), "notes/b.md", "x" * 200)
+        with pytest.raises(OSError, match="File too large"):
+            edit.edit(Folder(tmp_path / "root"), "notes/c.md", lambda _: "x" * 200, tmp_path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [file.read_text() for file in (tmp_path / "root/notes").iterdir()] == ["old\n"]

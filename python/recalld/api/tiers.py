@@ -42,6 +42,14 @@ def import_archive(call: Call, request: messages.ImportArchive) -> messages.Take
     return operations.import_archive(call, request)
 
 
+@jobs.every(3600.0)
+def finish_interrupted_edits(service: Service) -> None:
+    """Like every job, it also runs as the daemon starts."""
+    from recalld.files import edit
+
+    edit.finish_interrupted_edits(service.instance.data_dir)
+
+
 @jobs.every(2.0)
 def archive_nightly(service: Service) -> None:
     if service.config.archive.nightly:

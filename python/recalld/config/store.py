@@ -13,6 +13,7 @@ from recalld.config.parse import parse_config
 from recalld.config.schema import FORMAT_VERSION, Config
 from recalld.errors import ConfigError
 from recalld.files.atomic import write_atomically
+from recalld.files.splice import Original
 from recalld.files.stamps import stamp_of
 from recalld.files.text import decode
 
@@ -73,7 +74,7 @@ class ConfigStore:
             parse_config(text, self.file)  # A damaged file is reported, never overwritten.
             text = _edited(text, change, self.file)
             config = parse_config(text, self.file)
-            write_atomically(self.file, text.encode())
+            write_atomically(self.file, _spelled(text, self.file))
             self.config, self._text, self.error = config, text, None
 
     def _read_when_saved(self) -> str:
@@ -99,6 +100,11 @@ def _edited(text: str, change: Callable[[Table], object], file: Path) -> str:
             if _settings(tomllib.loads(edited)) == _settings(document.unwrap()):
                 return edited
     raise ConfigError(f"{file}: cannot make this change safely; write its tables as [headers]")
+
+
+def _spelled(text: str, file: Path) -> bytes:
+    """In the encoding and with the line ends that the file has."""
+    return Original(file.read_bytes() if file.exists() else b"", str(file)).rewritten(text)
 
 
 def _settings(table: Table) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """Replacing a file of our own, or a settings file, in one step."""
 
 import os
-import tempfile
+import sys
 from contextlib import suppress
 from pathlib import Path
 
+from recalld.files.in_place import overwrite
+from recalld.files.new_file import new_file, remove_abandoned
 from recalld.instance import make_private_dir
 
 
@@ -13,24 +15,47 @@ def write_atomically(
 ) -> None:
     """Without `mode`, an existing file keeps its own and a new one is private.
 
-    With `keep_link`, a link stays a link, since dotfile managers rely on that. Never use this on a
-    path whose folders an agent can change: `Folder` is for those.
+    With `keep_link`, a link stays a link, since dotfile managers rely on that; a file with several
+    hard links is therefore written in place. Never use this on a path whose folders an agent can
+    change: `Folder` is for those.
     """
     path = path.resolve() if keep_link else path
     make_private_dir(path.parent)
+    found = path.stat() if path.exists() else None
     if mode is None:
-        mode = path.stat().st_mode & 0o7777 if path.exists() else 0o600
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        mode = found.st_mode & 0o7777 if found else 0o600
     try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-        os.replace(temporary, path)
-    except BaseException as error:
-        with suppress(OSError):
-            os.unlink(temporary)
-        if isinstance(error, OSError):
-            error.filename = str(path)
+        if keep_link and found and found.st_nlink > 1:
+            with open(path, "r+b", buffering=0) as file:
+                overwrite(file.fileno(), file.read(), data, b"\n")
+                os.fchmod(file.fileno(), mode)
+                os.fsync(file.fileno())
+        else:
+            _replace(path, data, mode, found if keep_link else None)
+    except OSError as error:
+        error.filename = str(path)
         raise
+
+
+def _replace(path: Path, data: bytes, mode: int, like: os.stat_result | None) -> None:
+    parent = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        remove_abandoned(parent)
+        with new_file(parent, data, 0o600) as file:
+            if like:
+                with suppress(OSError):
+                    os.fchown(file.descriptor, like.st_uid, like.st_gid)
+                _copy_attributes(path, file.descriptor)
+            os.fchmod(file.descriptor, mode)
+            file.replace(path.name)
+    finally:
+        os.close(parent)
+
+
+def _copy_attributes(path: Path, descriptor: int) -> None:
+    """Extended attributes, of which the ACL is one."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            for name in os.listxattr(path):
+                with suppress(OSError):
+                    os.setxattr(descriptor, name, os.getxattr(path, name))

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from recalld.errors import InvalidRequest
 
 LARGEST_FILE = 32 << 20
 """Bytes. A larger file is neither indexed nor read."""
+LEASE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Folder:
         """A descriptor of a regular file. With `O_CREAT`, missing folders are created too."""
         create = bool(flags & os.O_CREAT)
         with self.parent(relative, create=create) as (folder, name), _naming(relative):
-            descriptor = os.open(name, flags | os.O_NONBLOCK | self._link_flag, mode, dir_fd=folder)
+            descriptor = _open_unleased(folder, name, flags | self._link_flag, mode)
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             os.close(descriptor)
             raise FileNotFoundError(errno.ENOENT, "Not a regular file", relative)
@@ -112,6 +114,18 @@ def split_relative(relative: str) -> list[str]:
     if relative.startswith("/") or ".." in parts or "\0" in relative:
         raise InvalidRequest(f"Not a path inside the memory folder: {relative}")
     return parts
+
+
+def _open_unleased(folder: int, name: str, flags: int, mode: int) -> int:
+    """`O_NONBLOCK` keeps a pipe from stalling us, but fails while a file is leased for an edit."""
+    deadline = time.monotonic() + LEASE_SECONDS
+    while True:
+        try:
+            return os.open(name, flags | os.O_NONBLOCK, mode, dir_fd=folder)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.002)
 
 
 @contextmanager

@@ -97,11 +97,6 @@ class Place:
         named = self.uri(relative), self.shown(relative)
         return Line(text, *named, line, day.isoformat() if day else None)
 
-    def append(self, relative: str, text: str) -> None:
-        self._allow(relative)
-        edit.append(self.folder, relative, text)
-        self.index(relative)
-
     def create(self, relative: str, text: str) -> bool:
         """False if the name is taken."""
         self._allow(relative)
