@@ -123,6 +123,15 @@ def test_a_taken_name_is_never_overwritten(workspace):
     assert logs == {OLD_LOG, b"second", b"third"}
 
 
+def test_restore_gives_a_name_back_to_the_log_that_had_it(workspace):
+    workspace.write(f"memory/archive/{ago(15)}.md", "Was there before.")
+    for text in (b"first", OLD_LOG):
+        log = workspace.write(f"memory/{ago(15)}.md", text)
+        workspace.run("archive")
+    workspace.run("archive", "--restore", ago(15))
+    assert log.read_bytes() == OLD_LOG
+
+
 def test_a_summary_does_not_outlive_the_text_it_quotes(workspace):
     (move,) = workspace.json("archive")["moved"]
     workspace.write(move["path"], "Only the hedge is left here.\n")

@@ -4,6 +4,8 @@ import os
 import re
 import time
 
+import pytest
+
 COMMENTED = """\
 ---
 contract: Lessons: proposals wait in "## Pending Lessons" below.
@@ -136,3 +138,20 @@ def test_status_shows_the_files_and_the_last_five_proposals(clawlike):
     assert "context/SOUL.md" in status and "The agent's voice" in status
     assert sorted(re.findall(r"Lesson (\d)", status)) == list("12345") and "rejected" in status
     assert "Last proposals" not in clawlike.home.run("status").stdout
+
+
+@pytest.mark.parametrize("verb", ["promote", "reject"])
+def test_settling_a_lesson_removes_only_its_own_lines(plain, verb):
+    client, profile = plain.home.client(), "context/profile.md"
+    for own in ("\nA paragraph.\n", "- Reason: mine\n", "  indented\n", "\n#### Mine\n- Note: x\n"):
+        plain.write(profile, "# Me\n")
+        lesson = client.add_lesson("Test the pump.", dir=plain.root)
+        plain.write(profile, plain.read(profile) + own)
+        plain.run("lessons", verb, lesson.id)
+        assert plain.read(profile).endswith(f"## Pending Lessons\n\n{own.lstrip(chr(10))}")
+
+
+def test_the_same_lesson_of_another_day_is_another_lesson(plain):
+    for day in ("2026-01-05", "2026-03-09"):
+        plain.run("lessons", "add", f"{day}: The pump failed.")
+    assert len(plain.json("lessons", "list")) == 2

@@ -228,3 +228,44 @@ def test_without_a_model_or_events_it_all_still_works(home, open_memory):
     assert memory.json("remember", "Never deploy on a Monday evening.")["similar"][0]["line"] == 8
     assert len(memory.json("review")["duplicates"]) == 1
     assert home.status()["vectors"] == 0 and len(home.found("friday")) == 1
+
+
+def test_a_date_or_time_given_to_forget_must_match(plain):
+    text = "- 2026-01-05: Paid the rent.\n- 09:30 - Fed the cat.\n- Undated.\n"
+    plain.write(PROFILE, f"{text}- 2026-02-05: Paid the rent.\n")
+    for wrong in ("2026-03-09: Paid the rent.", "10:30 - Fed the cat.", "2026-01-05: Undated."):
+        assert "Nothing removed" in plain.fails("forget", PROFILE, wrong)
+    plain.run("forget", PROFILE, "2026-02-05: Paid the rent.")
+    assert plain.read(PROFILE) == text
+    assert plain.json("forget", PROFILE, "Fed the cat.")["line"] == 2
+
+
+@pytest.mark.parametrize("rest", ["", "\n## Pending Lessons\n"])
+def test_the_facts_heading_comes_and_goes_with_its_facts(plain, rest):
+    before = f"# Me\n\n## Work\n- Nurse\n{rest}"
+    plain.write(PROFILE, before)
+    plain.run("remember", "Hums.")
+    with_fact = plain.read(PROFILE)
+    plain.run("forget", PROFILE, "Hums.")
+    assert plain.read(PROFILE) == before
+    assert plain.json("forget", "--undo")["line"] == 8 and plain.read(PROFILE) == with_fact
+    plain.run("forget", PROFILE, "Hums.")
+    plain.run("remember", "Rows.")
+    plain.run("forget", "--undo")
+    assert plain.read(PROFILE) == with_fact.replace("- Hums.", "- Rows.\n- Hums.")
+
+
+@pytest.mark.parametrize("is_saved_anew", [False, True])
+def test_undo_follows_a_renamed_file(plain, is_saved_anew):
+    text = "# Pets\n- A cat\n- A dog\n- A newt\n"
+    file = plain.write("notes/pets.md", text)
+    plain.run("forget", "notes/pets.md", "A dog")
+    other = plain.write("notes/other.md", "# Pets\n- A cat\n")
+    moved = plain.write("home/animals.md", file.read_text())
+    file.unlink() if is_saved_anew else file.rename(moved)
+    assert plain.json("forget", "--undo")["path"] == str(moved)
+    assert (moved.read_text(), other.read_text(), file.exists()) == (
+        text,
+        "# Pets\n- A cat\n",
+        False,
+    )

@@ -10,7 +10,8 @@ from msgspec import Struct
 from recalld import _core
 from recalld.api.call import Call
 from recalld.errors import Conflict, InvalidRequest, NotFound
-from recalld.memory import ages
+from recalld.memory import ages, renames
+from recalld.memory.fact_dates import has_dates_of
 from recalld.memory.inputs import existing_file, single_line
 from recalld.memory.layouts import PLAIN
 from recalld.memory.loaded import load
@@ -18,6 +19,7 @@ from recalld.memory.page import Page, comparable, without_marker
 from recalld.memory.place import Place
 from recalld.memory.places import find_place
 from recalld.memory.records import Records
+from recalld.memory.remember import FACTS_HEADING
 from recalld.protocol.find import Search
 from recalld.protocol.memory import Forgotten, Line
 from recalld.search.lookup import Lookup
@@ -38,6 +40,10 @@ class _Removal(Struct):
     lines: list[str] = []
     above: str | None = None
     was_unterminated: bool = False
+    before: list[str] = []
+    after: list[str] = []
+    """With `before`, the heading and the blank lines of a section that went with its last fact."""
+    file: renames.Fingerprint | None = None
 
 
 def forget(call: Call, directory: str | None, ref: str, text: str) -> Forgotten:
@@ -53,11 +59,14 @@ def forget(call: Call, directory: str | None, ref: str, text: str) -> Forgotten:
         page = Page(old)
         start, end = _lines_saying(page, text, within, place.shown(relative))
         removal.start, removal.lines = start, page.lines[start:end]
-        removal.above = page.lines[start - 1] if start else None
-        removal.was_unterminated = end == len(page.lines) and not old.endswith("\n")
-        return page.spliced(start, end, [])
+        first, last = _with_emptied_section(page, start, end)
+        removal.before, removal.after = page.lines[first:start], page.lines[end:last]
+        removal.above = page.lines[first - 1] if first else None
+        removal.was_unterminated = last == len(page.lines) and not old.endswith("\n")
+        return page.spliced(first, last, [])
 
     place.edit(relative, change)
+    removal.file = renames.fingerprint(place, relative, removal.start - len(removal.before))
     _removals(call).update(lambda earlier: [*earlier, removal])
     reply = _reply(place, removal)
     reply.copies = _copies(place.call, text)
@@ -71,6 +80,8 @@ def undo(call: Call, wanted: str | None) -> Forgotten:
     def restore(removals: list[_Removal]) -> list[_Removal]:
         for removal in reversed(removals):
             if wanted in (None, removal.id) and (place := _place_holding(call, removal)):
+                if removal.file:
+                    removal.relative = renames.current_name(place, removal.relative, removal.file)
                 place.edit(removal.relative, partial(_restored, removal))
                 replies.append(_reply(place, removal))
                 return [other for other in removals if other is not removal]
@@ -131,7 +142,8 @@ def _place_holding(call: Call, removal: _Removal) -> Place | None:
 def _lines_saying(page: Page, text: str, within: range | None, shown: str) -> tuple[int, int]:
     """The whole of a line or item must match: one that has grown may hold other facts."""
     starts = (number for number, line in enumerate(page.lines) if line.strip())
-    spans = [(start, end) for start in starts if (end := page.extent(start, text))]
+    alike = [(start, end) for start in starts if (end := page.extent(start, text))]
+    spans = [span for span in alike if has_dates_of("\n".join(page.lines[slice(*span)]), text)]
     chosen = [span for span in spans if within is None or span[0] in within]
     if len(chosen) == 1:
         return chosen[0]
@@ -149,14 +161,34 @@ def _lines_saying(page: Page, text: str, within: range | None, shown: str) -> tu
     raise Conflict(f"Nothing removed: {shown}:{number + 1} says {now!r}; give its whole text")
 
 
+def _with_emptied_section(page: Page, start: int, end: int) -> tuple[int, int]:
+    """`remember` adds the Facts heading with the first fact, so it goes with the last."""
+    heading = page.heading(FACTS_HEADING)
+    if heading is None or heading.level != 2:
+        return start, end
+    first, last = heading.start, page.end_of(heading)
+    others = (*page.lines[heading.body : start], *page.lines[end:last])
+    if not first < start < end <= last or "".join(others).strip():
+        return start, end
+    is_last_and_apart = last == len(page.lines) and first and not page.lines[first - 1].strip()
+    return first - 1 if is_last_and_apart else first, last
+
+
 def _restored(removal: _Removal, old: str) -> str:
     """Below the line that was above it, wherever that has moved."""
     page = Page(old)
+    if removal.before and (heading := page.heading(FACTS_HEADING)):
+        text, line = page.with_item(page.end_of(heading, with_subsections=False), removal.lines)
+        removal.start = line - 1
+        return text
     below = [n + 1 for n, line in enumerate(page.lines) if line == removal.above]
-    usual = min(removal.start, len(page.lines))
-    removal.start = min(below, key=lambda n: abs(n - usual), default=usual)
-    text = page.spliced(removal.start, removal.start, removal.lines)
-    is_last = removal.start == len(page.lines)
+    usual = max(0, min(removal.start - len(removal.before), len(page.lines)))
+    at = min(below, key=lambda n: abs(n - usual), default=usual)
+    if removal.before:  # A heading must not take over the lines that follow it now.
+        at = next((each.start for each in page.headings if each.start >= at), len(page.lines))
+    removal.start = at + len(removal.before)
+    text = page.spliced(at, at, [*removal.before, *removal.lines, *removal.after])
+    is_last = at == len(page.lines)
     return text[:-1] if is_last and removal.was_unterminated else text
 
 

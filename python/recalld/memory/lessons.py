@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from recalld.errors import Conflict, InvalidRequest, NotFound
 from recalld.files.edit import locked
 from recalld.memory import ages
+from recalld.memory.fact_dates import has_dates_of
 from recalld.memory.inputs import (
     existing_file,
     generated_error,
@@ -21,7 +22,7 @@ from recalld.memory.inputs import (
 )
 from recalld.memory.layouts import KEY_HEADING, is_generated
 from recalld.memory.loaded import PENDING_HEADING, Loaded, load, loaded_files, long_term_file
-from recalld.memory.page import Page, comparable
+from recalld.memory.page import Heading, Page, comparable
 from recalld.memory.place import Place
 from recalld.memory.records import Records
 from recalld.memory.remember import add_fact, choose_file
@@ -32,12 +33,18 @@ MOST_SETTLED = 200
 
 _TITLE = re.compile(r"(\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d)?)(?::\d\d)?(?: ?UTC|Z)?\s*[—–:-]+\s*(.*)")
 _FIELD = re.compile(r"\s*[-*+]\s+\**([A-Za-z][A-Za-z ]{0,30})(?:\**:\**)\s*(.*)")
+_FIELD_NAMES = ("target file", "reason", "source session", "proposal id")
 
 
 class Entry(NamedTuple):
     lesson: Lesson
     start: int
-    end: int
+    lines: list[int]
+    """Its heading and its fields. Anything else below the heading is someone's own text."""
+
+    @property
+    def end(self) -> int:
+        return self.lines[-1] + 1
 
 
 def entries(file: Loaded) -> list[Entry]:
@@ -46,10 +53,7 @@ def entries(file: Loaded) -> list[Entry]:
     below = range(section.body, page.end_of(section)) if section else range(0)
     for heading in page.headings:
         if section and heading.start in below and heading.level == section.level + 1:
-            end = page.end_of(heading)
-            lines = map(single_line, page.lines[heading.body : end])
-            pairs = filter(None, map(_FIELD.fullmatch, lines))
-            fields = {pair[1].lower(): _unticked(pair[2].strip()) or None for pair in pairs}
+            fields, lines = _fields(page, heading)
             titled = _TITLE.fullmatch(single_line(heading.title))
             lesson = Lesson(
                 fields.get("proposal id") or hashlib.sha256(heading.title.encode()).hexdigest()[:8],
@@ -60,8 +64,25 @@ def entries(file: Loaded) -> list[Entry]:
                 fields.get("source session"),
                 at=file.place.written(file.relative, heading.start + 1),
             )
-            found.append(Entry(lesson, heading.start, end))
+            found.append(Entry(lesson, heading.start, lines))
     return found
+
+
+def _fields(page: Page, heading: Heading) -> tuple[dict[str, str | None], list[int]]:
+    """An entry's fields by name, and the numbers of its own lines."""
+    fields: dict[str, str | None] = {}
+    own = list(range(heading.start, heading.body))
+    for number in range(heading.body, page.end_of(heading, with_subsections=False)):
+        line = page.lines[number]
+        pair = _FIELD.fullmatch(single_line(line))
+        if pair and (name := pair[1].lower().strip()) in _FIELD_NAMES and name not in fields:
+            fields[name] = _unticked(pair[2].strip()) or None
+            own.append(number)
+        elif line.strip() and "proposal id" in fields:
+            break
+        elif line.strip() and line[0].isspace() and fields and own[-1] == number - 1:
+            own.append(number)  # A field that was wrapped.
+    return fields, own
 
 
 def pending(place: Place) -> list[Lesson]:
@@ -95,7 +116,8 @@ def add(
     ages.note_before_writing(load(place, relative))
 
     def is_same(entry: Entry) -> bool:
-        return comparable(entry.lesson.text) == comparable(text.rstrip("# "))
+        says_it = comparable(entry.lesson.text) == comparable(text.rstrip("# "))
+        return says_it and has_dates_of(entry.lesson.text, text)
 
     def change(old: str) -> str:
         if is_generated(old):
@@ -136,8 +158,8 @@ def promote(place: Place, wanted: str, target: str | None) -> Lesson:
         section = KEY_HEADING if relative == long_term else None
         line, _ = add_fact(place, relative, lesson.text, section)
         removed = _remove(place, lesson.id)
-    if relative == long_term and removed.start < line:
-        line -= removed.end - removed.start
+    if relative == long_term:
+        line -= sum(number < line - 1 for number in removed.lines)
     return _settle(place, replace(lesson, state="promoted"), relative, line)
 
 
@@ -170,14 +192,27 @@ def _remove(place: Place, wanted: str) -> Entry:
     def change(old: str) -> str:
         page = Page(old)
         entry = _find(Loaded(place, relative, page), wanted)
-        start = entry.start
-        if entry.end == len(page.lines) and not page.lines[start - 1].strip():
-            start -= 1
-        removed.append(entry)
-        return page.spliced(start, entry.end, [])
+        gone = _with_spacing(page, entry.lines)
+        removed.append(entry._replace(lines=sorted(gone)))
+        start, end = min(gone), max(gone) + 1
+        return page.spliced(start, end, [page.lines[n] for n in range(start, end) if n not in gone])
 
     place.edit(relative, change)
     return removed[-1]
+
+
+def _with_spacing(page: Page, lines: list[int]) -> set[int]:
+    """These lines, and the blank ones that would otherwise be left doubled or dangling."""
+    gone, start = set(lines), lines[0]
+    is_apart = not page.lines[start - 1].strip()
+    end = start
+    while end < len(page.lines) and (end in gone or not page.lines[end].strip()):
+        if is_apart or end < lines[-1]:
+            gone.add(end)
+        end += 1
+    if is_apart and end == len(page.lines):
+        gone.add(start - 1)
+    return gone
 
 
 def _named_target(place: Place, lesson: Lesson) -> str | None:

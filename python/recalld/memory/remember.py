@@ -4,6 +4,7 @@ from datetime import date
 from typing import NamedTuple
 
 from recalld.memory import ages, contracts
+from recalld.memory.fact_dates import has_dates_of
 from recalld.memory.inputs import generated_error
 from recalld.memory.layouts import KEY_HEADING, is_generated
 from recalld.memory.likeness import NEAR, likeness
@@ -16,7 +17,7 @@ from recalld.memory.loaded import (
     places_loaded_by,
     settled_facts,
 )
-from recalld.memory.page import Fact, Page, as_item, without_marker, without_stamp
+from recalld.memory.page import Fact, Page, as_item, without_stamp
 from recalld.memory.place import Place
 from recalld.memory.starters import long_term_starter
 from recalld.protocol.memory import Line, Remembered
@@ -109,9 +110,11 @@ def _repeat_in(page: Page, text: str, section: str | None) -> Fact | None:
         heading = page.heading(section)
         within = range(heading.start, page.end_of(heading)) if heading else range(0)
     # The same event on another day is news.
-    stamp = text.removesuffix(without_stamp(without_marker(text)))
-    facts = (f for f in settled_facts(page) if f.start in within and f.text.startswith(stamp))
-    return next((fact for fact in facts if page.extent(fact.start, text)), None)
+    for fact in settled_facts(page):
+        end = page.extent(fact.start, text) if fact.start in within else None
+        if end and has_dates_of("\n".join(page.lines[fact.start : end]), text):
+            return fact
+    return None
 
 
 def _usual_section(file: Loaded, page: Page) -> str | None:

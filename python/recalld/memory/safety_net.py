@@ -27,7 +27,8 @@ _OUR_TOOL = r"(?:^|__|\.)(?:remember|log)$"
 _OUR_COMMAND = (
     r"\b(?:recall|qmd)\b[^\n;|&]{0,200}?\s(?:remember|log|note|lessons (?:add|promote))\b"
 )
-_REDIRECT = r"""(?:>|\btee(?: -a)?\s|\bsed -i.*\s)\s*["']?([^\s"';|&>]+\.md)\b"""
+_REDIRECT = r"""(?:>\s*+|\btee(?: -a)?\s++)["']?([^\s"';|&>]+\.md)\b"""
+_ARGUMENT = r"""\s["']?([^\s"';|&>]+\.md)\b"""
 
 
 class Verdict(Struct):
@@ -91,7 +92,13 @@ def _wrote_memory(place: Place, turn: LastTurn) -> bool:
     if any(re.search(_OUR_COMMAND, command) for command in commands):
         return True
     redirected = [path for command in commands for path in re.findall(_REDIRECT, command)]
-    return any(_is_memory(place, path) for path in (*turn.written_files, *redirected))
+    edited = [path for command in commands for path in _edited_by_sed(command)]
+    return any(_is_memory(place, path) for path in (*turn.written_files, *redirected, *edited))
+
+
+def _edited_by_sed(command: str) -> list[str]:
+    arguments = re.findall(r"\bsed -i(.*)", command)
+    return [path for line in arguments for path in re.findall(_ARGUMENT, line)]
 
 
 def _is_memory(place: Place, path: str) -> bool:

@@ -5,6 +5,7 @@ not, so `reconcile` can always tell from the disk how far that got. It also noti
 moved by hand.
 """
 
+import errno
 import itertools
 import os
 import posixpath
@@ -14,8 +15,10 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+from recalld.errors import Conflict
 from recalld.files import edit
 from recalld.files.folder import Folder
+from recalld.files.shared_file import SharedFile
 from recalld.files.text import decode, split_lines
 from recalld.memory.layouts import Layout
 from recalld.protocol.conversations import Turn
@@ -72,6 +75,8 @@ class Archiver:
             except FileNotFoundError:
                 if self.folder.stat(file.path):  # Otherwise another run was quicker.
                     result.kept.append(Kept(file.path, f"{self.layout.archive} is not a folder"))
+            except Conflict:
+                result.kept.append(Kept(file.path, "another program has it open for writing"))
             except ConnectionError:
                 raise
             except OSError as error:
@@ -83,7 +88,11 @@ class Archiver:
         moves = []
         with self.records(create=True) as records:
             links = {link.path: link for link in records.links()}
-            for file in dated_files(self.folder, self.layout.archive):
+            moved = {link.path: link.id for link in links.values() if link.state == "moved"}
+            archived = dated_files(self.folder, self.layout.archive)
+            # Of several logs that had one name, the one that left it last gets it back.
+            archived.sort(key=lambda file: (file.day, -moved.get(file.path, 0)))
+            for file in archived:
                 if first <= file.day <= last:
                     link = links.get(file.path)
                     path = self._free(link.source if link else self.likely_source(file.path))
@@ -170,10 +179,13 @@ class Archiver:
 
     def _rename(self, source: str, target: str) -> None:
         with (
-            edit.locked(self.folder, source),
+            SharedFile(self.folder, source) as file,
             self.folder.parent(source) as (old_folder, old_name),
             self.folder.parent(target, create=True) as (new_folder, new_name),
         ):
+            file.await_close()  # An editor would save the rest under the old name.
+            if self.folder.stat(target):
+                raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
             os.rename(old_name, new_name, src_dir_fd=old_folder, dst_dir_fd=new_folder)
 
     def _locked(self) -> AbstractContextManager[object]:
