@@ -25,6 +25,7 @@ from recalld.files.journal import Journal, journal_file, journal_files
 from recalld.files.shared_file import SharedFile, check_size, count_lines
 from recalld.files.shared_file import locked as locked
 from recalld.files.splice import Original
+from recalld.files.text import decode
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,12 @@ ATTEMPTS = 20
 RECOVERY_COPIES = 100
 RECOVERY_BYTES = 128 << 20
 SAMPLE_BYTES = 128 << 10
+
+
+def read_when_saved(folder: Folder, relative: str) -> str:
+    """The text, never of a save that is half done. Empty if the file is missing."""
+    with SharedFile(*_resolved(folder, relative)) as file:
+        return decode(file.read() or b"")
 
 
 def create(folder: Folder, relative: str, text: str) -> bool:
@@ -136,9 +143,13 @@ def _sample(descriptor: int) -> bytes:
 
 
 def _keep_copy(recovery: Path, relative: str, data: bytes) -> None:
-    write_atomically(recovery / f"{time.time_ns()}-{quote(relative, safe='')[-200:]}", data)
+    """Copies are numbered by the time, but in order even if the clock has been set back."""
+    earlier = sorted((copy.name for copy in recovery.glob("[0-9]*-*")), reverse=True)
+    latest = earlier[0].partition("-")[0] if earlier else ""
+    moment = max(time.time_ns(), int(latest) + 1 if latest.isdigit() else 0)
+    copies = [f"{moment}-{quote(os.fsencode(relative), safe='')[-200:]}", *earlier]
+    write_atomically(recovery / copies[0], data)
     total = 0
-    copies = sorted((n for n in os.listdir(recovery) if n[0].isdigit()), reverse=True)
     for number, name in enumerate(copies):
         with suppress(FileNotFoundError):
             total += (recovery / name).stat().st_size

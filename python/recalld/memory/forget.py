@@ -12,8 +12,8 @@ from recalld.api.call import Call
 from recalld.errors import Conflict, InvalidRequest, NotFound
 from recalld.memory import ages, renames
 from recalld.memory.fact_dates import has_dates_of
-from recalld.memory.inputs import existing_file, single_line
-from recalld.memory.layouts import PLAIN
+from recalld.memory.inputs import existing_file, indexable, possible_files, single_line
+from recalld.memory.layouts import PLAIN, is_generated
 from recalld.memory.loaded import load
 from recalld.memory.page import Page, comparable, without_marker
 from recalld.memory.place import Place
@@ -120,15 +120,25 @@ def _locate(call: Call, directory: str | None, name: str) -> tuple[Place, str]:
             place = find_place(call, directory)
             call = place.call
             with suppress(InvalidRequest):
-                relative = existing_file(place, name)
-                target = place.fresh_target()
-                if relative and target and target.tracked.shard.file(place.prefix + relative):
+                if relative := _file_within(place, name):
                     return place, relative
     lookup = Lookup(call)
     found = lookup.find(name)
     if found is None:
         raise lookup.not_found(name)
     return Place(call, PLAIN, found.target.collection, found.target.source), found.file.path
+
+
+def _file_within(place: Place, name: str) -> str | None:
+    """A file that is being saved may be missing for a moment, and another place's would win."""
+    relative = existing_file(place, name)
+    if relative is None:
+        for path in possible_files(place, name):
+            place.read_when_saved(path)
+        relative = existing_file(place, name)
+    if relative is None or indexable(place, relative) != relative:
+        return None
+    return None if is_generated(place.read_when_saved(relative)) else relative
 
 
 def _place_holding(call: Call, removal: _Removal) -> Place | None:

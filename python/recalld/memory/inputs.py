@@ -35,14 +35,18 @@ def single_line(text: str) -> str:
 
 def existing_file(place: Place, name: str) -> str | None:
     """The file of this place that `name` means, with or without its folder and `.md`."""
+    for path in possible_files(place, name):
+        if place.folder.stat(path := place.spelled(path)):
+            return path
+    return None
+
+
+def possible_files(place: Place, name: str) -> list[str]:
     layout, relative = place.layout, _with_extension("/".join(split_relative(name)))
     relative = relative.removeprefix(f"{CLAWLIKE_FOLDER}/")
     folders = ("",) if "/" in relative else (layout.context, "", layout.notes)
-    for folder in (each for each in folders if each is not None):
-        path = f"{folder}/{relative}".lstrip("/")
-        if not place.is_fenced_off(path) and place.folder.stat(path := place.spelled(path)):
-            return path
-    return None
+    paths = (f"{folder}/{relative}".lstrip("/") for folder in folders if folder is not None)
+    return [path for path in paths if not place.is_fenced_off(path)]
 
 
 def target_file(place: Place, name: str) -> tuple[Place, str]:

@@ -143,7 +143,7 @@ def add(
 
     with locked(place.folder, relative):
         place.edit(relative, change)
-        added = next(filter(is_same, entries(load(place, relative))), None)
+        added = next(filter(is_same, entries(_load_when_saved(place, relative))), None)
     if added is None:
         raise Conflict(f"{place.shown(relative)} changed meanwhile; try again")
     return added.lesson
@@ -153,7 +153,7 @@ def promote(place: Place, wanted: str, target: str | None) -> Lesson:
     """Writes first and removes second: after a crash in between, promoting again finishes it."""
     long_term = long_term_file(place)
     with locked(place.folder, f"{long_term}.settling"):
-        lesson = _find(load(place, long_term), wanted).lesson
+        lesson = _find(_load_when_saved(place, long_term), wanted).lesson
         relative = target or _named_target(place, lesson) or long_term
         section = KEY_HEADING if relative == long_term else None
         line, _ = add_fact(place, relative, lesson.text, section)
@@ -167,6 +167,10 @@ def reject(place: Place, wanted: str) -> Lesson:
     with locked(place.folder, f"{long_term_file(place)}.settling"):
         lesson = _remove(place, wanted).lesson
     return _settle(place, replace(lesson, state="rejected"), None, 0)
+
+
+def _load_when_saved(place: Place, relative: str) -> Loaded:
+    return Loaded(place, relative, Page(place.read_when_saved(relative)))
 
 
 def _history(place: Place) -> Records[Lesson]:

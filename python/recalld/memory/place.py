@@ -84,6 +84,10 @@ class Place:
         except FileNotFoundError:
             return ""
 
+    def read_when_saved(self, relative: str) -> str:
+        """For a command that will write: unlike `read`, it waits for an editor to finish saving."""
+        return "" if self.is_fenced_off(relative) else edit.read_when_saved(self.folder, relative)
+
     def spelled(self, relative: str) -> str:
         """The name of an existing file that differs only in letter case, else the same."""
         folder, slash, name = relative.rpartition("/")

@@ -22,7 +22,7 @@ class Fingerprint(Struct):
 
 def fingerprint(place: Place, relative: str, near: int) -> Fingerprint | None:
     """From the lines around line `near`."""
-    found, lines = place.folder.stat(relative), place.read(relative).split("\n")
+    lines, found = place.read(relative).split("\n"), place.folder.stat(relative)
     around = lines[max(0, near - MOST_LINES // 2) :][:MOST_LINES]
     return Fingerprint(found.st_ino, found.st_mtime, sorted(_digests(around))) if found else None
 
@@ -43,8 +43,8 @@ def current_name(place: Place, relative: str, known: Fingerprint) -> str:
         found = place.folder.stat(path)
         return found.st_ino if found else None
 
-    target = place.fresh_target()
-    if target is None or inode(relative) == known.inode:
+    place.read_when_saved(relative)
+    if inode(relative) == known.inode or (target := place.fresh_target()) is None:
         return relative
     files = target.tracked.shard.files(place.prefix.removesuffix("/"))
     paths = [f.path.removeprefix(place.prefix) for f in files if f.modified >= known.modified - 2]

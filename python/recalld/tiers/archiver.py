@@ -57,7 +57,8 @@ class Archiver:
             if (today - file.day).days <= days:
                 continue
             until = date.fromisoformat(restored.get(file.path, "1970-01-01")) + timedelta(hold_days)
-            if today <= until:
+            # A day of restoring that is still to come was noted while the clock was wrong.
+            if until - timedelta(hold_days + 1) <= today <= until:
                 result.kept.append(Kept(file.path, f"it was restored, and stays until {until}"))
             else:
                 due.append(file)
