@@ -13,11 +13,11 @@ import msgspec
 
 from recalld.api.call import Call, Nobody
 from recalld.conversations import UNREAD_FOLDER
-from recalld.conversations.background import FINISHING, detached
+from recalld.conversations.background import FINISHING, READING, detached
 from recalld.conversations.importer import Importer
 from recalld.conversations.shelf import Shelf
 from recalld.conversations.summing_up import mark_ended, sum_up_later
-from recalld.errors import RecallError, describe
+from recalld.errors import Conflict, RecallError, describe
 from recalld.files.atomic import write_atomically
 from recalld.files.folder import Folder
 from recalld.memory.place import Place
@@ -26,6 +26,8 @@ from recalld.service import Service
 from recalld.transcripts.jsonl import JsonLines
 
 log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 60.0
 
 
 class _Note(msgspec.Struct, tag="unread/1", tag_field="format"):
@@ -78,6 +80,9 @@ def _finish(place: Place, note: _Note, file: Path) -> None:
     try:
         folder = Folder(path.parent, follow_links=True)
         archive_file(place, folder, path.name, note.transcript, note.has_ended)
+    except Conflict:  # Another program is writing the conversation's file.
+        READING.submit(file, partial(_finish, place, note, file), RETRY_SECONDS)
+        return
     except (FileNotFoundError, RecallError) as error:
         log.warning("cannot finish %s: %s", path, describe(error))
     file.unlink(missing_ok=True)

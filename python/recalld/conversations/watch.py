@@ -8,7 +8,7 @@ from functools import cache, partial
 from recalld.api.call import Call, Nobody
 from recalld.conversations.background import READING
 from recalld.conversations.sources import GroupTranscripts, OnDisk, transcripts_in
-from recalld.conversations.unattended import archive_file
+from recalld.conversations.unattended import RETRY_SECONDS, archive_file
 from recalld.errors import RecallError, describe
 from recalld.files.folder import Folder
 from recalld.memory.place import Place
@@ -17,8 +17,6 @@ from recalld.service import Service
 from recalld.world import resolve
 
 log = logging.getLogger(__name__)
-
-RETRY_SECONDS = 60.0
 
 
 class Watch:

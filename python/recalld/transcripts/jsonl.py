@@ -1,5 +1,6 @@
 """A JSONL transcript, read in pieces from any offset, on this side of the socket or the other."""
 
+import codecs
 import hashlib
 import json
 from collections.abc import Callable, Iterator
@@ -19,6 +20,13 @@ MOST_FOREIGN_LINES = 1000
 """A file that starts with this many lines, none of them a record, is no transcript."""
 _CHECKED_BYTES = 512
 _PROBE_BYTES = 4096
+_BYTE_ORDER_MARKS = (
+    codecs.BOM_UTF32_LE,  # Before UTF-16's, which it starts with.
+    codecs.BOM_UTF32_BE,
+    codecs.BOM_UTF8,
+    codecs.BOM_UTF16_LE,
+    codecs.BOM_UTF16_BE,
+)
 
 Read = Callable[[int, int], bytes]
 """Up to `size` bytes from `offset`. Empty at the end."""
@@ -43,7 +51,7 @@ def decode_json(line: bytes, codec: str = "utf-8") -> object:
             try:
                 return msgspec.json.decode(line)
             except ValueError:
-                codec = "cp1252" if detect_encoding(line).codec == "cp1252" else codec
+                codec = detect_encoding(line).codec
         value = json.loads(line.decode(codec, "replace").lstrip("\ufeff"), strict=False)
         return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     except RecursionError:
@@ -100,8 +108,8 @@ class JsonLines:
 
     @cached_property
     def _encoding(self) -> Encoding:
-        found = detect_encoding(self.head)
-        return Encoding("utf-8", b"") if found.codec == "cp1252" else found
+        mark = next(filter(self.head.startswith, _BYTE_ORDER_MARKS), b"")
+        return Encoding(json.detect_encoding(self.head[len(mark) :]), mark)
 
     def _lines(self, position: int) -> Iterator[tuple[bytes, int, bool]]:
         """Each line, the offset after it, and whether it has its line end."""
