@@ -13,7 +13,7 @@ from typing import TypeVar
 from recalld.config.parse import is_group_name
 from recalld.config.schema import CollectionConfig, Config
 from recalld.days import follow_time_zone
-from recalld.errors import NotFound
+from recalld.errors import Conflict, NotFound
 from recalld.files.stamps import identity_of, stamp_of
 from recalld.groups import discovery
 from recalld.instance import Instance
@@ -139,6 +139,12 @@ class World:
         groups_dir = self.facts.groups_dir
         targets = [identity_of(path) for path in self._links]
         return groups_dir and stamp_of(groups_dir), targets, follow_time_zone()
+
+    def require_no_group_names(self) -> None:
+        if taken := next(filter(is_group_name, self.configured), None):
+            raise Conflict(
+                f"Groups need the name {taken}; run `recall collection rename {taken} NEW`"
+            )
 
     def group_scope(self, group: str) -> Scope:
         if scope := self._group_scopes.get(group):

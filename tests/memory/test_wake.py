@@ -2,8 +2,10 @@
 
 import html
 import json
+import os
 import re
 import shlex
+import time
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -134,3 +136,42 @@ def test_a_link_in_place_of_a_log_is_named(plain, openclaw, day):
     (openclaw.root / "memory").rmdir()
     (openclaw.root / "memory").symlink_to(real.parent)
     assert f"{openclaw.root}/memory is a link" in openclaw.run("wake").stdout
+
+
+def test_reading_a_folder_leaves_the_config_alone_and_writing_records_it(home):
+    home.write("work/MEMORY.md", "- Keeps otters.\n")
+    home.write("other/MEMORY.md", "- Keeps voles.\n")
+    home.write("claw/store/messages.db", "")
+    home.write("claw/groups/family/CLAUDE.md", "- Keeps bees.\n")
+    home.configure("# Mine.\n")
+    config = home.instance().config_file
+    for command in (
+        ["wake"],
+        ["brief"],
+        ["review"],
+        ["lessons", "list"],
+        ["hook", "session-start"],
+    ):
+        for folder in ("work", "other", "claw/groups/family"):
+            home.run(*command, "--dir", folder)
+    assert "otters" in home.run("wake", "--dir", "work").stdout
+    assert "bees" in home.run("wake", "--dir", "claw/groups/family").stdout
+    assert home.found("otters") == ["work/MEMORY.md"]
+    assert config.read_text() == "# Mine.\n"
+
+    home.run("remember", "Feeds them daily.", "--dir", "work")
+    home.run("log", "Took the honey.", "--dir", "claw/groups/family")
+    home.run("daemon", "stop")
+    assert home.found("otters") and not home.found("voles")
+    assert home.found("honey", "--group", "family")
+    home.run("wake", "--dir", "other")
+    home.run("collection", "remove", "other")
+    assert not home.found("voles")
+
+
+def test_a_note_saved_while_the_clock_was_ahead_is_not_news_for_years(plain):
+    plain.write("projects/new.md", "# Otters\nText.\n")
+    ahead = time.time() + 3000 * 86400
+    os.utime(plain.write("projects/old.md", "# Voles\nText.\n"), (ahead, ahead))
+    printed = plain.run("brief").stdout
+    assert "Edited: Otters" in printed and "Voles" not in printed

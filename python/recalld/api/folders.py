@@ -88,6 +88,8 @@ def add_collection(call: Call, request: AddCollection) -> CollectionInfo:
 def remove_collection(call: Call, request: RemoveCollection) -> CollectionInfo:
     info = describe_collection(call, _ordinary(call, request.name))
     call.service.edit_config(lambda document: _move(document, request.name, None))
+    if call.service.world.facts.visits.collections.pop(request.name, None):
+        call.service.refresh(thorough=True)
     return info
 
 
@@ -112,6 +114,7 @@ def configure_collection(call: Call, request: ConfigureCollection) -> Collection
     name, world = call.scope.collection(request.name).name, call.service.world
 
     def change(document: Table) -> None:
+        _store_if_visited(call, document, name)
         if request.include_by_default is not None:
             others = [other for other in document.get("excluded", ()) if other != name]
             document["excluded"] = others if request.include_by_default else [*others, name]
@@ -142,9 +145,12 @@ def add_context(call: Call, request: AddContext) -> Context:
     if name is None:
         call.service.edit_config(lambda document: document.update(global_context=request.text))
     else:
-        call.service.edit_config(
-            lambda d: subtable(d, "contexts", name).update({prefix: request.text})
-        )
+
+        def describe(document: Table) -> None:
+            _store_if_visited(call, document, name)
+            subtable(document, "contexts", name).update({prefix: request.text})
+
+        call.service.edit_config(describe)
     return Context(name, prefix, request.text)
 
 
@@ -184,7 +190,7 @@ def _context_target(call: Call, target: str) -> tuple[str | None, str]:
 def _check_name(call: Call, name: str) -> None:
     if reason := name_fault(name):
         raise InvalidRequest(f"Cannot call a collection {name!r}: {reason}; pass --name")
-    if call.service.config.groups.path and is_group_name(name):
+    if call.service.world.facts.groups_dir and is_group_name(name):
         raise InvalidRequest(f"The name {name} is reserved for groups; pass another --name")
 
 
@@ -192,6 +198,8 @@ def _is_new(call: Call, name: str, wanted: CollectionConfig) -> bool:
     """False if it is there already, unchanged. Raises if something else is in its way."""
     world = call.service.world
     for other, existing in world.configured.items():
+        if other in world.facts.visits.collections:
+            continue
         is_same = (
             world.facts.roots[other] == resolve(wanted.path) and existing.pattern == wanted.pattern
         )
@@ -226,6 +234,12 @@ def _store(document: Table, name: str, collection: CollectionConfig) -> None:
             table.pop(key, None)
         elif table.get(key) != (plain := msgspec.to_builtins(value)):
             table[key] = plain
+
+
+def _store_if_visited(call: Call, document: Table, name: str) -> None:
+    """A setting must not outlast the collection that it names."""
+    if visited := call.service.world.facts.visits.collections.get(name):
+        _store(document, name, visited)
 
 
 def _move(document: Table, name: str, new_name: str | None) -> None:

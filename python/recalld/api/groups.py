@@ -2,7 +2,6 @@
 
 from recalld.api.call import Call, operation
 from recalld.api.folders import describe_collection
-from recalld.config.parse import is_group_name
 from recalld.config.store import Table, subtable
 from recalld.errors import Conflict, NotFound
 from recalld.groups.discovery import find_groups_folder, list_groups
@@ -31,15 +30,14 @@ def add_groups(call: Call, request: AddGroups) -> Groups:
     world = call.service.world
     if not folder.is_dir():
         raise NotFound(f"The groups folder does not exist: {folder}")
-    if world.facts.groups_dir not in (None, folder.resolve()):
+    if world.config.groups.path and world.facts.groups_dir != folder.resolve():
         raise Conflict(
             f"Already watching the groups in {world.facts.groups_dir}; "
             "run `recall groups remove` first, or give this folder its own --index"
         )
     if request.main is not None and request.main not in list_groups(folder):
         raise NotFound(f"Group not found: {request.main}; --main takes a folder in {folder}")
-    if taken := next(filter(is_group_name, world.configured), None):
-        raise Conflict(f"Groups need the name {taken}; run `recall collection rename {taken} NEW`")
+    world.require_no_group_names()
     settings = {"path": str(folder)} | ({"main": request.main} if request.main else {})
     call.service.edit_config(lambda document: subtable(document, "groups").update(settings))
     call = call.refreshed()
@@ -55,6 +53,8 @@ def remove_groups(call: Call, request: RemoveGroups) -> Done:
             document.get("groups", {}).pop(key, None)
 
     call.service.edit_config(forget)
+    call.service.world.facts.visits.groups_path = None
+    call.service.refresh(thorough=True)
     # Endpoints go by name, and must not open the groups of the next folder.
     call.service.endpoints.close_all()
     return Done()
@@ -87,6 +87,7 @@ def show_groups(call: Call, request: ListGroups) -> Groups:
 @operation(OpenEndpoint, Right.ADMIN)
 def open_endpoint(call: Call, request: OpenEndpoint) -> Endpoint:
     call.service.world.group_scope(request.name)
+    _keep_groups(call)
     return Endpoint(request.name, str(call.service.endpoints.open(request.name)), CONTAINER_PATH)
 
 
@@ -103,7 +104,14 @@ def issue_token(call: Call, request: IssueToken) -> Token:
         endpoints.revoke_token(_known_or_former(call, request.name))
         return Token(request.name, None, endpoints.address)
     call.service.world.group_scope(request.name)
+    _keep_groups(call)
     return Token(request.name, endpoints.issue_token(request.name), endpoints.address)
+
+
+def _keep_groups(call: Call) -> None:
+    """An endpoint outlasts the daemon, so a groups folder that was only read must too."""
+    if visited := call.service.world.facts.visits.groups_path:
+        call.run(AddGroups(visited))
 
 
 def _known_or_former(call: Call, name: str) -> str:

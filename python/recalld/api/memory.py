@@ -65,7 +65,7 @@ def remember(call: Call, request: Remember) -> Remembered:
     else:
         place = places.find_place(call, request.dir)
     place, relative = (place, None) if request.to is None else inputs.target_file(place, request.to)
-    place.require_writable()
+    places.keep(place)
     done = remember.remember(place, text, relative, section)
     done.warnings += key_warnings(text)
     return done

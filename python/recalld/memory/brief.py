@@ -62,7 +62,7 @@ def brief(place: Place, topic: str | None, days: int) -> Briefing:
     recent += [
         place.quote(path, 1, f"Edited: {file.title}", date.fromtimestamp(file.modified))
         for path, file in files.items()
-        if date.fromtimestamp(file.modified) >= since
+        if since <= date.fromtimestamp(file.modified) <= today
         and path not in skipped
         and path != place.layout.log
     ]

@@ -13,7 +13,7 @@ from recalld.errors import InvalidRequest, NotFound, RecallError, describe
 from recalld.memory import envelope, privacy
 from recalld.memory.loaded import places_loaded_by
 from recalld.memory.place import Place
-from recalld.memory.places import find_place
+from recalld.memory.places import find_place, keep
 from recalld.memory.prompts import subject_of
 from recalld.memory.wake import LONGEST_HOOK_VALUE, wake_in_parts
 from recalld.protocol.find import Search
@@ -65,6 +65,7 @@ def _after_turn(place: Place, request: Hook, given: HookInput, started: float) -
         return answer
     if place.is_initialised and given.transcript_path:
         try:
+            keep(place)
             on_hook(place, request.event, given.transcript_path, reply)
         except ConnectionError:
             raise

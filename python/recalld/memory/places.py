@@ -9,7 +9,7 @@ from pathlib import Path
 
 from recalld.api.call import Call
 from recalld.config.parse import is_group_name
-from recalld.config.schema import DEFAULT_PATTERN
+from recalld.config.schema import DEFAULT_PATTERN, CollectionConfig
 from recalld.errors import InvalidRequest, NotFound
 from recalld.files.folder import Folder
 from recalld.groups.discovery import deletes_global_folder, find_groups_folder
@@ -42,8 +42,18 @@ def find_place(call: Call, directory: str | None = None, *, write: bool = False)
                 raise
             place = default_place(call)
     if write:
-        place.require_writable()
+        keep(place)
     return place
+
+
+def keep(place: Place) -> None:
+    """For a write. Reading a folder has it watched for now; writing puts it in the config."""
+    place.require_writable()
+    visits, owner = place.call.service.world.facts.visits, _as_owner(place.call)
+    if place.collection.holds_groups and (groups_path := visits.groups_path):
+        owner.run(AddGroups(groups_path))
+    if visited := visits.collections.get(place.collection.name):
+        owner.run(AddCollection(visited.path, place.collection.name, wait=False))
 
 
 def place_around(call: Call) -> Place | None:
@@ -56,12 +66,12 @@ def place_around(call: Call) -> Place | None:
     default_root = call.service.world.facts.roots.get(MEMORY)
     for folder in (start, *start.parents):
         if layouts.recognise(folder / CLAWLIKE_FOLDER, was_named=False) and _is_trusted(folder):
-            return place_at(call, folder / CLAWLIKE_FOLDER, layouts.CLAWLIKE)
+            return _visit(call, folder / CLAWLIKE_FOLDER, layouts.CLAWLIKE)
         if folder in initialised or folder == default_root:
-            return place_at(call, folder)
+            return _visit(call, folder)
         is_too_wide = folder in (resolve("~"), folder.parent)
         if not is_too_wide and layouts.recognise(folder, was_named=False) and _is_trusted(folder):
-            return place_at(call, folder)
+            return _visit(call, folder)
     return None
 
 
@@ -122,7 +132,14 @@ def place_of(call: Call, collection: Collection) -> Place:
 
 
 def place_at(call: Call, folder: Path, layout: Layout | None = None) -> Place:
-    """Exactly this folder. It becomes a collection unless one covers it."""
+    """Exactly this folder, to write in. It becomes a collection unless one covers it."""
+    place = _visit(call, folder, layout)
+    keep(place)
+    return place
+
+
+def _visit(call: Call, folder: Path, layout: Layout | None = None) -> Place:
+    """Exactly this folder. It is watched from now on, unless a collection covers it."""
     root = resolve(str(folder))
     if place := group_place_at(call, root):
         return place
@@ -138,7 +155,8 @@ def place_at(call: Call, folder: Path, layout: Layout | None = None) -> Place:
         name = next((collection.name for collection in known), None)
         if name is None:
             name = _free_name(world, folder.parent if folder.name == CLAWLIKE_FOLDER else folder)
-            _as_owner(call).run(AddCollection(str(root), name, wait=False))
+            world.facts.visits.collections[name] = CollectionConfig(str(root))
+            call.service.refresh(thorough=True)
     added = call.service.world.collections[name]
     scope = replace(
         call.scope,
@@ -163,7 +181,9 @@ def group_place_at(call: Call, path: Path) -> Place | None:
             break
         if groups_dir is None and folder.name == "groups" and Right.ADMIN in call.scope.rights:
             if find_groups_folder(folder.parent) and (folder / _first(path, folder)).is_dir():
-                call.run(AddGroups(str(folder)))
+                call.service.world.require_no_group_names()
+                call.service.world.facts.visits.groups_path = str(folder)
+                call.service.refresh(thorough=True)
                 return group_place_at(call.refreshed(), path)
         elif groups_dir is not None and resolve(str(folder)) == groups_dir:
             name = _first(path, folder)
@@ -188,15 +208,15 @@ def _named(call: Call, path: Path) -> Place:
         raise NotFound(f"No such folder: {path}; make it with `recall init {path}`")
     for folder in (path / CLAWLIKE_FOLDER, path, *path.parents):
         if folder.name == CLAWLIKE_FOLDER and folder.is_dir():
-            return place_at(call, folder, layouts.CLAWLIKE)
+            return _visit(call, folder, layouts.CLAWLIKE)
     initialised = _initialised(call.service.world)
     if root not in initialised and root not in (facts.roots.get(MEMORY), root.parent):
         above = LAYOUTS.get(initialised.get(root.parent, "plain"))
         if root.parent not in initialised:
             above = layouts.recognise(root.parent, was_named=False)
         if above and root.name in (above.log_folder, above.conversations, "context"):
-            return place_at(call, root.parent)
-    return place_at(call, root)
+            return _visit(call, root.parent)
+    return _visit(call, root)
 
 
 def _layout_of(call: Call, root: Path) -> Layout:
