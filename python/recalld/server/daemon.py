@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import recalld.features  # noqa: F401
 from recalld import __version__, _core, crashes
+from recalld.api.conversations import finish_accepted_transcripts
 from recalld.config.store import ConfigStore
 from recalld.instance import Instance
 from recalld.server.listener import Listener
@@ -61,6 +62,7 @@ def serve(instance: Instance, ready: Callable[[], None]) -> bool:
     listener.run()
     if received:
         _log_signal(received[0])
+    finish_accepted_transcripts()
     service.stop()
     log.info("stopped")
     return service.is_restarting and not received
