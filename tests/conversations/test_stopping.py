@@ -11,6 +11,13 @@ def hand_over(place):
     place.hook("session-end", session)
 
 
+def test_a_stop_waits_for_it(home, place_in):
+    place = place_in(home, "plain")
+    hand_over(place)
+    home.run("daemon", "stop")
+    assert place.text().count(LAST) == 1
+
+
 def test_after_a_kill_the_next_daemon_goes_on(home, place_in):
     place = place_in(home, "clawlike")
     hand_over(place)
