@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date, datetime
+from itertools import pairwise
 from typing import NamedTuple
 
 from recalld import _core
@@ -106,7 +107,9 @@ def _under_heading(page: Page, today: date, item: list[str]) -> tuple[str, int]:
     sections = list(dated_sections(page))
     if ends := [end for day, _, end in sections if day == today]:
         return page.with_item(ends[-1], item)
-    is_newest_first = len(sections) > 1 and sections[0][0] > sections[-1][0]
+    # By most neighbours, so that one day written under a wrong clock does not turn the log around.
+    steps = list(pairwise(day for day, _, _ in sections))
+    is_newest_first = sum(a > b for a, b in steps) > sum(a < b for a, b in steps)
     at = sections[0][1].start if is_newest_first else len(page.lines)
     level = sections[-1][1].level if sections else 2
     text, line = page.with_lines(at, [f"{'#' * level} {today}", "", *item])
