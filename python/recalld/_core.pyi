@@ -57,6 +57,12 @@ def is_private(text: str) -> bool:
 def nfkc(text: str) -> str:
     """`unicodedata.normalize` takes quadratic time on a long run of combining marks."""
 
+def decode_lossy(data: bytes) -> str:
+    """Without a byte order mark, and with every line ending in a line feed."""
+
+def detect_encoding(data: bytes) -> tuple[str, int]:
+    """The encoding's WHATWG name, and the length of the byte order mark."""
+
 def decode(data: bytes) -> str | None:
     """The text that the index sees; None for binary data."""
 

@@ -34,7 +34,7 @@ SPELLINGS = {
     "bom.md": NOTE.encode("utf-8-sig"),
     "utf16.md": NOTE.encode("utf-16"),
     "utf16-crlf.md": NOTE.replace("\n", "\r\n").encode("utf-16"),
-    "utf16be-no-bom.md": NOTE.encode("utf-16-be"),
+    "utf16be.md": f"\ufeff{NOTE}".encode("utf-16-be"),
     "cp1252.md": NOTE.encode("cp1252"),
     "crlf.md": NOTE.replace("\n", "\r\n").encode(),
     "cr.md": NOTE.replace("\n", "\r").encode(),

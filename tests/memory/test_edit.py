@@ -277,9 +277,9 @@ def test_a_write_that_does_not_fit_leaves_the_file_as_it_was(change, tmp_path, t
     assert [file.read_text() for file in (tmp_path / "root/notes").iterdir()] == ["old\n"]
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "cp932"])
 def test_an_append_to_a_large_file_keeps_its_encoding(tmp_path, codec):
-    text = "ab" + "漢字\r\n" * 50_000 + "漢"
+    text = "abc" + "漢字です\r\n" * 50_000 + "漢"
     (tmp_path / "a.md").write_bytes(text.encode(codec))
     edit.append(Folder(tmp_path), "a.md", "字\n")
     assert (tmp_path / "a.md").read_bytes() == f"{text}\r\n字\r\n".encode(codec)

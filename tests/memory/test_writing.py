@@ -93,7 +93,7 @@ def test_to_names_a_file_in_any_way(clawlike):
         ("utf-8", b"", "\n"),
         ("utf-8", codecs.BOM_UTF8, "\r\n"),
         ("utf-16-le", codecs.BOM_UTF16_LE, "\r\n"),
-        ("utf-16-be", b"", "\n"),
+        ("utf-16-be", codecs.BOM_UTF16_BE, "\n"),
         ("cp1252", b"", "\r"),
     ],
 )
@@ -111,6 +111,25 @@ def test_a_file_keeps_its_encoding_line_ends_and_mode(plain, codec, mark, end):
     plain.run("forget", "--undo")
     assert file.read_bytes() == whole
     assert os.listdir(file.parent) == [file.name]
+
+
+def test_a_note_in_shift_jis_is_searchable_and_stays_so(plain):
+    # The first character of the name has two spellings, and this is not Python's.
+    name = b"- \xfb\xfc" + "橋さんに電話する。\r\n".encode("cp932")
+    meeting = "- 会議は火曜日です。資料を準備してください。\r\n".encode("cp932")
+    file = plain.write(PROFILE, meeting + name)
+    assert [found.partition("/")[2] for found in plain.home.found("資料")] == [PROFILE]
+    plain.run("remember", "猫が好きです。")
+    plain.run("forget", PROFILE, "会議は火曜日です。資料を準備してください。")
+    assert file.read_bytes() == name + "- 猫が好きです。\r\n".encode("cp932")
+
+
+@pytest.mark.parametrize("codec", ["utf-16-be", "utf-32"])
+def test_a_file_that_cannot_be_read_is_listed_and_left_alone(plain, codec):
+    file = plain.write(PROFILE, "- Keeps bees.\n".encode(codec))
+    assert str(file) in [problem["path"] for problem in plain.json("status")["problems"]]
+    assert "save it as UTF-8" in plain.fails("remember", "Hums.")
+    assert file.read_text(codec) == "- Keeps bees.\n"
 
 
 def test_text_that_the_encoding_lacks_is_refused(plain):
@@ -157,6 +176,8 @@ def test_the_log_follows_the_files_habits(plain, day):
     )
     older = f"### {day(-1)}\n- B\n### {day(-2)}\n- C\n"
     assert after_logging(older) == f"### {day()}\n\n- New.\n\n{older}"
+    wrong_clock = f"## {day(-3)}\n## {day(-2)}\n## {day(-1)}\n## 2001-01-01\n"
+    assert after_logging(wrong_clock).startswith(wrong_clock)
     titled = f"# Log since {day(-9)}\n\n## {day()}\n- A\n"
     assert after_logging(titled) == f"{titled}- New.\n"
 

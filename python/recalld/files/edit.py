@@ -10,6 +10,7 @@ it starts over if that save has undone it.
 
 from __future__ import annotations
 
+import codecs
 import logging
 import os
 import time
@@ -136,9 +137,11 @@ def _sample(descriptor: int) -> bytes:
     head = os.pread(descriptor, SAMPLE_BYTES, 0)
     start = (size - SAMPLE_BYTES) // 4 * 4
     tail = os.pread(descriptor, size - start, start)
-    if b"\0" in head:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return head + tail
-    # Half a UTF-8 character at either cut would look like another encoding.
+    # Half a character at either cut would look like another encoding.
+    if b"\n" in head and b"\n" in tail:
+        return head[: head.rindex(b"\n")] + tail[tail.index(b"\n") :]
     return head.rstrip(bytes(range(0x80, 0x100))) + tail.lstrip(bytes(range(0x80, 0xC0)))
 
 

@@ -17,14 +17,14 @@ class Original:
     def __init__(self, data: bytes, name: str) -> None:
         self._name = name
         self._codec, self._mark = detect_encoding(data)
-        is_wide = self._codec.startswith(("utf-16", "utf-32"))
-        self._errors = "surrogatepass" if is_wide else "surrogateescape"
+        self._body, self._is_wide = data[len(self._mark) :], self._codec.startswith("utf-16")
+        self._errors = "surrogatepass" if self._is_wide else "surrogateescape"
         try:
-            self._exact = data[len(self._mark) :].decode(self._codec, self._errors)
+            self._exact = self._body.decode(self._codec, self._errors)
         except UnicodeDecodeError:
             raise InvalidRequest(f"{name} is not valid {self._codec}; save it anew") from None
         if "\0" in self._exact:
-            raise InvalidRequest(f"{name} is not a text file; move it away")
+            raise InvalidRequest(f"{name} is not text in a known encoding; save it as UTF-8")
         ends = Counter(_LINE_END.findall(self._exact)) if "\r" in self._exact else Counter("\n")
         self._line_end = ends.most_common(1)[0][0]
         self.text = _readable(self._exact)
@@ -34,25 +34,28 @@ class Original:
         return self._spell(text).encode(self._codec)
 
     def rewritten(self, text: str) -> bytes:
-        old = _LINE.findall(self._exact)
-        keys, new = [_readable(line) for line in old], _LINE.findall(text)
+        lines, new = _LINE.findall(self._exact), _LINE.findall(text)
+        keys = [_readable(line) for line in lines]
+        if self._is_wide:
+            old = [line.encode(self._codec, self._errors) for line in lines]
+        else:  # Not encoded anew, since Shift-JIS has two spellings of some characters.
+            old = self._body.splitlines(keepends=True)
         shortest = min(len(old), len(new))
         head = next((n for n in range(shortest) if keys[n] != new[n]), shortest)
         tail = next(
             (n for n in range(shortest - head) if keys[-1 - n] != new[-1 - n]), shortest - head
         )
-        moved: defaultdict[str, deque[str]] = defaultdict(deque)
+        moved: defaultdict[str, deque[bytes]] = defaultdict(deque)
         for number in range(head, len(old) - tail):
             moved[keys[number]].append(old[number])
         middle = [
-            moved[line].popleft() if moved.get(line) else self._spell(line)
+            moved[line].popleft() if moved.get(line) else self.addition(line)
             for line in new[head : len(new) - tail]
         ]
         if old and not keys[-1].endswith("\n") and head == len(old) - 1 and middle:
             # A last line that only gained its line end keeps its bytes too.
-            middle[0] = old[-1] + self._line_end if new[head] == keys[-1] + "\n" else middle[0]
-        exact = "".join((*old[:head], *middle, *old[len(old) - tail :]))
-        return self._mark + exact.encode(self._codec, self._errors)
+            middle[0] = old[-1] + self.addition("\n") if new[head] == keys[-1] + "\n" else middle[0]
+        return b"".join((self._mark, *old[:head], *middle, *old[len(old) - tail :]))
 
     def _spell(self, text: str) -> str:
         text = _readable(text).replace("\0", "\ufffd")

@@ -3,6 +3,7 @@
 mod page;
 mod search;
 mod shard;
+mod text;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -72,11 +73,6 @@ fn chunk(py: Python, text: &str) -> Note {
 }
 
 #[pyfunction]
-fn decode(data: &[u8]) -> Option<String> {
-    crate::text::decode(data.to_vec())
-}
-
-#[pyfunction]
 fn find_date(py: Python, text: &str) -> Option<Day> {
     detached_if_long(py, text.len(), || crate::dates::find_date(text))
 }
@@ -142,7 +138,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<search::Query>()?;
     module.add_class::<search::TokenTable>()?;
     module.add_function(wrap_pyfunction!(chunk, module)?)?;
-    module.add_function(wrap_pyfunction!(decode, module)?)?;
+    text::register(module)?;
     module.add_function(wrap_pyfunction!(find_date, module)?)?;
     module.add_function(wrap_pyfunction!(limit_spare_memory, module)?)?;
     module.add_function(wrap_pyfunction!(nfkc, module)?)?;
