@@ -217,12 +217,16 @@ COMMANDS = [
 ]
 
 
+LONG = [pytest.mark.soak, pytest.mark.timeout(3600)]
+
+
 @pytest.mark.parametrize(
-    ("operations", "kill_every"), [(88, 22), pytest.param(10_000, 100, marks=pytest.mark.soak)]
+    ("seed", "operations", "kill_every"),
+    [(0, 88, 22), *(pytest.param(seed, 2500, 100, marks=LONG) for seed in range(1, 5))],
 )
-def test_every_line_is_accounted_for(home, operations, kill_every):
+def test_every_line_is_accounted_for(home, seed, operations, kill_every):
     home.env["RECALLD_MODEL"] = "none"
-    chance, counts = random.Random(operations), Counter()
+    chance, counts = random.Random(seed), Counter()
     pairs = list(itertools.product(COMMANDS, SAVES + APPENDS))
     for number in range(operations):
         if number % OPERATIONS_PER_MEMORY == 0:
