@@ -14,8 +14,10 @@ def is_personal(place: Place, relative: str) -> bool:
     if relative.casefold() in map(str.casefold, personal):
         return True
     found = place.folder.stat(relative)
+    if found is None or (found.st_nlink == 1 and not place.source.follow_symlinks):
+        return False
     others = (place.folder.stat(place.spelled(path)) for path in personal)
-    return any(found and other and os.path.samestat(found, other) for other in others)
+    return any(other and os.path.samestat(found, other) for other in others)
 
 
 def may_share(place: Place, relative: str) -> bool:
