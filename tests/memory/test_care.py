@@ -155,3 +155,9 @@ def test_the_same_lesson_of_another_day_is_another_lesson(plain):
     for day in ("2026-01-05", "2026-03-09"):
         plain.run("lessons", "add", f"{day}: The pump failed.")
     assert len(plain.json("lessons", "list")) == 2
+
+
+def test_a_clock_that_had_lost_its_time_makes_no_fact_old(plain):
+    os.utime(plain.write("context/profile.md", "- Owns a kayak.\n"), (86400, 86400))
+    plain.run("remember", "Hums.")
+    assert plain.json("review")["stale"] == []

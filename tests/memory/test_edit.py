@@ -294,3 +294,18 @@ def test_recovery_copies_are_bounded(change, tmp_path, monkeypatch):
         (tmp_path / "copies" / n).read_text() for n in sorted(os.listdir(tmp_path / "copies"))
     ]
     assert copies == ["version 1\n", "version 2\n"]
+
+
+def test_only_an_editors_own_files_look_like_a_save(tmp_path):
+    def is_being_saved():
+        with Folder(tmp_path).directory() as folder:
+            return other_writers.is_being_saved(folder, "a.md")
+
+    (tmp_path / "tmp").mkdir()
+    for name in ("a.md", "data.md", ".a.md.swp", "#a.md#", "temperature.csv"):
+        (tmp_path / name).write_text("text")
+    assert not is_being_saved()
+    for name in ("a.md~", "a.md.tmp.17", "tmpx8f2", "sedQ1w2E3", "a.md___jb_tmp___"):
+        (tmp_path / name).write_text("text")
+        assert is_being_saved()
+        (tmp_path / name).unlink()

@@ -193,7 +193,7 @@ class Trial:
 
     def account(self, excused):
         files = [os.path.join(top, name) for top, _, names in os.walk(self.root) for name in names]
-        assert not [file for file in files if ".recalld-" in file]
+        assert not [file for file in files if file.endswith(".tmp")]
         found = Counter()
         for file in files:
             with suppress(FileNotFoundError), open(file) as stream:

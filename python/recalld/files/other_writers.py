@@ -8,6 +8,7 @@ import fcntl
 import os
 import re
 import signal
+import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -21,8 +22,8 @@ EMPTY_SECONDS = 0.5
 """A file that was emptied longer ago than this is meant to be empty."""
 
 _LEASE_TRIES = 10
-_TEMPORARY = re.compile(r"^\.?te?mp|\.te?mp\b|^sed\w{6}$|^\.goutputstream-", re.IGNORECASE)
-_NO_PART_OF_A_SAVE = re.compile(r"\.sw[a-p]$|^\.?#|^\.recalld-|^[^.].*\.(?:md|markdown)$", re.I)
+_TEMPORARY = re.compile(r"^\.?tmp|\.te?mp\b|^sed\w{6}$|^\.goutputstream-", re.IGNORECASE)
+_NO_SAVE = re.compile(r"\.sw[a-p]$|^\.?#|^\.recalld-|^[^.].*\.(?:md|markdown)$", re.I)
 
 
 class Writers(Enum):
@@ -46,12 +47,10 @@ def is_being_saved(parent: int, name: str) -> bool:
                 found = os.lstat(name, dir_fd=parent)
                 if found.st_size == 0 and age(found) < EMPTY_SECONDS:
                     return True
-            elif (
-                (name in other or _TEMPORARY.search(other))
-                and not _NO_PART_OF_A_SAVE.search(other)
-                and age(os.lstat(other, dir_fd=parent)) < SAVE_SECONDS
-            ):
-                return True
+            elif (name in other or _TEMPORARY.search(other)) and not _NO_SAVE.search(other):
+                found = os.lstat(other, dir_fd=parent)
+                if stat.S_ISREG(found.st_mode) and age(found) < SAVE_SECONDS:
+                    return True
     return False
 
 

@@ -16,6 +16,8 @@ from recalld.memory.page import Fact, comparable, without_stamp
 from recalld.memory.records import Records
 
 _MOST_FACTS = 20_000
+_EARLIEST_DAY = date(2002, 1, 1)
+"""A clock that has lost its time starts in 1970, 2000 or 2001."""
 
 
 class _Seen(Struct, array_like=True):
@@ -36,7 +38,8 @@ def last_touched(file: Loaded) -> list[tuple[Fact, date]]:
     days: dict[str, date] = {}
 
     def merge(seen: list[_Seen]) -> list[_Seen]:
-        known = {each.digest: each.day for each in seen if each.file == file.relative}
+        own = (each for each in seen if each.file == file.relative)
+        known = {each.digest: each.day for each in own if each.day >= _EARLIEST_DAY}
         days.update({digest: min(known.get(digest, modified), modified) for digest in digests})
         others = [each for each in seen if each.file != file.relative]
         return [*others, *(_Seen(file.relative, *pair) for pair in days.items())]

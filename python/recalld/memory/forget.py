@@ -17,7 +17,7 @@ from recalld.memory.layouts import PLAIN, is_generated
 from recalld.memory.loaded import load
 from recalld.memory.page import Page, comparable, without_marker
 from recalld.memory.place import Place
-from recalld.memory.places import find_place
+from recalld.memory.places import find_place, keep
 from recalld.memory.records import Records
 from recalld.memory.remember import FACTS_HEADING
 from recalld.protocol.find import Search
@@ -68,6 +68,7 @@ def forget(call: Call, directory: str | None, ref: str, text: str) -> Forgotten:
     place.edit(relative, change)
     removal.file = renames.fingerprint(place, relative, removal.start - len(removal.before))
     _removals(call).update(lambda earlier: [*earlier, removal])
+    keep(place)
     reply = _reply(place, removal)
     reply.copies = _copies(place.call, text)
     return reply
