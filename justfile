@@ -23,6 +23,12 @@ demo: (build "dev")
 test *pytest_args: prepare-tests check
     pytest --numprocesses 3 -ra "$@"
 
+# Build the wheel, and try it as users install it, on the oldest and the newest Python
+test-install *pytest_args: (build "dev")
+    rm -rf target/shipped
+    CARGO_TARGET_DIR="$PWD/target/shipping" uv build --quiet --wheel --out-dir target/shipped
+    pytest tests/install -m install -ra --wheel="$(echo target/shipped/*.whl)" "$@"
+
 # Run the slow fault tests, and mixed writes and searches for that many minutes
 soak minutes="20": build
     pytest -m soak -ra --soak-minutes "$1"

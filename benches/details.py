@@ -164,7 +164,5 @@ def _report_transformer(scratch: Scratch, questions: list[str]) -> None:
         return run_process([RECALL, "query", "--json", question], scratch.env).seconds
 
     print_row("First `query`, which loads the transformer", duration(query(questions[0])))
-    print_row("`query` on passages that are not cached", duration(median(map(query, questions))))
-    print_row("`query` on cached passages", duration(median(map(query, questions))))
-    both = [scratch.daemon, *scratch.daemon.children()]
-    print_row("Memory with the transformer", megabytes(sum(p.memory_info().rss for p in both)))
+    print_row("`query`, median", duration(median(map(query, questions))))
+    print_row("Memory with the transformer", megabytes(scratch.daemon.memory_info().rss))

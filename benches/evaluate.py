@@ -12,8 +12,6 @@ from recalld.search.ranking import WEIGHTS
 from scratch import Scratch
 
 MODES = {"keyword": "keyword", "vector": "vector", "search": "hybrid", "query": "deep"}
-FULL_CACHE_PASSAGES = 10_000
-"""A larger set is measured with an empty transformer cache, as its first queries would be."""
 NOT_IN_SEARCH = ("deep", "intent")
 
 
@@ -34,12 +32,8 @@ class OpenSet:
         return [f"{self.name} {name}" for name in self._measures()]
 
     def warm_transformer(self) -> None:
-        share = int(self._status["passages"] <= FULL_CACHE_PASSAGES)
-        with self._scratch.instance.config_file.open("a") as config:
-            config.write(f"\n[query]\ncpu_share = {share}\nidle_seconds = 3600\n")
         while self._scratch.client.call(Search("warm up", "deep")).warnings:
             self._scratch.settle()
-        self._scratch.settle()
 
     def measure(self, **options: Any) -> list[float]:
         rows = [self._one(question, options) for question in self.questions]

@@ -15,7 +15,7 @@ from unittest import mock
 import psutil
 
 from recalld import Client
-from recalld.config.schema import SENTENCE_MODEL
+from recalld.config.schema import DEFAULT_RERANKER, SENTENCE_MODEL
 from recalld.instance import locate
 from recalld.models import folders
 
@@ -25,8 +25,9 @@ RECALL = Path(sys.executable).parent / "recall"
 
 def benchmark_model() -> str:
     """What `RECALLD_MODEL` names, or else the distilled model, which every machine can make."""
-    command = [sys.executable, "-m", "recalld.models.prepare", "distilled", SENTENCE_MODEL]
-    subprocess.run([*command, MODELS], check=True, stdout=subprocess.DEVNULL)
+    for kind, name in (("distilled", SENTENCE_MODEL), ("download", DEFAULT_RERANKER)):
+        command = [sys.executable, "-m", "recalld.models.prepare", kind, name, MODELS]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return os.environ.get("RECALLD_MODEL") or str(folders.prepared_folder(MODELS, SENTENCE_MODEL))
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness import Home
-from recalld.config.schema import SENTENCE_MODEL
+from recalld.config.schema import DEFAULT_RERANKER, SENTENCE_MODEL
 from recalld.models import folders
 from recalld.sync.watcher import cookie_folder
 
@@ -27,25 +27,37 @@ MODELS = Path(__file__).parent.parent / "target" / "test-models"
 
 def pytest_addoption(parser):
     parser.addoption("--soak-minutes", type=float, default=20, help="how long the soak runs")
+    parser.addoption("--wheel", type=Path, help="the wheel that the install tests try")
+
+
+def prepare(kind, name):
+    command = [sys.executable, "-m", "recalld.models.prepare", kind, name, MODELS]
+    prepared = subprocess.run(command, capture_output=True, text=True)
+    assert prepared.returncode == 0, prepared.stdout[-500:] + prepared.stderr
 
 
 @pytest.fixture(scope="session")
 def model():
     """The distilled model's folder. It is made once, and kept between runs."""
-    command = [sys.executable, "-m", "recalld.models.prepare", "distilled", SENTENCE_MODEL, MODELS]
-    prepared = subprocess.run(command, capture_output=True, text=True)
-    assert prepared.returncode == 0, prepared.stdout[-500:] + prepared.stderr
+    prepare("distilled", SENTENCE_MODEL)
     return folders.prepared_folder(MODELS, SENTENCE_MODEL)
 
 
 @pytest.fixture(scope="session")
+def reranker():
+    prepare("download", DEFAULT_RERANKER)
+    return folders.download_folder(MODELS, DEFAULT_RERANKER)
+
+
+@pytest.fixture(scope="session")
 def sentence_model(model):
-    """The folder of the ONNX model that `model` was distilled from."""
+    """The folder of the model that `model` was distilled from."""
+    prepare("download", SENTENCE_MODEL)
     return folders.download_folder(MODELS, SENTENCE_MODEL)
 
 
 @pytest.fixture(scope="session")
-def open_home(model, sentence_model):
+def open_home(model, reranker):
     """A context manager for a scratch home, for fixtures of any scope."""
 
     @contextmanager
@@ -55,7 +67,7 @@ def open_home(model, sentence_model):
         home = Home(root, model)
         hub = home.instance().models_dir / "hub"
         hub.mkdir(parents=True)
-        (hub / sentence_model.name).symlink_to(sentence_model)
+        (hub / reranker.name).symlink_to(reranker)
         try:
             yield home
         finally:

@@ -1,6 +1,6 @@
 """The Rust extension. Days count from 1970-01-01; paths are relative to a shard's root."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol, TypeAlias, final
 
@@ -150,6 +150,18 @@ class Query:
     words: list[str]
     has_exclusions: bool
     def __new__(cls, text: str, literal: bool) -> Query: ...
+
+@final
+class BertEncoder:
+    """It takes summed embeddings, a row for each token, and gives float32 states."""
+
+    def __new__(
+        cls, tensor: Callable[[str], _Floats], layers: int, heads: int, epsilon: float, threads: int
+    ) -> BertEncoder: ...
+    def encode(self, batches: Sequence[_Floats], length: int) -> bytes:
+        """The state of every token. Each text of each batch has `length` tokens."""
+    def encode_first(self, texts: Sequence[_Floats]) -> bytes:
+        """The state of each text's first token."""
 
 @final
 class TokenTable:

@@ -44,6 +44,11 @@ def from_code(code: str, message: str) -> RecallError:
     return kinds.get(code, RecallError)(message)
 
 
+def first_line(error: Exception) -> str:
+    """Of another library's error, which may be long or have no message."""
+    return (str(error).strip() or repr(error)).splitlines()[0]
+
+
 def describe(error: Exception, host_paths: bool = True) -> str:
     """The message for a caller, who may not be allowed to learn paths on the host."""
     if not isinstance(error, OSError) or not error.strerror:

@@ -10,6 +10,7 @@ MODULES = (
     "api.folders",
     "api.groups",
     "api.memory",
+    "api.models",
     "api.status",
     "api.upkeep",
     "api.conversations",

@@ -9,8 +9,9 @@ from recalld.config.schema import Config
 from recalld.config.store import ConfigStore, Table
 from recalld.groups.endpoints import Endpoints
 from recalld.instance import Instance
-from recalld.models.keeper import ModelKeeper, model_override
-from recalld.rerank.stage import DeepStage
+from recalld.models.folders import model_override
+from recalld.models.keeper import ModelKeeper
+from recalld.models.reranker import RerankerLoader
 from recalld.server.installation import INSTALLATION
 from recalld.server.listener import Listener
 from recalld.sync.library import Library
@@ -25,7 +26,7 @@ class Service:
         self.model_override = model_override()
         self.models = ModelKeeper(instance.models_dir, lambda: self.library.model_changed())
         self.library: Library = Library(instance, self.models)
-        self.deep = DeepStage(instance, self.library)
+        self.reranker = RerankerLoader(instance.models_dir)
         self.endpoints = Endpoints(instance.data_dir / "endpoints", listener)
         self.stopping = threading.Event()
         self.is_restarting = False
@@ -47,7 +48,7 @@ class Service:
     def stop(self) -> None:
         self.stopping.set()
         self.models.stop()
-        self.deep.stop()
+        self.reranker.stop()
         self.library.stop()
 
     def make_way_for_new_code(self) -> None:
@@ -80,7 +81,7 @@ class Service:
         sources = (source for each in world.collections.values() for source in each.sources)
         self.library.follow(sources, config.sync)
         self.models.want(self.model_override or config.model)
-        self.deep.configure(config.query)
+        self.reranker.configure(config.query)
         self.endpoints.configure(config.groups)
         self.world = world
 
@@ -96,3 +97,8 @@ def follow_installation(service: Service) -> None:
     """For callers that cannot start a daemon, such as groups, and for background work."""
     if INSTALLATION.has_settled_on_new_code() and service.listener.lanes.is_idle:
         service.make_way_for_new_code()
+
+
+@jobs.every(2.0)
+def unload_idle_reranker(service: Service) -> None:
+    service.reranker.unload_if_idle()

@@ -18,7 +18,7 @@ def test_it_starts_the_daemon_and_loads_nothing_heavy(home):
 import sys
 from recalld import Client
 print(Client().search("heron").hits[0].file)
-print({"numpy", "onnxruntime", "tokenizers", "mcp", "recalld._core"} & set(sys.modules))
+print({"numpy", "model2vec_rs", "mcp", "recalld._core"} & set(sys.modules))
 """
     assert python(home, code) == "qmd://memory/a.md\nset()\n"
 

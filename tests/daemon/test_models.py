@@ -1,19 +1,24 @@
 """Getting and switching the embedding model, from folders and from a mock of the hub."""
 
 import hashlib
+import json
 import shutil
 import socket
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
+import psutil
 import pytest
+import safetensors.numpy
 from model2vec import StaticModel
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from conditions import in_foreground, in_namespace, problems
 from harness import wait_until
-from recalld.config.schema import DEFAULT_MODEL, SENTENCE_MODEL
+from recalld.config.schema import DEFAULT_MODEL, DEFAULT_RERANKER, SENTENCE_MODEL
 
 PARTNERS = {"zebra": "apple", "lemon": "piano"}
 
@@ -136,7 +141,7 @@ def test_an_interrupted_or_damaged_download_is_never_used(home, hub):
     home.run("daemon", "stop")
     (served / "model.safetensors").write_bytes(b"<html>Please log in</html>")
     hub.may_finish.set()
-    assert "No embedding model" in home.run("embed").stderr
+    assert "model.safetensors is damaged" in home.fails("embed")
     save_model(served, PARTNERS)
     home.run("embed")
     assert nearest(home, "zebra") == ["apple.md"]
@@ -174,7 +179,8 @@ def test_where_the_hub_refuses_the_default_one_is_distilled(home, hub, sentence_
     shutil.rmtree(home.instance().models_dir)
     served = hub.folders[SENTENCE_MODEL] = home.path / "served"
     served.mkdir()
-    (served / "onnx").symlink_to(sentence_model / "onnx")
+    for name in ("config.json", "model.safetensors"):
+        (served / name).symlink_to(sentence_model / name)
     # A tenth of the vocabulary takes a tenth of the time.
     tokenizer = Tokenizer.from_file(str(sentence_model / "tokenizer.json"))
     vocabulary = {token: n for token, n in tokenizer.get_vocab().items() if n < 3000}
@@ -198,3 +204,75 @@ def test_recalld_model_overrides_the_config(home):
     home.configure('model = "none"')
     assert home.json("model")["state"] == "ready"
     assert "RECALLD_MODEL" in home.fails("model", "none")
+
+
+NOT_NUMBERS = safetensors.numpy.save({"embeddings": np.full((5, 8), np.nan, np.float32)})
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("model.safetensors", b"cut short", "model.safetensors is damaged"),
+        ("model.safetensors", NOT_NUMBERS, "no usable vectors"),
+        ("tokenizer.json", b"{}", "tokenizer"),
+    ],
+    ids=["tensors", "values", "tokenizer"],
+)
+def test_a_broken_model_fails_embed_and_doctor_but_not_search(home, hub, file, content, cause):
+    folder = save_model(home.path / "broken", PARTNERS)
+    (folder / file).write_bytes(content)
+    home.env["RECALLD_MODEL"] = str(folder)
+    diagnosed = home.run("doctor", check=False)
+    assert diagnosed.returncode == 1
+    for said in (diagnosed.stdout, home.fails("embed")):
+        assert cause in said and str(folder) in said and "recall model NAME" in said
+    searched = home.run("search", "apple")
+    assert "apple.md" in searched.stdout and "keyword only" in searched.stderr
+
+    save_model(folder, PARTNERS)
+    assert "knows no word of an English" in home.run("doctor").stdout
+    assert home.run("embed").stdout == "✓ 2 of 2 passages have embeddings.\n"
+
+
+def test_with_the_model_off_embed_claims_no_success(home, hub):
+    home.configure('model = "none"')
+    done = home.run("embed")
+    assert done.stdout == "0 of 2 passages have embeddings.\n" and "`none`" in done.stderr
+
+
+def test_a_download_of_several_files_has_one_total_and_only_moves_forward(home, hub):
+    served = hub.folders["some/model"] = save_model(home.path / "served", PARTNERS)
+    for name, megabytes in (("tokenizer.json", 3), ("model.safetensors", 22)):
+        (served / name).write_bytes(bytes(megabytes << 20))
+    command = [sys.executable, "-m", "recalld.models.prepare", "download", "some/model", home.path]
+    lines = subprocess.check_output(command, env=home.env).splitlines()
+    steps = [(step.get("done", 0), step.get("total", 0)) for step in map(json.loads, lines)]
+    assert steps == sorted(steps) and steps[-1] == (25, 25) and len(set(steps)) > 3
+
+
+def test_a_killed_download_is_reported(home, hub):
+    hub.folders[DEFAULT_MODEL] = save_model(home.path / "served", PARTNERS)
+    hub.may_finish.clear()
+    daemon = psutil.Process(home.status()["pid"])
+    assert hub.is_halfway.wait(60)
+    (child,) = daemon.children()
+    child.kill()
+    death = "the process that gets a model was ended by SIGKILL"
+    wait_until(lambda: death in home.run("status").stderr)
+    assert death in home.instance().log_file.read_text()
+
+
+def test_the_first_query_gets_the_reranker_and_a_refusal_shows(home, hub, model, reranker):
+    shutil.rmtree(home.instance().models_dir)
+    home.env["RECALLD_MODEL"] = str(model)
+    home.run("embed")
+    home.run("doctor")
+    assert hub.asked == []
+    assert f"downloading {DEFAULT_RERANKER}" in home.run("query", "apple").stderr
+    assert problems(home.settle()) == {"query_model": "query_model"}
+    assert "HTTP 403" in home.run("embed").stderr
+    assert home.run("doctor", check=False).returncode == 1
+
+    hub.folders[DEFAULT_RERANKER] = reranker
+    home.run("doctor")
+    assert home.run("query", "apple").stderr == ""

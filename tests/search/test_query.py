@@ -1,9 +1,8 @@
 import json
 
-import psutil
 import pytest
 
-from harness import is_alive, wait_until
+from harness import wait_until
 from search.household import GIBBERISH, NOTES, PARAPHRASES
 
 
@@ -15,76 +14,55 @@ def home(home):
 
 
 def rescored(home, *args):
-    """The hits of a `query` that the transformer was in time for."""
-
-    def attempt():
-        done = home.run("query", "--json", "--explain", *args)
-        return None if done.stderr else [json.loads(done.stdout)]
-
-    return wait_until(attempt)[0]
+    done = home.run("query", "--json", "--explain", *args)
+    assert done.stderr == ""
+    return json.loads(done.stdout)
 
 
-def transformer(home):
-    (child,) = psutil.Process(home.status()["pid"]).children()
-    return child
-
-
-def test_only_query_loads_the_transformer_and_fills_its_cache(home):
-    home.configure("[query]\ncpu_share = 1.0\n")
+def test_only_query_loads_the_reranker_and_its_first_answer_is_like_later_ones(home):
     home.search("car")
     home.run("vsearch", "car")
     home.run("query", "--no-rerank", "car")
-    status = home.settle()
-    assert (status["query_model_loaded"], status["query_cached"]) == (False, 0)
+    assert not home.settle()["query_model_loaded"]
 
-    assert "deep" in rescored(home, "-C", 2, "brake pads")[0]["explain"]
-    status = home.settle()
-    assert (status["query_model_loaded"], status["query_cached"]) == (True, len(NOTES))
+    first = rescored(home, "what is wrong with the car or the dog")
+    assert any("deep" in hit["explain"] for hit in first)
+    assert home.status()["query_model_loaded"]
     for query, name in PARAPHRASES.items():
         assert rescored(home, query)[0]["file"] == f"qmd://memory/{name}", query
     assert [rescored(home, query) for query in GIBBERISH] == [[]] * len(GIBBERISH)
 
-    (home.memory / "car.md").rename(home.memory / "renamed.md")
-    (home.memory / "dog.md").unlink()
-    assert home.settle()["query_cached"] == len(NOTES) - 1
-
-    # With no background work, whatever is cached after a restart came from the disk.
-    home.configure("[query]\ncpu_share = 0.0\n")
-    home.run("daemon", "restart")
-    rescored(home, "-C", 0, "brake pads")
-    assert home.status()["query_cached"] == len(NOTES) - 1
-
-
-def test_it_is_unloaded_when_idle_and_survives_being_killed(home):
-    rescored(home, "brake pads")
-    transformer(home).kill()
-    wait_until(lambda: not home.status()["query_model_loaded"])
-    assert rescored(home, "brake pads")[0]["file"] == "qmd://memory/car.md"
-
-    pid = transformer(home).pid
     home.configure("[query]\nidle_seconds = 0.1\n")
-    wait_until(lambda: not is_alive(pid))
-    assert home.status()["problems"] == []
+    wait_until(lambda: not home.status()["query_model_loaded"])
+    assert rescored(home, "what is wrong with the car or the dog") == first
 
 
-def test_a_stalled_transformer_does_not_hold_the_answer_up(home):
-    rescored(home, "brake pads")
-    child = transformer(home)
-    child.suspend()
-    done = home.run("query", "--json", "brake pads")
-    assert "Not rescored" in done.stderr and "car.md" in done.stdout
-    child.resume()
-    home.kill_daemon()
-    wait_until(lambda: not is_alive(child.pid))
+def test_the_reranker_prefers_the_answer_to_the_question_repeated(home):
+    home.write("memory/asked.md", "Someone should find out how tall the lighthouse is.\n")
+    home.write("memory/answer.md", "The lighthouse stands 41 metres high.\n")
+    question = "how tall is the lighthouse"
+    shares = {hit["file"][13:]: hit["explain"].get("deep", 0) for hit in rescored(home, question)}
+    assert shares["answer.md"] > shares["asked.md"]
 
 
-def test_a_broken_or_disabled_transformer_leaves_search(home):
-    home.write("broken/model.onnx", "not a network")
-    home.write("broken/tokenizer.json", "{}")
-    home.configure('[query]\nmodel = "~/broken"\n')
-    assert home.json("query", "brake pads")[0]["file"] == "qmd://memory/car.md"
-    (problem,) = wait_until(lambda: home.status()["problems"])
-    assert problem["kind"] == "query_model"
+def test_a_config_that_spells_out_the_former_defaults_still_rescores(home):
+    settings = 'model = "Xenova/all-MiniLM-L6-v2"\ncpu_share = 0.25\ncached_passages = 50000'
+    home.configure(f"[query]\n{settings}\n")
+    assert rescored(home, "brake pads")[0]["file"] == "qmd://memory/car.md"
+    assert home.status()["query_model_loaded"]
+
+
+def test_a_broken_or_disabled_reranker_leaves_search(home, sentence_model):
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        home.write(f"broken/{name}", "{}")
+    causes = {"~/broken": "model_type", "~": "no config.json", sentence_model: "no single score"}
+    for folder, cause in causes.items():
+        home.configure(f'[query]\nmodel = "{folder}"\n')
+        assert cause in home.fails("embed")
+        done = home.run("query", "brake pads")
+        assert "car.md" in done.stdout and "Not rescored" in done.stderr
+        assert [problem["kind"] for problem in home.status()["problems"]] == ["query_model"]
+    assert home.run("doctor", check=False).returncode == 1
 
     home.configure("[query]\nrerank = false\n")
     done = home.run("query", "--json", "brake pads")
@@ -100,3 +78,13 @@ def test_typed_lines_are_searched_apart_and_joined(home):
     assert names("lex: automobile") == set()
     assert names("lex: sourdough\nvec: football victory") >= {"bread.md", "sport.md"}
     assert "sport.md" not in names("lex: sourdough -soccer\nvec: football victory")
+
+
+def test_a_search_over_nothing_says_so_and_what_to_do(open_home):
+    with open_home() as home:
+        said = home.run("search", "walnuts").stderr
+        assert "Nothing is indexed" in said and "recall remember" in said
+        note = home.write("memory/a.md", "The dentist is on Thursday.\n")
+        assert home.run("search", "zzqx").stderr == ""
+        note.unlink()
+        assert "Nothing is indexed in memory" in home.run("query", "-c", "memory", "x").stderr

@@ -7,7 +7,8 @@ from itertools import islice
 from recalld import __version__
 from recalld.api.call import Call, operation
 from recalld.api.folders import describe_collection
-from recalld.protocol.upkeep import GetModel, GetStatus, ModelInfo, Ping, Pong, Problem, Status
+from recalld.api.models import describe_model, model_fault, reranker_fault
+from recalld.protocol.upkeep import GetStatus, ModelInfo, Ping, Pong, Problem, Status
 from recalld.scope import Right
 from recalld.search.target import Target, targets_of
 from recalld.summaries import health as summariser_health
@@ -22,16 +23,6 @@ def ping(call: Call, request: Ping) -> Pong:
     return Pong(os.getpid(), __version__)
 
 
-@operation(GetModel, Right.READ)
-def get_model(call: Call, request: GetModel) -> ModelInfo:
-    info = call.service.models.info()
-    if not call.scope.host_paths:
-        # A model may be a folder, and an error may name one.
-        info.name = os.path.basename(info.name) if info.name.startswith(("/", "~")) else info.name
-        info.active, info.note = info.active and os.path.basename(info.active), None
-    return info
-
-
 @operation(GetStatus, Right.READ)
 def get_status(call: Call, request: GetStatus) -> Status:
     service, library = call.service, call.service.library
@@ -39,14 +30,12 @@ def get_status(call: Call, request: GetStatus) -> Status:
     targets = targets_of(call, collections)
     tracked = list(dict.fromkeys(target.tracked for target in targets))
     library.freshen(tracked, STATUS_WAIT_SECONDS)
-    model = get_model(call, GetModel())
+    model = describe_model(call)
     static = service.models.current
     # Before the counts, so that no pending work can mean incomplete counts.
-    pending = int(model.state == "preparing") + sum(
-        max(each.backlog, each.is_unfinished)
-        + library.upkeep.is_pending(each)
-        + service.deep.pending(each)
-        for each in tracked
+    pending = (model.state == "preparing") + (service.reranker.progress is not None)
+    pending += sum(
+        max(each.backlog, each.is_unfinished) + library.upkeep.is_pending(each) for each in tracked
     )
     counts = [
         each.shard.counts(static.fingerprint if static else "")
@@ -68,8 +57,8 @@ def get_status(call: Call, request: GetStatus) -> Status:
         sync="events" if all(map(library.uses_events, tracked)) else "sweep",
         last_sweep=min((each.last_sweep for each in tracked), default=0) or None,
         embedded=sum(each.embedded for each in tracked),
-        query_cached=sum(count.deep for count in counts),
-        query_model_loaded=is_owner and service.deep.is_loaded,
+        query_cached=0,
+        query_model_loaded=is_owner and service.reranker.is_loaded,
         index_path=str(library.catalog.folder) if is_owner else None,
         index_bytes=library.catalog.size() if is_owner else None,
     )
@@ -77,12 +66,8 @@ def get_status(call: Call, request: GetStatus) -> Status:
 
 def _daemon_problems(call: Call, model: ModelInfo) -> Iterator[Problem]:
     service = call.service
-    if model.state == "unavailable":
-        fallback = f"still using {model.active}" if model.active else "searching by keyword only"
-        cause = f" ({model.note})" if model.note else ""
-        yield Problem(
-            "model", f"Cannot get {model.name}{cause}; {fallback}. `recall embed` tries again"
-        )
+    if fault := model_fault(model):
+        yield Problem("model", fault)
     if Right.ADMIN not in call.scope.rights:
         return
     if error := service.config_store.error:
@@ -92,8 +77,8 @@ def _daemon_problems(call: Call, model: ModelInfo) -> Iterator[Problem]:
         yield Problem("watcher", f"No file events, so every search sweeps first ({fault}); {fix}")
     if fault := service.library.upkeep.save_fault:
         yield Problem("cache", f"Cannot save the index, so a restart will rebuild it ({fault})")
-    if fault := service.deep.fault:
-        yield Problem("query_model", f"`query` works without its transformer: {fault}")
+    if fault := reranker_fault(call):
+        yield Problem("query_model", fault)
     if summariser_health.fault and service.config.summariser.kind != "extractive":
         yield Problem("summariser", summariser_health.fault)
     for fault in list(service.endpoints.faults.values()):

@@ -1,6 +1,5 @@
 """Handlers that act on the index, the model and the daemon."""
 
-import os
 import re
 import subprocess
 import time
@@ -8,9 +7,16 @@ from collections import Counter
 from pathlib import Path
 
 from recalld.api.call import Call, operation
-from recalld.api.status import get_model
-from recalld.errors import Conflict, InvalidRequest, NotFound, RecallError
-from recalld.models import folders
+from recalld.api.models import (
+    POLL_SECONDS,
+    await_models,
+    describe_model,
+    model_fault,
+    reranker_fault,
+    retry_models,
+)
+from recalld.config.schema import DEFAULT_RERANKER
+from recalld.errors import InvalidRequest, RecallError
 from recalld.protocol.base import Done, Progress
 from recalld.protocol.upkeep import (
     Cleaned,
@@ -19,9 +25,6 @@ from recalld.protocol.upkeep import (
     Embed,
     Embedded,
     FileState,
-    GetModel,
-    ModelInfo,
-    SetModel,
     Shutdown,
     Touch,
     Touched,
@@ -34,7 +37,6 @@ from recalld.sync import reasons
 from recalld.sync.marks import ROOT
 
 UPDATE_COMMAND_SECONDS = 600
-POLL_SECONDS = 0.05
 LONGEST_NAME = 255
 _IN_CONTAINER = re.compile(r"^/workspace/(?:group|agent)(?:/|$)")
 
@@ -46,7 +48,7 @@ def update(call: Call, request: Update) -> Updated:
     targets = targets_of(call, collections)
     for target in targets:
         target.tracked.marks.add([ROOT])
-    warnings = _make_searchable(call, targets)
+    warnings = [fault] if (fault := _make_searchable(call, targets)) else []
     updates = []
     for collection in collections:
         tally: Counter[str] = Counter()
@@ -69,9 +71,17 @@ def embed(call: Call, request: Embed) -> Embedded:
         if request.force and target.collection.name in call.scope.writable:
             target.tracked.shard.drop_vectors()
             target.tracked.note_change()
-    call.service.models.retry()
-    warnings = _make_searchable(call, targets)
-    model = call.service.models.current
+    retry_models(call)
+    if fault := _make_searchable(call, targets):
+        raise RecallError(fault)
+    warnings = []
+    if fault := reranker_fault(call):
+        # Someone offline who chose only an embedding model has all that they asked for.
+        if call.service.config.query.reranker != DEFAULT_RERANKER:
+            raise RecallError(fault)
+        warnings.append(fault)
+    if (model := call.service.models.current) is None:
+        warnings.append("The model is `none`, so nothing is embedded; see `recall model --help`")
     present = {target.tracked for target in targets if target.tracked.is_present}
     counts = [tracked.shard.counts(model.fingerprint if model else "") for tracked in present]
     return Embedded(sum(c.passages for c in counts), sum(c.vectors for c in counts), warnings)
@@ -101,45 +111,17 @@ def cleanup(call: Call, request: Cleanup) -> Cleaned:
     return Cleaned(before, library.catalog.size())
 
 
-@operation(SetModel, Right.ADMIN)
-def set_model(call: Call, request: SetModel) -> ModelInfo:
-    service, name = call.service, request.name
-    if service.model_override:
-        raise Conflict(
-            "RECALLD_MODEL chose the daemon's model; unset it and run `recall daemon restart`"
-        )
-    if folders.is_local(name) or (call.cwd and (call.cwd / name / "tokenizer.json").exists()):
-        name = str(call.host_path(name))
-        if not os.path.isdir(name):
-            raise NotFound(f"The model folder does not exist: {name}")
-    service.models.want_afresh(name)
-    try:
-        _await_model(call)
-        if failure := service.models.failure:
-            raise RecallError(f"Cannot use {name}: {failure.message}")
-        service.edit_config(lambda document: document.update(model=name))
-    finally:
-        service.models.want(service.config.model)
-    return get_model(call, GetModel())
-
-
 @operation(Shutdown, Right.ADMIN)
 def shutdown(call: Call, request: Shutdown) -> Done:
     call.service.listener.withdraw()
     return Done()
 
 
-def _await_model(call: Call) -> None:
-    while progress := call.service.models.progress:
-        call.peer.progress(progress if call.scope.host_paths else Progress("Getting the model"))
-        time.sleep(POLL_SECONDS)
-
-
-def _make_searchable(call: Call, targets: list[Target]) -> list[str]:
-    """By keyword and by vector, or else with a warning."""
+def _make_searchable(call: Call, targets: list[Target]) -> str | None:
+    """By keyword and by vector. Returns what is wrong with the model, if anything."""
     tracked = list(dict.fromkeys(target.tracked for target in targets))
     call.service.library.complete(tracked, call.peer.progress)
-    _await_model(call)
+    await_models(call)
     for each in tracked:
         while (model := call.service.models.current) and (
             counts := each.shard.counts(model.fingerprint)
@@ -148,10 +130,7 @@ def _make_searchable(call: Call, targets: list[Target]) -> list[str]:
                 call.peer.progress(Progress("Embedding passages", counts.vectors, counts.passages))
             if not each.embed(most_segments=1):
                 time.sleep(POLL_SECONDS)  # Another thread has the rest.
-    info = get_model(call, GetModel())
-    if info.state == "unavailable" and info.active is None:
-        return [f"No embedding model ({info.note or 'see `recall status`'}); keyword search works"]
-    return []
+    return model_fault(describe_model(call))
 
 
 def _run_update_command(call: Call, collection: Collection) -> str | None:

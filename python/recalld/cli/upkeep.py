@@ -116,7 +116,8 @@ def embed(ctx: DaemonInvocation) -> None:
     for warning in embedded.warnings:
         ctx.out.warn(warning)
     if not ctx.printed_json(embedded):
-        ctx.out.print(f"✓ {embedded.vectors} of {embedded.passages} passages have embeddings.")
+        mark = "" if embedded.warnings and not embedded.vectors else "✓ "
+        ctx.out.print(f"{mark}{embedded.vectors} of {embedded.passages} passages have embeddings.")
 
 
 @command("Index", "touch", "PATH…", "Index these files or folders now", [JSON])

@@ -10,7 +10,9 @@ from recalld.config.section import Section
 
 FORMAT_VERSION = 1
 DEFAULT_MODEL = "minishlab/potion-retrieval-32M"
-SENTENCE_MODEL = "Xenova/all-MiniLM-L6-v2"
+SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+_FORMER_RERANKER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_PATTERN = "**/*.md"
 
 
@@ -38,10 +40,16 @@ class GroupsConfig(Section, frozen=True):
 
 class QueryConfig(Section, frozen=True):
     rerank: bool = True
-    model: str = SENTENCE_MODEL
+    model: str = DEFAULT_RERANKER
+    idle_seconds: Annotated[float, Meta(ge=0.1)] = 300.0
+    # These two have no effect, but released configs may hold them.
     cpu_share: Annotated[float, Meta(ge=0, le=1)] = 0.25
     cached_passages: Annotated[int, Meta(ge=100)] = 50_000
-    idle_seconds: Annotated[float, Meta(ge=0.1)] = 300.0
+
+    @property
+    def reranker(self) -> str:
+        """A config that spells out the former default means the default."""
+        return DEFAULT_RERANKER if self.model == _FORMER_RERANKER else self.model
 
 
 class McpConfig(Section, frozen=True):

@@ -12,12 +12,13 @@ from recalld.cli.console import GREEN, RED, YELLOW, one_line
 from recalld.client import Client
 from recalld.config.store import load_config
 from recalld.errors import ConfigError, RecallError, Unavailable
-from recalld.protocol.upkeep import Status
+from recalld.models.folders import model_override
+from recalld.protocol.upkeep import GetModel, ModelInfo, Status
 
 PATIENCE_SECONDS = 15.0
 WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
 _MARKS = {"ok": ("✓", GREEN), "warning": ("!", YELLOW), "failure": ("✗", RED)}
-_FAILURES = {"missing_root", "unreadable_root", "config", "endpoint"}
+_FAILURES = {"missing_root", "unreadable_root", "config", "endpoint", "model", "query_model"}
 
 
 class Check(Struct):
@@ -44,8 +45,14 @@ def _checks(ctx: Invocation) -> Iterator[Check]:
     except ConfigError as error:
         config_fault = str(error)
         yield Check("config", "failure", f"{config_fault}; correct the file")
-    client = Client(index=ctx.instance.name, group=ctx.args.text("group"), timeout=PATIENCE_SECONDS)
+    client = Client(
+        index=ctx.instance.name,
+        group=ctx.args.text("group"),
+        timeout=PATIENCE_SECONDS,
+        on_progress=ctx.out.progress,
+    )
     try:
+        model = client.call(GetModel(prove=True))
         status = client.status()
     except Unavailable as error:
         fix = "see `recall daemon logs`, then run `recall daemon restart`"
@@ -53,7 +60,7 @@ def _checks(ctx: Invocation) -> Iterator[Check]:
         yield Check("daemon", "failure", cause)
         return
     yield Check("daemon", "ok", f"recalld {status.version} answers (pid {status.pid})")
-    yield from _model(status)
+    yield from _model(model)
     yield from _watching(status)
     yield from _collections(status)
     for problem in status.problems:
@@ -66,13 +73,20 @@ def _checks(ctx: Invocation) -> Iterator[Check]:
         yield _file(client, status, path)
 
 
-def _model(status: Status) -> Iterator[Check]:
-    model = status.model
-    if model.state == "ready":
+def _model(model: ModelInfo) -> Iterator[Check]:
+    """One that is unavailable is among the status's problems."""
+    chosen = model_override()
+    if chosen and Path(chosen).name != Path(model.name).name:
+        fix = "run `recall daemon restart`"
+        finding = f"RECALLD_MODEL names {chosen}, but the daemon started with {model.name}"
+        yield Check("model", "failure", f"{finding}; {fix}")
+    elif model.state == "ready":
         note = f" ({model.note})" if model.note else ""
-        yield Check("model", "ok", f"{model.active}, {model.dimensions} dimensions{note}")
-    elif model.state == "preparing":
-        yield Check("model", "warning", f"{model.name} is not ready yet; `recall embed` waits")
+        about = f"{model.active}, {model.dimensions} dimensions{note}"
+        if model.embeds:
+            yield Check("model", "ok", f"{about}; it embedded a test sentence")
+        else:
+            yield Check("model", "warning", f"{about}, knows no word of an English test sentence")
     elif model.state == "off":
         fix = "choose one with `recall model NAME`"
         yield Check("model", "warning", f"none, so only a note's own words find it; {fix}")

@@ -1,39 +1,38 @@
 """Makes a static model from a sentence transformer, by model2vec's recipe but without torch."""
 
-import os
+import json
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from recalld.models.bert import SentenceModel
 from recalld.models.hub import Report
-from recalld.models.sentence import SentenceModel
 
-BATCH = 256
+BATCH = 1024
 SIF_COEFFICIENT = 1e-4
 
 
 def distil(folder: Path, dimensions: int, report: Report) -> tuple[NDArray[np.float32], str]:
     """The embedding of every token, and the tokenizer as JSON."""
-    model = SentenceModel(folder, threads=os.cpu_count() or 1)
-    tokenizer = model.tokenizer
-    opening, closing = tokenizer.encode("").ids
-    size = tokenizer.get_vocab_size()
+    model = SentenceModel(folder)
+    size = model.tokenizer.vocab_size
     batches = []
     for start in range(0, size, BATCH):
         report("Distilling the embedding model", start, size)
-        ids = range(start, min(size, start + BATCH))
-        batches.append(model.pool([[opening, token, closing] for token in ids]))
+        batches.append(model.encode_tokens(range(start, min(size, start + BATCH))))
     vectors = np.concatenate(batches)
-    tokens = [tokenizer.id_to_token(token) or "" for token in range(size)]
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+    names = {number: token for token, number in tokenizer["model"]["vocab"].items()}
+    tokens = [names.get(number, "") for number in range(size)]
     is_word = np.array([any(c.isalnum() for c in t) and not t.startswith("[") for t in tokens])
 
     vectors -= vectors[is_word].mean(axis=0)
     variances, axes = np.linalg.eigh(vectors[is_word].T @ vectors[is_word])
     # Half whitening: the first few axes say more about spelling and word class than about meaning.
     vectors = vectors @ axes[:, ::-1][:, :dimensions] / variances[::-1][:dimensions] ** 0.25
-    tokenizer.no_truncation()
-    return (vectors * _rarity(tokens, is_word)[:, None]).astype(np.float32), tokenizer.to_str()
+    tokenizer |= {"truncation": None, "padding": None}
+    return (vectors * _rarity(tokens, is_word)[:, None]).astype(np.float32), json.dumps(tokenizer)
 
 
 def _rarity(tokens: list[str], is_word: NDArray[np.bool_]) -> NDArray[np.float64]:

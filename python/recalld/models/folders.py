@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any
 
 PREPARED_FORMAT = 1
-ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+MODEL_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+
+def model_override() -> str | None:
+    """Call before leaving the caller's working directory."""
+    name = os.environ.get("RECALLD_MODEL") or None
+    return os.path.abspath(name) if name and (name.startswith(".") or os.path.isdir(name)) else name
 
 
 def is_local(name: str) -> bool:
@@ -42,10 +48,8 @@ def read_mark(folder: Path) -> dict[str, Any] | None:
         return None
 
 
-def onnx_file(folder: Path) -> Path | None:
-    """The network of a complete sentence model."""
-    present = (folder / name for name in ONNX_FILES if (folder / name).is_file())
-    return next(present, None) if (folder / "tokenizer.json").is_file() else None
+def missing_file(folder: Path) -> str | None:
+    return next((name for name in MODEL_FILES if not (folder / name).is_file()), None)
 
 
 def _slug(name: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from recalld.models.folders import ONNX_FILES, onnx_file
+from recalld.models.folders import MODEL_FILES
 
 Report = Callable[[str, int, int], None]
 
@@ -13,30 +13,12 @@ class Refused(Exception):
     """The hub answered, and will not give this file. Trying again would not help."""
 
 
-def download(repository: str, file: str, folder: Path, report: Report) -> None:
-    """A file appears under its name only once it is whole."""
-    if (folder / file).is_file():
-        return
-    import huggingface_hub as hub
-    from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
-
-    task = f"Downloading {repository} (MB)"
-
-    class Reporter(tqdm):
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            super().__init__(*args, **kwargs | {"disable": True})  # type: ignore[no-untyped-call]
-            self.received, self.size = kwargs.get("initial") or 0, kwargs.get("total") or 0
-
-        def update(self, n: float | None = 1) -> None:
-            self.received += n or 0
-            report(task, int(self.received) >> 20, self.size >> 20)
-
-    report(task, 0, 0)
+def download(repository: str, folder: Path, report: Report) -> None:
+    """Gets the files of a model. Each appears under its name only once it is whole."""
+    missing = [file for file in MODEL_FILES if not (folder / file).is_file()]
     try:
-        # With no hub this fails at once, where the download would retry for half a minute.
-        patience = hub.constants.HF_HUB_ETAG_TIMEOUT
-        hub.get_hf_file_metadata(hub.hf_hub_url(repository, file), timeout=patience)
-        hub.hf_hub_download(repository, file, local_dir=folder, tqdm_class=Reporter)
+        if missing:
+            _download(repository, missing, folder, report)
     except Exception as error:
         cause: BaseException | None = error
         while cause is not None:
@@ -47,13 +29,34 @@ def download(repository: str, file: str, folder: Path, report: Report) -> None:
         raise
 
 
-def download_sentence_model(repository: str, folder: Path, report: Report) -> None:
-    download(repository, "tokenizer.json", folder, report)
-    for file in ONNX_FILES:
-        try:
-            if onnx_file(folder) is None:
-                download(repository, file, folder, report)
-        except Refused:
-            continue
-    if onnx_file(folder) is None:
-        raise Refused(f"{repository} has no ONNX file")
+def _download(repository: str, files: list[str], folder: Path, report: Report) -> None:
+    import huggingface_hub as hub
+    from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
+
+    task = f"Downloading {repository} (MB)"
+    report(task, 0, 0)
+    # With no hub this fails at once, where the download would retry for half a minute.
+    patience = hub.constants.HF_HUB_ETAG_TIMEOUT
+    urls = {file: hub.hf_hub_url(repository, file) for file in files}
+    sizes = {
+        f: hub.get_hf_file_metadata(url, timeout=patience).size or 0 for f, url in urls.items()
+    }
+    received = dict.fromkeys(files, 0)
+
+    def advance(count: int) -> None:
+        # A transfer that starts again, or has two bars, must not move the one total back.
+        received[file] = min(max(received[file], count), sizes[file])
+        report(task, sum(received.values()) >> 20, sum(sizes.values()) >> 20)
+
+    class Reporter(tqdm):
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__(*args, **kwargs | {"disable": True})  # type: ignore[no-untyped-call]
+            self.count = kwargs.get("initial") or 0
+
+        def update(self, n: float | None = 1) -> None:
+            self.count += n or 0
+            advance(int(self.count))
+
+    for file in files:
+        hub.hf_hub_download(repository, file, local_dir=folder, tqdm_class=Reporter)
+        advance(sizes[file])

@@ -1,12 +1,12 @@
 """Keeps the configured static model loaded, getting it first if need be."""
 
 import logging
-import os
 import shutil
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from recalld.errors import first_line
 from recalld.models import folders
 from recalld.models.preparation import Preparation
 from recalld.models.static import StaticModel
@@ -18,12 +18,6 @@ log = logging.getLogger(__name__)
 NO_MODEL = "none"
 FIRST_RETRY_SECONDS = 30.0
 LAST_RETRY_SECONDS = 3600.0
-
-
-def model_override() -> str | None:
-    """Call before leaving the caller's working directory."""
-    name = os.environ.get("RECALLD_MODEL") or None
-    return os.path.abspath(name) if name and (name.startswith(".") or os.path.isdir(name)) else name
 
 
 class ModelKeeper:
@@ -100,7 +94,7 @@ class ModelKeeper:
             is_our_copy = folder != folders.download_folder(self._models_dir, self._wanted)
             if is_our_copy and folders.read_mark(folder):
                 shutil.rmtree(folder, ignore_errors=True)  # Damaged: get it again.
-            return Failure("refused", str(error))
+            return Failure("refused", first_line(error))
         return None
 
     def _use(self, model: StaticModel | None) -> None:

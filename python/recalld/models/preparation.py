@@ -9,29 +9,21 @@ from typing import Literal
 
 import msgspec
 
+from recalld import crashes
 from recalld.protocol.base import Failure, Progress
 
 log = logging.getLogger(__name__)
 
 
 class Preparation:
-    def __init__(self, kind: Literal["static", "sentence"], name: str, models_dir: Path) -> None:
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "recalld.models.prepare",
-            kind,
-            name,
-            str(models_dir),
-        ]
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
+    def __init__(self, kind: Literal["static", "download"], name: str, models_dir: Path) -> None:
+        python = sys.executable, "-P", "-Xfaulthandler"
+        command = [*python, "-m", "recalld.models.prepare", kind, name, str(models_dir)]
+        self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        self._is_cancelled = False
 
     def wait(self, on_progress: Callable[[Progress], None]) -> Failure | None:
-        failure = Failure("failed", "the preparing process was interrupted")
-        task = None
+        failure = task = None
         with self._process as process:
             for line in process.stdout or ():
                 if line.startswith(b'{"code"'):
@@ -41,7 +33,12 @@ class Preparation:
                     if progress.task != task:
                         log.info("%s", task := progress.task)
                     on_progress(progress)
-        return failure if self._process.returncode else None
+        if failure or not process.returncode:
+            return failure
+        if not self._is_cancelled:
+            crashes.record_child_death("the process that gets a model", process.returncode)
+        return Failure("failed", "the process that gets it was interrupted")
 
     def cancel(self) -> None:
+        self._is_cancelled = True
         self._process.terminate()

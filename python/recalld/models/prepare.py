@@ -1,6 +1,6 @@
 """Gets a model ready, in a process of its own, so that the daemon never holds its memory.
 
-Usage: python -m recalld.models.prepare static|sentence|distilled NAME MODELS_DIR
+Usage: python -m recalld.models.prepare static|download|distilled NAME MODELS_DIR
 Each line of output is a `Progress` or, last, a `Failure`.
 """
 
@@ -9,19 +9,22 @@ import hashlib
 import json
 import shutil
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from recalld.config.schema import DEFAULT_MODEL, SENTENCE_MODEL
+from recalld.errors import first_line
 from recalld.files.atomic import write_atomically
 from recalld.instance import make_private_dir
 from recalld.models import folders
-from recalld.models.hub import Refused, download, download_sentence_model
+from recalld.models.hub import Refused, download
 from recalld.protocol.base import Failure, Progress
 
 DIMENSIONS = 256
@@ -35,11 +38,8 @@ def prepare_static(name: str, models_dir: Path) -> None:
     target = folders.prepared_folder(models_dir, name)
     if folders.read_mark(target):
         return
-    source = folders.download_folder(models_dir, name)
     try:
-        if not folders.is_local(name):
-            for file in ("config.json", "tokenizer.json", "model.safetensors"):
-                download(name, file, source, report)
+        source = prepare_download(name, models_dir)
     except Refused as refusal:
         if name != DEFAULT_MODEL:
             raise
@@ -49,15 +49,14 @@ def prepare_static(name: str, models_dir: Path) -> None:
     try:
         vectors, tokenizer = _read_model2vec(source, cut=name == DEFAULT_MODEL)
     finally:
-        if not folders.is_local(name):  # Also a damaged download, so that the next try is new.
-            shutil.rmtree(source)
+        _discard_download(name, source)
     _write(target, vectors, tokenizer, name, None)
 
 
-def prepare_sentence(name: str, models_dir: Path) -> Path:
+def prepare_download(name: str, models_dir: Path) -> Path:
     folder = folders.download_folder(models_dir, name)
     if not folders.is_local(name):
-        download_sentence_model(name, folder, report)
+        download(name, folder, report)
     return folder
 
 
@@ -71,8 +70,18 @@ def prepare_distilled(name: str, models_dir: Path) -> None:
 def _distil_into(target: Path, teacher: str, models_dir: Path, note: str | None) -> None:
     from recalld.models.distil import distil
 
-    vectors, tokenizer = distil(prepare_sentence(teacher, models_dir), DIMENSIONS, report)
+    source = prepare_download(teacher, models_dir)
+    try:
+        vectors, tokenizer = distil(source, DIMENSIONS, report)
+    finally:
+        _discard_download(teacher, source)
     _write(target, vectors, tokenizer, f"distilled from {teacher}", note)
+
+
+def _discard_download(name: str, folder: Path) -> None:
+    """It has served its purpose, or it is damaged and the next try should start anew."""
+    if not folders.is_local(name):
+        shutil.rmtree(folder)
 
 
 def _read_model2vec(folder: Path, cut: bool) -> tuple[NDArray[np.float32], str]:
@@ -80,7 +89,10 @@ def _read_model2vec(folder: Path, cut: bool) -> tuple[NDArray[np.float32], str]:
         raise Refused(
             f"{folder} is not a model2vec model: it needs model.safetensors and tokenizer.json"
         )
-    tensors = load_file(folder / "model.safetensors")
+    try:
+        tensors = load_file(folder / "model.safetensors")
+    except SafetensorError as error:
+        raise ValueError(f"its model.safetensors is damaged: {error}") from error
     vectors = tensors.get("embeddings", tensors.get("embedding.weight"))
     if vectors is None:
         raise Refused("it is not a model2vec model: it has no table of embeddings")
@@ -97,6 +109,8 @@ def _read_model2vec(folder: Path, cut: bool) -> tuple[NDArray[np.float32], str]:
     vectors = vectors.astype(np.float32)
     if "weights" in tensors:
         vectors *= tensors["weights"][:, None].astype(np.float32)
+    if not (np.isfinite(vectors).all() and vectors.any()):
+        raise ValueError("its model.safetensors is damaged: it holds no usable vectors")
     return vectors, (folder / "tokenizer.json").read_text(encoding="utf-8")
 
 
@@ -117,7 +131,7 @@ def _write(
     )  # Last: the mark.
 
 
-KINDS = {"static": prepare_static, "sentence": prepare_sentence, "distilled": prepare_distilled}
+KINDS = {"static": prepare_static, "download": prepare_download, "distilled": prepare_distilled}
 
 
 def main(kind: str, name: str, models_dir: Path) -> int:
@@ -126,9 +140,12 @@ def main(kind: str, name: str, models_dir: Path) -> int:
             fcntl.flock(lock, fcntl.LOCK_EX)  # Instances share the models.
             KINDS[kind](name, models_dir)
     except Exception as error:
+        if not isinstance(error, Refused):
+            # Not under Python's own heading, which in the log means a crash.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            print(f"Getting {name} failed with {error!r}, at:\n{frames}", end="", file=sys.stderr)
         code = "refused" if isinstance(error, Refused) else "failed"
-        reason = (str(error).strip() or repr(error)).splitlines()[0]
-        print(msgspec.json.encode(Failure(code, reason)).decode())
+        print(msgspec.json.encode(Failure(code, first_line(error))).decode())
         return 1
     return 0
 

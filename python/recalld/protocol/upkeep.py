@@ -16,6 +16,8 @@ class ModelInfo(Struct):
     """What is in use, which differs during a switch and where the hub refused the default."""
     dimensions: int | None = None
     note: str | None = None
+    embeds: bool | None = None
+    """After `prove`: whether an English sentence got a vector."""
 
 
 class Problem(Struct):
@@ -41,7 +43,7 @@ class Status(Struct):
     embedded: int
     """Passages embedded since the daemon started."""
     query_cached: int
-    """Passages that have a transformer vector."""
+    """Always 0; kept for programs that read it."""
     query_model_loaded: bool
     index_path: str | None
     index_bytes: int | None
@@ -106,7 +108,8 @@ class Cleanup(Request[Cleaned], tag="cleanup"):
 
 
 class GetModel(Request[ModelInfo], tag="model"):
-    pass
+    prove: bool = False
+    """Wait for the models, trying again where one failed, and embed a sentence."""
 
 
 class SetModel(Request[ModelInfo], tag="model_set"):

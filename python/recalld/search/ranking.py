@@ -22,7 +22,7 @@ WEIGHTS = {
     "proximity": 2.0,
     "related": 2.7,
     "cosine": 1.4,
-    "deep": 3.5,
+    "deep": 0.8,
     "agreement": 4.5,
     "speaker": 5.0,
     "date": 5.0,
@@ -48,7 +48,7 @@ _MEASURED: dict[Blend, tuple[str, ...]] = {
     # To late interaction, a word that is there is the most related of all.
     "vector": ("coverage", "related", "cosine"),
 }
-_LENGTH_BOUND = ("file", "passage", "cosine", "deep")
+_LENGTH_BOUND = ("file", "passage", "cosine")
 
 WANTED_RECENCY = 8.0
 """The weight of recency when the question asks for what is recent."""
@@ -57,7 +57,6 @@ KEYWORD_QUERY_WORDS = 4
 LEADERS = 12
 AGREEMENT_CAP = 0.3
 CLOSE_READS = 24
-TYPICAL_DEEP = 0.7
 EVEN_SCORE_POINTS = 8.0
 POINTS_PER_ODDS = 4.0
 LEAST_MEANING = 0.5
@@ -83,8 +82,6 @@ class Ranking:
     def __init__(self, candidates: _core.Candidates, question: Question) -> None:
         self._candidates, self._question = candidates, question
         raw = np.frombuffer(candidates.signals(), np.float32).reshape(len(_ROW), -1)
-        self.deep = raw[_ROW["deep"]].copy()
-        """Transformer cosines; NaN where there is none yet."""
         self._signals = signals = dict(zip(_ROW, np.where(raw == raw, raw, 0), strict=True))
         self.days, self.cold = signals["day"], signals["cold"]
         self._trust = min(1.0, 1.5 * candidates.familiar_share)
@@ -122,17 +119,13 @@ class Ranking:
         leaders = self.leaders(count)
         return leaders.compress(self._signals["frontmatter"][leaders] == 0)
 
-    def add_deep(self, scale: Scale, shortlist: Indices) -> None:
-        """One that was not measured counts as a weak one of the shortlist, so it cannot jump it."""
-        measured = self.deep[shortlist][~np.isnan(self.deep[shortlist])]
-        if len(measured):
-            stand_in = np.sort(measured)[len(measured) // 4]
-            is_known = ~np.isnan(self.deep)
-            values = scale.apply(np.where(is_known, self.deep, stand_in))
-            self.add("deep", self._trust * (values - TYPICAL_DEEP))
-            self._meaning = np.where(
-                is_known, (self._meaning + 3 * self._trust * values) / 4, self._meaning
-            )
+    def add_reading(self, read: Indices, logits: Floats) -> None:
+        """The cross-encoder only reorders. What it did not read counts as the worst that it did."""
+        values = np.full_like(self._total, logits.min())
+        values[read] = logits
+        values *= self._trust
+        best = (self._total + WEIGHTS["deep"] * values).argmax()
+        self.add("deep", values - values[best])
 
     def scores(self) -> Floats:
         """From 0 to 1, or -1 for one that has too little evidence to be shown. Call it once."""

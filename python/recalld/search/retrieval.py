@@ -11,18 +11,18 @@ from recalld.api.call import Call
 from recalld.days import iso_day
 from recalld.errors import Unavailable
 from recalld.protocol.find import MOST_RESULTS, Hit, Mode, Search
-from recalld.rerank.session import Session
+from recalld.scope import Right
 from recalld.search.filters import build_filter
 from recalld.search.ranking import Blend, Question, Ranking
 from recalld.search.steering import weigh_contexts, weigh_intent
 from recalld.search.target import Target, context_of, fresh_targets
-from recalld.search.timing import Floats, Timing
+from recalld.search.timing import Timing
 
 PASSAGES, FILES, VECTORS = 60, 20, 30
 """How many candidates each route supplies, at least."""
-DEEP_PASSAGES, DEEP_VECTORS = 100, 20
-RESCORED = 30
-DEEP_SECONDS = 0.8
+RESCORED = 10
+RESCORING_SECONDS = 2.0
+"""After this long, a request starts on no further passages beyond its first ten."""
 COPY_SCORE = 0.5
 """What a passage's first near copy keeps of its score. The nth keeps an nth of that."""
 
@@ -38,13 +38,14 @@ class Retrieval:
 
     def __init__(self, call: Call, request: Search) -> None:
         self._call, self._request = call, request
-        self._deadline = time.monotonic() + DEEP_SECONDS
+        self._deadline = time.monotonic() + RESCORING_SECONDS
         self._today = date.today()
         self.limit = min(request.limit, MOST_RESULTS)
         excluded = () if request.collections else call.service.config.excluded
         collections = [c for c in call.scope.select(request.collections) if c.name not in excluded]
         self._targets, self.warnings = fresh_targets(call, collections)
         self._filter = build_filter(call, request, self._targets, self._today)
+        self._is_current = not self.warnings
 
     def find(self, text: str, mode: Mode) -> list[Match]:
         request, service = self._request, self._call.service
@@ -54,22 +55,21 @@ class Retrieval:
             self._warn_of_no_model(mode)
         blend: Blend = "keyword" if model is None else "vector" if mode == "vector" else "hybrid"
         if not query.words or not self._targets:
-            return []
-        session, deep_vector = self._begin_deep(query.text) if mode == "deep" else (None, None)
+            return self._no_matches()
         timing = Timing.of(text, self._today)
         candidates = _core.search(
             [target.tracked.shard for target in self._targets],
             query,
             self._filter,
-            self._quotas(blend, DEEP_PASSAGES if session else PASSAGES),
+            self._quotas(blend),
             model.read(query) if model else None,
-            deep_vector,
+            None,
             timing.days_to_search(),
             forgive_typos=mode != "keyword",
             exact_vectors="graph" in request.without,
         )
         if not len(candidates):
-            return []
+            return self._no_matches()
         scale = model.cosine_scale if model else None
         ranking = Ranking(
             candidates, Question(blend, len(query.words), timing, scale, request.without)
@@ -78,16 +78,28 @@ class Retrieval:
             weigh_contexts(ranking, candidates, query.text, self._targets, service.config.contexts)
         if request.intent:
             weigh_intent(ranking, candidates, request.intent, model)
-        if session and deep_vector is not None:
-            self._rescore(session, deep_vector, candidates, ranking)
+        if mode == "deep" and model and request.rerank and service.config.query.rerank:
+            self._rescore(query.text, candidates, ranking)
         return self._pick(candidates, ranking)
 
-    def _quotas(self, blend: Blend, passages: int) -> tuple[int, int, int, int]:
+    def _no_matches(self) -> list[Match]:
+        """Over an empty memory, a bare "no results" would blame the query."""
+        shards = (target.tracked.shard for target in self._targets)
+        if self._is_current and not any(shard.counts("").documents for shard in shards):
+            if names := ", ".join(self._request.collections):
+                self.warnings.append(f"Nothing is indexed in {names}; `recall status` has details")
+            else:
+                advice = 'Nothing is indexed yet. Save a first fact with `recall remember "…"`'
+                folder = ", or add a folder of notes with `recall collection add DIR`"
+                self.warnings.append(advice + folder * (Right.ADMIN in self._call.scope.rights))
+        return []
+
+    def _quotas(self, blend: Blend) -> tuple[int, int, int, int]:
         more = 2 * self.limit
         if blend == "vector":
             return 0, 0, max(2 * PASSAGES, 2 * more), 0
         vectors = max(VECTORS, self.limit) if blend == "hybrid" else 0
-        return max(passages, more), max(FILES, self.limit + 5), vectors, DEEP_VECTORS
+        return max(PASSAGES, more), max(FILES, self.limit + 5), vectors, 0
 
     def _warn_of_no_model(self, mode: Mode) -> None:
         state = self._call.service.models.info().state
@@ -98,32 +110,23 @@ class Retrieval:
                 "No embedding model (see `recall model`); searching by keyword only"
             )
 
-    def _begin_deep(self, text: str) -> tuple[Session | None, Floats | None]:
-        service = self._call.service
-        if not (self._request.rerank and service.config.query.rerank and service.models.current):
-            return None, None
+    def _rescore(self, text: str, candidates: _core.Candidates, ranking: Ranking) -> None:
         try:
-            session = service.deep.session()
+            reranker = self._call.service.reranker.get()
         except Unavailable as error:
             self.warnings.append(f"Not rescored: {error}")
-            return None, None
-        tracked = [target.tracked for target in self._targets]
-        vector = session.encode_query(text, tracked, self._deadline)
-        if vector is None:
-            self.warnings.append("Not rescored: the transformer was not ready in time")
-        return session, vector
-
-    def _rescore(
-        self, session: Session, vector: Floats, candidates: _core.Candidates, ranking: Ranking
-    ) -> None:
+            return
         limit = self._request.candidate_limit
         shortlist = ranking.shortlist(RESCORED if limit is None else limit)
-        missing = shortlist[np.isnan(ranking.deep[shortlist])].tolist()
-        tracked = [target.tracked for target in self._targets]
-        cosines = session.measure(vector, candidates, missing, tracked, self._deadline)
-        ranking.deep[list(cosines)] = list(cosines.values())
-        if scale := session.transformer.scale:
-            ranking.add_deep(scale, shortlist)
+        logits: list[float] = []
+        for start in range(0, len(shortlist), RESCORED):
+            if start and time.monotonic() > self._deadline:
+                self.warnings.append(f"Only {start} passages were rescored in time")
+                break
+            batch = shortlist[start : start + RESCORED].tolist()
+            logits += reranker.score(text, [candidates.prose(i)[2] for i in batch]).tolist()
+        if logits:
+            ranking.add_reading(shortlist[: len(logits)], np.array(logits, np.float32))
 
     def _pick(self, candidates: _core.Candidates, ranking: Ranking) -> list[Match]:
         request, scope = self._request, self._call.scope

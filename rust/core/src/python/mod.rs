@@ -1,5 +1,6 @@
 //! The `recalld._core` extension, typed by `_core.pyi`. Nothing here waits while holding the GIL.
 
+mod bert;
 mod page;
 mod search;
 mod shard;
@@ -129,6 +130,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Globs>()?;
     module.add_class::<Note>()?;
     module.add_class::<Passage>()?;
+    module.add_class::<bert::BertEncoder>()?;
     module.add_class::<page::Outline>()?;
     module.add_class::<shard::Counts>()?;
     module.add_class::<shard::Embedding>()?;

@@ -1,1 +1,0 @@
-"""The transformer stage of `query`."""
