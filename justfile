@@ -94,6 +94,7 @@ check-python:
     ruff check
     ruff format --check
     mypy
+    lint-imports
 
 # Clippy compiles the tests itself: `cargo clippy` would go through every dependency again.
 [private]

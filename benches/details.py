@@ -23,10 +23,11 @@ from measuring import (
     timed,
 )
 from peer import PACKAGE, node
-from recalld import Client, _core
-from recalld.files.text import decode
+from recalld import Client
+from recalld.base import _core
+from recalld.base.decoding import decode
+from recalld.engine.index.maintenance import SMALLEST_GRAPH_UNITS
 from recalld.protocol.find import Search
-from recalld.sync.upkeep import SMALLEST_GRAPH_UNITS
 from scratch import RECALL, Scratch, scratch_environment
 
 CLIENTS = 16

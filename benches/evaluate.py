@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import Any
 
 from labelled import Question, evidence_lines, ndcg_at_10, open_set, read_questions, recall_at_5
+from recalld.engine.search.ranking import WEIGHTS
 from recalld.protocol.find import Search
-from recalld.search.ranking import WEIGHTS
 from scratch import Scratch
 
 MODES = {"keyword": "keyword", "vector": "vector", "search": "hybrid", "query": "deep"}

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from recalld.files.text import decode
+from recalld.base.decoding import decode
 from recalld.protocol.find import Hit
 
 UNPACKED = Path(__file__).resolve().parent.parent / "target" / "sets"

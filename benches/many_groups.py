@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from measuring import MB, duration, megabytes, print_header, print_row, run_process
-from recalld.models.calibration import NOTES, QUESTIONS
+from recalld.engine.models.calibration import NOTES, QUESTIONS
 from scratch import Scratch
 
 COUNTS = 1, 200

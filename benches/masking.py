@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from recalld.transcripts.secrets import MASK, mask_secrets
+from recalld.text.secrets.masking import MASK, mask_secrets
 
 
 def measure(folder, show):

@@ -15,9 +15,9 @@ from unittest import mock
 import psutil
 
 from recalld import Client
+from recalld.base.instance import locate
 from recalld.config.schema import DEFAULT_RERANKER, SENTENCE_MODEL
-from recalld.instance import locate
-from recalld.models import folders
+from recalld.engine.models import folders
 
 MODELS = Path(__file__).resolve().parent.parent / "target" / "test-models"
 RECALL = Path(sys.executable).parent / "recall"
@@ -26,7 +26,7 @@ RECALL = Path(sys.executable).parent / "recall"
 def benchmark_model() -> str:
     """What `RECALLD_MODEL` names, or else the distilled model, which every machine can make."""
     for kind, name in (("distilled", SENTENCE_MODEL), ("download", DEFAULT_RERANKER)):
-        command = [sys.executable, "-m", "recalld.models.prepare", kind, name, MODELS]
+        command = [sys.executable, "-m", "recalld.engine.models.prepare", kind, name, MODELS]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return os.environ.get("RECALLD_MODEL") or str(folders.prepared_folder(MODELS, SENTENCE_MODEL))
 

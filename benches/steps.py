@@ -8,18 +8,20 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 
-import recalld.features  # noqa: F401
 from measuring import duration, print_header, print_row, run_process
-from recalld import _core
-from recalld.api.call import Call, Nobody
-from recalld.config.store import ConfigStore
-from recalld.models.static import StaticModel
+from recalld.api.call import Call
+from recalld.base import _core
+from recalld.daemon.assembly import Daemon
+from recalld.daemon.installation import Installation
+from recalld.daemon.listener import Listener
+from recalld.engine.access.caller import Caller
+from recalld.engine.models.static import StaticModel
+from recalld.engine.search import retrieval
+from recalld.engine.search.ranking import Ranking
+from recalld.engine.search.scoped_index import ScopedIndex
+from recalld.frontends.cli.run import run_in_daemon
 from recalld.protocol.base import Run
 from recalld.protocol.upkeep import Embed
-from recalld.search import retrieval
-from recalld.search.ranking import Ranking
-from recalld.server.listener import Listener
-from recalld.service import Service
 from scratch import RECALL, Scratch
 
 BUILD = {
@@ -27,8 +29,8 @@ BUILD = {
     "Read, hash, chunk, and index the words": [(_core.Shard, "absorb")],
 }
 SEARCH = {
-    "Cookie barrier and root check": [(retrieval, "fresh_targets")],
-    "Tokenise, and read dates": [(StaticModel, "read"), (retrieval.Timing, "of")],
+    "Cookie barrier and root check": [(ScopedIndex, "fresh_targets")],
+    "Tokenise, and read dates": [(StaticModel, "read"), (retrieval.DateSignals, "of")],
     "Find and measure candidates (Rust)": [(_core, "search")],
     "Weigh them": [(Ranking, "__init__"), (Ranking, "scores")],
     "Fetch passages, and compare for copies": [(_core.Candidates, "pick")],
@@ -78,20 +80,20 @@ def report(scratch: Scratch, questions: list[str]) -> None:
 
 
 def _run_here(scratch: Scratch, searches: list[list[str]]) -> Counter[str]:
-    config = ConfigStore(scratch.instance.config_file)
-    service = Service(scratch.instance, config, Listener(lambda *_: None))
-    call = Call(service, service.world.owner, Nobody())
+    daemon = Daemon(scratch.instance, Installation(), Listener(lambda *_: None))
+    indexer = daemon.parts.indexer
+    call = Call(daemon.parts, Caller(daemon.parts.registry.current.scope_of(None)))
     with timing(BUILD) as build:
-        service.start()
+        daemon.start()
         call.run(Embed())
     build["Embed, on several threads, and load the model"] = build.pop("rest")
     _print("Steps of a first build", build, 1)
-    while any(map(service.library.upkeep.is_pending, service.library.all)):
+    while any(map(indexer.maintenance.is_pending, indexer.all)):
         time.sleep(0.5)
     with timing(SEARCH) as search:
         for words in searches:
-            assert call.run(Run(words)).exit_code == 0
-    service.stop()
+            assert run_in_daemon(call, Run(words)).exit_code == 0
+    daemon.stop()
     return search
 
 

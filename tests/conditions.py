@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from harness import BIN, wait_until
-from recalld.server.launch import answers
+from recalld.daemon.launch import answers
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's inotify or /proc")
 

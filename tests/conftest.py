@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, settings
 
 from harness import Home
 from recalld.config.schema import DEFAULT_RERANKER, SENTENCE_MODEL
-from recalld.models import folders
-from recalld.sync.watcher import cookie_folder
+from recalld.engine.index.watcher import cookie_folder
+from recalld.engine.models import folders
 
 settings.register_profile(
     "seeded",
@@ -31,7 +31,7 @@ def pytest_addoption(parser):
 
 
 def prepare(kind, name):
-    command = [sys.executable, "-m", "recalld.models.prepare", kind, name, MODELS]
+    command = [sys.executable, "-m", "recalld.engine.models.prepare", kind, name, MODELS]
     prepared = subprocess.run(command, capture_output=True, text=True)
     assert prepared.returncode == 0, prepared.stdout[-500:] + prepared.stderr
 

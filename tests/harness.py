@@ -13,7 +13,7 @@ from unittest import mock
 import psutil
 
 from recalld import Client
-from recalld.instance import locate
+from recalld.base.instance import locate
 
 BIN = Path(sys.executable).parent
 RECALL = BIN / "recall"

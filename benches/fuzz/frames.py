@@ -9,9 +9,8 @@ import atheris
 import msgspec
 
 with atheris.instrument_imports(include=["recalld.protocol"]):
-    import recalld.features  # noqa: F401
-    from recalld.api.call import OPERATIONS
-    from recalld.errors import InvalidRequest
+    from recalld.api.operations import every_operation
+    from recalld.base.errors import InvalidRequest
     from recalld.protocol.base import Envelope
     from recalld.protocol.framing import REQUEST, Frame, FrameDecoder, encode_frame
 
@@ -38,14 +37,14 @@ def check(data: bytes) -> None:
         malformed = suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError)
         with malformed:
             request = msgspec.json.decode(payload, type=Envelope).request
-            for operation in OPERATIONS.values():
+            for operation in every_operation().values():
                 with malformed:
                     msgspec.json.decode(request, type=operation.request)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as corpus:
-        for name in OPERATIONS:
+        for name in every_operation():
             seed = msgspec.json.encode({"protocol": 1, "request": {"op": name, "query": "a"}})
             Path(corpus, name).write_bytes(encode_frame(REQUEST, seed))
         atheris.Setup([sys.argv[0], f"-max_total_time={sys.argv[1]}", corpus], check)

@@ -11,17 +11,17 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(
-    include=["recalld.transcripts", "recalld.summaries", "recalld.conversations.document"]
+    include=[f"recalld.features.{name}" for name in ("transcripts", "summaries", "conversations")]
 ):
-    from recalld.conversations import document, naming
-    from recalld.conversations.context import measure
-    from recalld.errors import InvalidRequest
+    from recalld.base.errors import InvalidRequest
+    from recalld.features.conversations import document, naming
+    from recalld.features.conversations.context import measure
+    from recalld.features.summaries.extractive import extract
+    from recalld.features.transcripts.jsonl import JsonLines
+    from recalld.features.transcripts.last_turn import read_last_turn
     from recalld.protocol.conversations import Turn
-    from recalld.summaries.extractive import extract
-    from recalld.summaries.shape import to_markdown
-    from recalld.transcripts.jsonl import JsonLines
-    from recalld.transcripts.last_turn import read_last_turn
-    from recalld.transcripts.secrets import mask_secrets
+    from recalld.text.secrets.masking import mask_secrets
+    from recalld.text.summary_format import to_markdown
 
 TEXTS = (
     "We decided on brass valves. TODO: order 12 by Friday.\n```sh\nexport TOKEN=a1b2c3d4e5\n```",

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from recalld.errors import (
+from recalld.base.errors import (
     ConfigError,
     Conflict,
     Forbidden,
@@ -12,13 +12,14 @@ from recalld.errors import (
     RecallError,
     Unavailable,
 )
+from recalld.base.version import VERSION
 
 if TYPE_CHECKING:
     from recalld.client import Client
     from recalld.client.live_conversation import Conversation
     from recalld.client.tiered_memory import TieredMemory
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Client",
     "ConfigError",

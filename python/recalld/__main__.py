@@ -2,8 +2,8 @@
 
 import sys
 
-from recalld.errors import RecallError, describe
-from recalld.instance import locate
+from recalld.base.errors import RecallError, describe
+from recalld.base.instance import locate
 
 USAGE = """\
 Usage: recalld run [--index NAME]     the daemon, in the foreground
@@ -25,8 +25,7 @@ def main() -> int:
 def _main(arguments: list[str]) -> int:
     match arguments:
         case ["client", program, *tokens]:
-            import recalld.features  # noqa: F401
-            from recalld.cli.run import run_here
+            from recalld.frontends.cli.run import run_here
 
             return run_here(program, tokens)
         case [("run" | "start") as action]:
@@ -42,7 +41,7 @@ def _main(arguments: list[str]) -> int:
             print(USAGE, file=sys.stdout if asked else sys.stderr)
             return 0 if asked else 1
 
-    from recalld.server import launch
+    from recalld.daemon import launch
 
     (launch.run_in_foreground if action == "run" else launch.start_detached)(locate(index))
     return 0

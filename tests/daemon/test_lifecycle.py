@@ -18,9 +18,9 @@ import pytest
 import recalld
 from conditions import daemon_of, in_foreground, paused
 from harness import BIN, RECALL, is_alive, wait_until
-from recalld.groups.client_binary import find_linux_client
-from recalld.server.launch import answers, lock_holder
-from recalld.server.log import LOG_BACKUPS, LOG_BYTES
+from recalld.daemon.launch import answers, lock_holder
+from recalld.daemon.log import LOG_BACKUPS, LOG_BYTES
+from recalld.features.folders.client_binary import find_linux_client
 
 
 def daemons(home):
@@ -34,7 +34,8 @@ def daemons(home):
 
 def of_version(version):
     code = (
-        f"import recalld; recalld.__version__ = {version!r}; import recalld.__main__ as m; m.main()"
+        f"import recalld.base.version as v; v.VERSION = {version!r}\n"
+        "import recalld.__main__ as m; m.main()"
     )
     return sys.executable, "-c", code
 
@@ -108,7 +109,7 @@ class Installed:
         """The same version, whose `--version` ends with that word."""
         with open(self.package / "cli/run.py", "a") as source:
             source.write(f"\n__version__ += ' {word}'\n")
-        (extension,) = self.package.glob("_core*.so")
+        (extension,) = self.package.glob("base/_core*.so")
         os.replace(shutil.copy(extension, self.package / "new"), extension)
 
 
@@ -186,7 +187,9 @@ def test_a_mac_without_a_linux_client_is_told_how_to_build_one(tmp_path):
     with (
         mock.patch("sys.platform", "darwin"),
         mock.patch("platform.machine", return_value="arm64"),
-        mock.patch("recalld.groups.client_binary.BUNDLED_LINUX_CLIENT", tmp_path / "none"),
+        mock.patch(
+            "recalld.features.folders.client_binary.BUNDLED_LINUX_CLIENT", tmp_path / "none"
+        ),
         pytest.raises(recalld.Unavailable, match=r"cargo build .* aarch64-unknown-linux-musl"),
     ):
         find_linux_client(None)

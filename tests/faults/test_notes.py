@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from conditions import in_foreground, problems, without_privileges, word
 from harness import RECALL
-from recalld import _core
-from recalld.files.text import decode
+from recalld.base import _core
+from recalld.base.decoding import decode
 
 NOTE = """\
 ---

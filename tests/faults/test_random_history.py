@@ -9,7 +9,7 @@ import pytest
 
 from conditions import word
 from harness import RECALL
-from recalld import _core
+from recalld.base import _core
 from wire import ask
 
 FOLDERS = ("a", "b", "a/c", "b/c", "a/c/d", "n1.md")

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from conditions import after, daemon_of, in_foreground, word
 from harness import RECALL, wait_until
+from recalld.daemon.listener import MOST_INCOMPLETE
 from recalld.protocol.framing import LARGEST_REQUEST, FrameDecoder
-from recalld.server.listener import MOST_INCOMPLETE
 from wire import ask, connect, frame, read_frames, request_frame
 
 SEARCH = {"op": "search", "query": "otter", "mode": "keyword"}

@@ -9,9 +9,9 @@ import pytest
 
 from conditions import in_foreground, in_namespace, problems, without_privileges, word
 from recalld.config.schema import SyncConfig
-from recalld.models.keeper import ModelKeeper
-from recalld.scope import Source
-from recalld.sync.library import Library
+from recalld.engine.access.scope import Source
+from recalld.engine.index.indexer import Indexer
+from recalld.engine.models.loader import ModelLoader
 
 DAMAGE = {
     "truncated": lambda data: data[: len(data) // 2],
@@ -82,7 +82,7 @@ def test_stopping_before_the_index_is_loaded_keeps_it(built):
     home, expected, _ = built
     home.run("cleanup")
     home.kill_daemon()
-    library = Library(home.instance(), ModelKeeper(home.instance().models_dir, lambda: None))
+    library = Indexer(home.instance(), ModelLoader(home.instance().models_dir, lambda: None))
     library.follow([Source(home.memory)], SyncConfig())
     library.model_changed()
     library.stop()

@@ -19,7 +19,7 @@ from conditions import (
     word,
 )
 from harness import wait_until
-from recalld.sync.watcher import cookie_folder
+from recalld.engine.index.watcher import cookie_folder
 
 pytestmark = linux_only
 LONG = [pytest.mark.soak, pytest.mark.timeout(900)]

@@ -1,1 +1,1 @@
-"""One handler per request type. Every adapter reaches the daemon's state through these."""
+"""The one typed API: the table of operations, and the check of rights."""

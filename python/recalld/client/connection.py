@@ -10,9 +10,10 @@ from typing import cast
 
 import msgspec
 
-from recalld import __version__
-from recalld.errors import InvalidRequest, Unavailable, from_code
-from recalld.instance import Instance, locate, secure_private_dir
+from recalld.base.errors import InvalidRequest, Unavailable, from_code
+from recalld.base.instance import Instance, locate, secure_private_dir
+from recalld.base.short_address import short_address
+from recalld.base.version import VERSION
 from recalld.protocol import framing
 from recalld.protocol.base import (
     FIRST_TO_NOTICE_REINSTALLS,
@@ -26,7 +27,6 @@ from recalld.protocol.base import (
     Request,
     reply_type,
 )
-from recalld.short_address import short_address
 
 _ATTEMPTS = 4
 
@@ -72,7 +72,7 @@ class Connector:
             collections=None if collections is None else list(collections),
             host_paths=host_paths,
             replace_older_than=FIRST_TO_NOTICE_REINSTALLS if self._autostart else None,
-            client_version=__version__ if self._autostart else None,
+            client_version=VERSION if self._autostart else None,
         )
 
     def call(self, request: Request[ReplyT]) -> ReplyT:

@@ -2,14 +2,19 @@
 
 import logging
 
+from recalld.base.errors import InvalidRequest
 from recalld.client import Client
 from recalld.client.conversations import Location, pinned
-from recalld.errors import InvalidRequest
 from recalld.protocol.conversations import Compacted, Summarise, Summary, Turn, Usage
 from recalld.protocol.memory import Log
-from recalld.summaries.sentences import cut
-from recalld.summaries.shape import compacted_text, count_recent, estimate_tokens, summary_message
-from recalld.transcripts.secrets import mask_secrets
+from recalld.text.secrets.masking import mask_secrets
+from recalld.text.sentences import cut
+from recalld.text.summary_format import (
+    compacted_text,
+    count_recent,
+    estimate_tokens,
+    summary_message,
+)
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
-from recalld import _core
+from recalld.base import _core
+from recalld.base.errors import ConfigError
 from recalld.config.schema import FORMAT_VERSION, Config
-from recalld.errors import ConfigError
 
 COLLECTION_NAME = re.compile(r"\w[\w .-]{0,99}")
 _KEY = re.compile(r"""\s*("[^"]*"|'[^']*'|[\w-]+)\s*\.?""")

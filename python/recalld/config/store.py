@@ -9,13 +9,13 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from recalld.base.atomic import write_atomically
+from recalld.base.decoding import decode
+from recalld.base.errors import ConfigError
+from recalld.base.splice import Original
+from recalld.base.stamps import stamp_of
 from recalld.config.parse import parse_config
 from recalld.config.schema import FORMAT_VERSION, Config
-from recalld.errors import ConfigError
-from recalld.files.atomic import write_atomically
-from recalld.files.splice import Original
-from recalld.files.stamps import stamp_of
-from recalld.files.text import decode
 
 LARGEST_CONFIG = 1 << 20
 SAVING_SECONDS = 0.3

@@ -3,7 +3,7 @@
 import socket
 import struct
 
-from recalld.errors import InvalidRequest
+from recalld.base.errors import InvalidRequest
 
 REQUEST = b"Q"
 DATA = b"D"

@@ -1,0 +1,141 @@
+"""Every request, the right that it needs, its handler, and what that handler is given.
+
+A table imports its handlers when it is first needed, so that the daemon starts quickly.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from recalld.api.parts import Parts
+from recalld.base.errors import InvalidRequest
+from recalld.engine.access.caller import Caller
+from recalld.engine.access.scope import Right
+from recalld.protocol import conversations, find, folders, memory, tiers, upkeep
+from recalld.protocol.base import Request
+
+READ, WRITE, ADMIN = Right.READ, Right.WRITE, Right.ADMIN
+
+Argument = Callable[[Parts, Caller], object]
+
+INDEX: Argument = Parts.index
+PLACES: Argument = Parts.places
+REGISTRY: Argument = lambda parts, caller: parts.registry
+ENDPOINTS: Argument = lambda parts, caller: parts.endpoints
+WORK: Argument = lambda parts, caller: parts.work
+HEALTH: Argument = lambda parts, caller: parts.work.summariser_health
+WATCH: Argument = lambda parts, caller: parts.transcript_watch
+STOP: Argument = lambda parts, caller: parts.stop_daemon
+
+
+class Operation(NamedTuple):
+    request: type[Request[Any]]
+    right: Right
+    handler: Callable[..., Any]
+    arguments: Sequence[Argument]
+    """The handler takes these, and then the request."""
+
+
+def _engine_operations() -> list[Operation]:
+    from recalld.engine.search import documents, searching
+    from recalld.features.folders import collections, groups
+    from recalld.features.upkeep import indexing, models, status
+
+    configuring, grouping = [INDEX, REGISTRY], [INDEX, REGISTRY, ENDPOINTS]
+    return [
+        Operation(find.Search, READ, searching.search, [INDEX]),
+        Operation(find.Get, READ, documents.get, [INDEX]),
+        Operation(find.MultiGet, READ, documents.multi_get, [INDEX]),
+        Operation(find.ListFiles, READ, documents.list_files, [INDEX]),
+        Operation(folders.ListCollections, READ, collections.list_collections, configuring),
+        Operation(folders.AddCollection, ADMIN, collections.add_collection, configuring),
+        Operation(folders.RemoveCollection, ADMIN, collections.remove_collection, configuring),
+        Operation(folders.RenameCollection, ADMIN, collections.rename_collection, configuring),
+        Operation(folders.ConfigureCollection, ADMIN, collections.configure, configuring),
+        Operation(folders.ListContexts, READ, collections.list_contexts, [INDEX]),
+        Operation(folders.AddContext, ADMIN, collections.add_context, configuring),
+        Operation(folders.RemoveContext, ADMIN, collections.remove_context, configuring),
+        Operation(folders.AddGroups, ADMIN, groups.add_groups, grouping),
+        Operation(folders.RemoveGroups, ADMIN, groups.remove_groups, [REGISTRY, ENDPOINTS]),
+        Operation(folders.ListGroups, ADMIN, groups.show_groups, grouping),
+        Operation(folders.OpenEndpoint, ADMIN, groups.open_endpoint, grouping),
+        Operation(folders.CloseEndpoint, ADMIN, groups.close_endpoint, [REGISTRY, ENDPOINTS]),
+        Operation(folders.IssueToken, ADMIN, groups.issue_token, grouping),
+        Operation(upkeep.Ping, READ, status.ping, []),
+        Operation(upkeep.GetStatus, READ, status.get_status, [*grouping, HEALTH]),
+        Operation(upkeep.GetModel, READ, models.get_model, [INDEX]),
+        Operation(upkeep.SetModel, ADMIN, models.set_model, configuring),
+        Operation(upkeep.Update, READ, indexing.update, configuring),
+        Operation(upkeep.Embed, READ, indexing.embed, [INDEX]),
+        Operation(upkeep.Touch, READ, indexing.touch, [INDEX]),
+        Operation(upkeep.Cleanup, ADMIN, indexing.cleanup, [INDEX]),
+        Operation(upkeep.Shutdown, ADMIN, indexing.shutdown, [STOP]),
+    ]
+
+
+def _memory_operations() -> list[Operation]:
+    from recalld.features.memory import forget, hooks, initialise, operations
+
+    return [
+        Operation(memory.Init, ADMIN, initialise.initialise, [PLACES]),
+        Operation(memory.Remember, WRITE, operations.remember, [PLACES]),
+        Operation(memory.Log, WRITE, operations.log, [PLACES]),
+        Operation(memory.CreateNote, WRITE, operations.note, [PLACES]),
+        Operation(memory.Forget, WRITE, forget.forget, [PLACES]),
+        Operation(memory.UndoForget, WRITE, forget.undo, [PLACES]),
+        Operation(memory.Wake, READ, operations.wake, [PLACES]),
+        Operation(memory.Brief, READ, operations.brief, [PLACES]),
+        Operation(memory.Review, READ, operations.review, [PLACES]),
+        Operation(memory.AddLesson, WRITE, operations.add_lesson, [PLACES]),
+        Operation(memory.ListLessons, READ, operations.list_lessons, [PLACES]),
+        Operation(memory.PromoteLesson, WRITE, operations.promote_lesson, [PLACES]),
+        Operation(memory.RejectLesson, WRITE, operations.reject_lesson, [PLACES]),
+        Operation(memory.Hook, READ, hooks.answer, [PLACES, WORK]),
+    ]
+
+
+def _conversation_operations() -> list[Operation]:
+    from recalld.features.conversations import operations, thread
+
+    return [
+        Operation(conversations.Import, WRITE, operations.import_transcripts, [PLACES, WORK]),
+        Operation(conversations.ListSessions, READ, operations.list_sessions, [PLACES]),
+        Operation(conversations.Checkpoint, WRITE, operations.checkpoint, [PLACES, WORK, WATCH]),
+        Operation(conversations.FindThread, READ, thread.find_thread, [PLACES]),
+        Operation(conversations.GetUsage, READ, operations.get_usage, [INDEX]),
+        Operation(conversations.Compact, WRITE, operations.compact, [PLACES, WORK]),
+        # It writes nothing, but an anonymous reader must not keep the owner's model busy.
+        Operation(conversations.Summarise, WRITE, operations.summarise, [INDEX, HEALTH]),
+    ]
+
+
+def _cold_tier_operations() -> list[Operation]:
+    from recalld.features.cold_tier import operations
+
+    return [
+        Operation(tiers.Archive, WRITE, operations.archive, [PLACES, HEALTH]),
+        Operation(tiers.Restore, WRITE, operations.restore, [PLACES]),
+        Operation(tiers.ListArchived, READ, operations.list_archived, [PLACES]),
+        Operation(tiers.ListDailyLogs, READ, operations.list_daily_logs, [PLACES]),
+        Operation(tiers.ImportArchive, ADMIN, operations.import_archive, [PLACES]),
+    ]
+
+
+TABLES = _engine_operations, _memory_operations, _conversation_operations, _cold_tier_operations
+
+
+def name_of(request: type[Request[Any]]) -> str:
+    return str(request.__struct_config__.tag)
+
+
+def every_operation() -> dict[str, Operation]:
+    return {name_of(each.request): each for table in TABLES for each in table()}
+
+
+@cache
+def find_operation(name: str) -> Operation:
+    for table in TABLES:
+        for operation in table():
+            if name_of(operation.request) == name:
+                return operation
+    raise InvalidRequest(f"Unknown op {name[:100]!r}; see docs/protocol.md")

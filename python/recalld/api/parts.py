@@ -1,0 +1,52 @@
+"""The parts that last as long as the daemon, and how one caller's arguments are made of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from recalld.engine.access.caller import Caller
+from recalld.engine.access.registry import Registry
+from recalld.engine.index.indexer import Indexer
+from recalld.engine.models.loader import ModelLoader
+from recalld.engine.models.reranker import RerankerLoader
+from recalld.engine.search.scoped_index import ScopedIndex
+from recalld.features.conversations.background import ConversationWork
+from recalld.features.folders.endpoints import Endpoints
+
+if TYPE_CHECKING:
+    from recalld.features.conversations.watched_transcripts import TranscriptWatch
+    from recalld.features.places.finder import Places
+
+
+@dataclass
+class Parts:
+    """Only the tables of operations and of jobs see this. A feature gets what it uses."""
+
+    registry: Registry
+    indexer: Indexer
+    models: ModelLoader
+    reranker: RerankerLoader
+    endpoints: Endpoints
+    work: ConversationWork
+    stop_daemon: Callable[[], None]
+
+    def index(self, caller: Caller) -> ScopedIndex:
+        return ScopedIndex(caller, self.registry.config, self.indexer, self.models, self.reranker)
+
+    def places(self, caller: Caller) -> Places:
+        from recalld.features.places.finder import Places
+
+        return Places(self.index(caller), self.registry)
+
+    def unattended_places(self, group: str | None = None) -> Places:
+        """The owner's or a group's, for work with no client."""
+        return self.places(Caller(self.registry.current.scope_of(group)))
+
+    @cached_property
+    def transcript_watch(self) -> TranscriptWatch:
+        from recalld.features.conversations.watched_transcripts import TranscriptWatch
+
+        return TranscriptWatch(self.registry, self.unattended_places, self.work)

@@ -1,0 +1,67 @@
+"""The one place where the daemon's parts are put together, started and stopped."""
+
+import logging
+
+from recalld.api.parts import Parts
+from recalld.base.instance import Instance
+from recalld.daemon.installation import Installation
+from recalld.daemon.listener import Listener
+from recalld.engine.access.collections import CollectionSet
+from recalld.engine.access.registry import Registry
+from recalld.engine.index.indexer import Indexer
+from recalld.engine.models.folders import model_override
+from recalld.engine.models.loader import ModelLoader
+from recalld.engine.models.reranker import RerankerLoader
+from recalld.features.conversations.background import ConversationWork
+from recalld.features.folders.endpoints import Endpoints
+
+log = logging.getLogger(__name__)
+
+FINISHING_SECONDS = 15.0
+"""`daemon stop` kills a daemon after 20."""
+
+
+class Daemon:
+    def __init__(self, instance: Instance, installation: Installation, listener: Listener) -> None:
+        self.installation, self.listener = installation, listener
+        self.is_restarting = False
+        registry = Registry(instance, self._apply)
+        models = ModelLoader(instance.models_dir, lambda: self.parts.indexer.model_changed())
+        self.parts: Parts = Parts(
+            registry,
+            Indexer(instance, models),
+            models,
+            RerankerLoader(instance.models_dir),
+            Endpoints(instance.data_dir / "endpoints", listener),
+            ConversationWork(lambda: registry.config),
+            listener.withdraw,
+        )
+        self._model_override = model_override()
+
+    def start(self) -> None:
+        self.parts.indexer.start()
+        self._apply(self.parts.registry.current)
+
+    def finish_transcripts(self) -> None:
+        if not self.parts.work.finishing.wait_until_idle(FINISHING_SECONDS):
+            log.warning("stopping with transcripts unread; the next start goes on with them")
+
+    def stop(self) -> None:
+        self.parts.models.stop()
+        self.parts.reranker.stop()
+        self.parts.indexer.stop()
+
+    def make_way_for_new_code(self) -> None:
+        """Stop. If the new code is where the old was, it starts in this daemon's place."""
+        if not self.listener.stopping:
+            log.info("the installed code has changed; making way for it")
+            self.is_restarting = self.installation.exists()
+            self.listener.withdraw()
+
+    def _apply(self, changed: CollectionSet) -> None:
+        config = changed.config
+        sources = (source for each in changed.collections.values() for source in each.sources)
+        self.parts.indexer.follow(sources, config.sync)
+        self.parts.models.want(self._model_override or config.model)
+        self.parts.reranker.configure(config.query)
+        self.parts.endpoints.configure(config.groups)

@@ -1,0 +1,89 @@
+"""The daemon's life from start to stop."""
+
+import gc
+import logging
+import os
+import resource
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from recalld.base import _core, crashes
+from recalld.base.instance import Instance
+from recalld.base.version import VERSION
+from recalld.daemon.assembly import Daemon
+from recalld.daemon.installation import Installation
+from recalld.daemon.jobs import jobs_of, run_jobs
+from recalld.daemon.listener import Listener
+from recalld.daemon.requests import serve_request
+
+log = logging.getLogger(__name__)
+
+WANTED_DESCRIPTORS = 10_240
+"""The most that macOS grants."""
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+STRAY_SIGNALS = (
+    signal.SIGQUIT,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+    signal.SIGVTALRM,
+    signal.SIGPROF,
+    signal.SIGXCPU,
+)
+"""These would end the process without a word. They stop it in good order, and count as a death."""
+
+
+def serve(instance: Instance, installation: Installation, ready: Callable[[], None]) -> bool:
+    """Returns once it has stopped, and says whether newly installed code should take over."""
+    _raise_descriptor_limit()
+    _core.limit_spare_memory()
+    # A request should not wait 5 ms for a background thread to yield the interpreter.
+    sys.setswitchinterval(0.0005)
+
+    listener = Listener(lambda rights, connection: serve_request(daemon, rights, connection))
+    daemon = Daemon(instance, installation, listener)
+    os.chdir("/")
+    received: list[int] = []
+
+    def stop_on(number: int, frame: object) -> None:
+        received.append(number)
+        listener.stop()
+
+    for number in (*STOP_SIGNALS, *STRAY_SIGNALS):
+        signal.signal(number, stop_on)
+    signal.signal(signal.SIGCONT, lambda *_: daemon.parts.indexer.events.note_pause())
+    listener.open_owner_socket(instance.socket)
+    daemon.start()
+    stopping = threading.Event()
+    arguments = jobs_of(daemon), stopping
+    threading.Thread(target=run_jobs, args=arguments, name="jobs", daemon=True).start()
+    gc.freeze()
+    log.info("recalld %s started, pid %d", VERSION, os.getpid())
+    ready()
+    listener.run()
+    if received:
+        _log_signal(received[0])
+    daemon.finish_transcripts()
+    stopping.set()
+    daemon.stop()
+    log.info("stopped")
+    return daemon.is_restarting and not received
+
+
+def _log_signal(number: int) -> None:
+    name = crashes.signal_name(number)
+    if number in STRAY_SIGNALS:
+        crashes.record(f"the daemon (pid {os.getpid()}) was stopped by {name}")
+    else:
+        log.info("received %s", name)
+
+
+def _raise_descriptor_limit() -> None:
+    """The usual 256 or 1,024 are fewer than one group's waiting clients may hold."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = WANTED_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, WANTED_DESCRIPTORS)
+    if 0 <= soft < wanted:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,0 +1,1 @@
+"""Collections, groups, and the scope that a caller has."""

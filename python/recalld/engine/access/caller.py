@@ -1,0 +1,54 @@
+"""Whoever a request is for: their scope, their working directory, and the way back to them."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from recalld.base.errors import Forbidden, InvalidRequest
+from recalld.engine.access.scope import Scope
+from recalld.protocol.base import Progress
+
+
+class Peer(Protocol):
+    """The client at the other end of a request."""
+
+    def send(self, kind: bytes, payload: bytes) -> None: ...
+
+    def progress(self, progress: Progress) -> None:
+        """Raises `ConnectionError` once the client is gone, which ends long waits."""
+
+    def read(self, path: str | None, offset: int, size: int) -> bytes:
+        """Up to `size` bytes (1 MiB at most) of a client's file or stdin. Empty at the end."""
+
+
+class NoPeer:
+    """For work that the daemon starts by itself."""
+
+    def send(self, kind: bytes, payload: bytes) -> None:
+        pass
+
+    def progress(self, progress: Progress) -> None:
+        pass
+
+    def read(self, path: str | None, offset: int, size: int) -> bytes:
+        raise InvalidRequest("There is no client to read from")
+
+
+@dataclass(frozen=True)
+class Caller:
+    scope: Scope
+    peer: Peer = field(default_factory=NoPeer)
+    cwd: Path | None = None
+    """None without host paths."""
+
+    def host_path(self, path: str) -> Path:
+        """A path that the caller named, made absolute. Links in it are not resolved."""
+        if not self.scope.host_paths:
+            raise Forbidden("Not allowed here: paths on the host are for the owner")
+        if "\0" in path:
+            raise InvalidRequest("A path cannot contain a NUL character")
+        expanded = os.path.expanduser(path)
+        if self.cwd is None and not os.path.isabs(expanded):
+            raise InvalidRequest(f"No working directory to resolve {path}; give an absolute path")
+        return Path(os.path.normpath(os.path.join(self.cwd or "/", expanded)))

@@ -1,0 +1,232 @@
+"""The collections that exist at one moment, and each caller's share of them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from recalld.base.days import follow_time_zone
+from recalld.base.errors import Conflict, NotFound
+from recalld.base.instance import Instance
+from recalld.base.stamps import identity_of, stamp_of
+from recalld.config.parse import is_group_name
+from recalld.config.schema import CollectionConfig, Config
+from recalld.engine.access import nanoclaw
+from recalld.engine.access.scope import (
+    GLOBAL,
+    MEMORY,
+    Collection,
+    Right,
+    Scope,
+    Source,
+    group_collection,
+)
+from recalld.protocol.base import Envelope
+
+DEFAULT_COLLECTION = CollectionConfig("~/memory")
+_NOT_GROUP_MEMORY = ("logs/**",)
+_MOST_LINKS = 40
+
+T = TypeVar("T")
+
+
+def resolve(path: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def _resolve_up_to(fence: Path, path: str) -> Path:
+    """Like `resolve`, but links inside `fence`, where agents write, stay as they are."""
+    resolved, steps = Path("/"), list(Path(os.path.expanduser(path)).parts)
+    links = 0
+    while steps:
+        step = steps.pop(0)
+        following = resolved.parent if step == ".." else resolved / step
+        if links < _MOST_LINKS and not resolved.is_relative_to(fence):
+            with suppress(OSError):
+                steps[:0] = following.readlink().parts
+                links += 1
+                continue
+        resolved = following
+    return resolved
+
+
+def configured_collections(instance: Instance, config: Config) -> dict[str, CollectionConfig]:
+    implied = instance.is_default and config.default_collection
+    return ({MEMORY: DEFAULT_COLLECTION} if implied else {}) | config.collections
+
+
+@dataclass
+class Visits:
+    """Folders that were only read. They are watched until the daemon stops, and never saved."""
+
+    collections: dict[str, CollectionConfig] = field(default_factory=dict)
+    groups_path: str | None = None
+
+    def drop_configured(
+        self, configured: dict[str, CollectionConfig], groups_path: str | None
+    ) -> None:
+        if groups_path is not None:
+            self.groups_path = None
+        for name, visited in list(self.collections.items()):
+            same = (c for c in configured.values() if c.pattern == visited.pattern)
+            is_reserved = bool(groups_path or self.groups_path) and is_group_name(name)
+            if (
+                is_reserved
+                or name in configured
+                or any(resolve(c.path) == resolve(visited.path) for c in same)
+            ):
+                self.collections.pop(name, None)
+
+
+@dataclass(frozen=True)
+class DiskState:
+    """What the disk adds to the config."""
+
+    roots: dict[str, Path]
+    groups_dir: Path | None = None
+    groups: tuple[str, ...] = ()
+    mains: frozenset[str] = frozenset()
+    global_is_deleted: bool = False
+    faults: tuple[str, ...] = ()
+    """What could not be read. The last good answer stands in for it."""
+    visits: Visits = field(default_factory=Visits, compare=False)
+
+    @classmethod
+    def gather(
+        cls, instance: Instance, config: Config, previous: DiskState | None = None
+    ) -> DiskState:
+        visits = previous.visits if previous else Visits()
+        configured = configured_collections(instance, config)
+        visits.drop_configured(configured, config.groups.path)
+        configured = configured | visits.collections
+        groups_path = config.groups.path or visits.groups_path
+        if groups_path is None:
+            roots = {name: resolve(each.path) for name, each in configured.items()}
+            return cls(roots, visits=visits)
+        folder = resolve(groups_path)
+        roots = {name: _resolve_up_to(folder, each.path) for name, each in configured.items()}
+        known = previous if previous and previous.groups_dir == folder else None
+        last, faults = known or cls({}), []
+
+        def read_or_keep(read: Callable[[Path], T], kept: T) -> T:
+            try:
+                return read(folder)
+            except OSError as error:
+                faults.append(f"Cannot read {error.filename}: {error.strerror}")
+                return kept
+
+        if config.groups.main:
+            mains = frozenset([config.groups.main])
+        else:
+            # A locked database is worth waiting for only when there is no earlier answer.
+            main_groups = partial(nanoclaw.main_groups, wait_seconds=0 if known else 1)
+            mains = read_or_keep(main_groups, last.mains)
+        groups = read_or_keep(nanoclaw.list_groups, last.groups)
+        global_is_deleted = read_or_keep(nanoclaw.deletes_global_folder, last.global_is_deleted)
+        return cls(roots, folder, groups, mains, global_is_deleted, tuple(faults), visits)
+
+
+class CollectionSet:
+    def __init__(self, instance: Instance, config: Config, disk: DiskState) -> None:
+        self.config, self.disk = config, disk
+        self._durable_global = resolve(str(instance.data_dir / "global"))
+        known = disk.visits.collections | configured_collections(instance, config)
+        self.configured = {name: known[name] for name in disk.roots if name in known}
+        self.collections = {c.name: c for c in (*self._ordinary(), *self._of_groups())}
+        names = frozenset(self.collections)
+        self.owner = Scope(self.collections, names, frozenset(Right), host_paths=True)
+        self._group_scopes: dict[str, Scope] = {}
+        spelled = {name: Path(each.path).expanduser() for name, each in self.configured.items()}
+        self._links = [path for name, path in spelled.items() if path != disk.roots[name]]
+
+    def stamp(self) -> object:
+        """Changes with the groups, with the target of a root that is a link, and with the zone."""
+        groups_dir = self.disk.groups_dir
+        targets = [identity_of(path) for path in self._links]
+        return groups_dir and stamp_of(groups_dir), targets, follow_time_zone()
+
+    def require_no_group_names(self) -> None:
+        if taken := next(filter(is_group_name, self.configured), None):
+            raise Conflict(
+                f"Groups need the name {taken}; run `recall collection rename {taken} NEW`"
+            )
+
+    def renewed(self, scope: Scope) -> Scope:
+        """The owner's scope after a change of config; anyone else's stays as it is."""
+        return self.owner if Right.ADMIN in scope.rights else scope
+
+    def scope_of(self, group: str | None) -> Scope:
+        if group is None:
+            return self.owner
+        if scope := self._group_scopes.get(group):
+            return scope
+        if group not in self.disk.groups:
+            raise NotFound(f"Group not found: {group}")
+        own = group_collection(group)
+        is_main = group in self.disk.mains
+        offered = [*([MEMORY] if is_main else []), *self.config.groups.share.get(group, ())]
+        # No config can open one group to another by way of an ordinary collection.
+        shared = [
+            n for n in offered if n in self.collections and not self.collections[n].holds_groups
+        ]
+        readable = {name: self.collections[name] for name in (own, GLOBAL, *shared)}
+        writable = frozenset({own, GLOBAL, MEMORY} & set(readable) if is_main else {own})
+        scope = Scope(readable, writable, frozenset({Right.READ, Right.WRITE}), False, group)
+        return self._group_scopes.setdefault(group, scope)
+
+    def narrow(self, scope: Scope, envelope: Envelope) -> Scope:
+        """Applies what an adapter asks for on behalf of its own caller. Never widens."""
+        audience, named = envelope.audience, envelope.collections
+        if audience == "owner" and named is None and envelope.host_paths:
+            return scope
+        shown = scope.select(named or ()) if named != [] else []
+        is_anonymous = scope.group is None and audience in ("local", "remote")
+        if is_anonymous or (scope.group is None and audience == "agent" and named is None):
+            shown = [collection for collection in shown if not collection.holds_groups]
+        if is_anonymous and (audience == "remote" or self.disk.groups_dir):
+            shown = [c for c in shown if c.name in self.config.mcp.publish]
+        readable = {collection.name: collection for collection in shown}
+        return replace(
+            scope,
+            readable=readable,
+            writable=frozenset() if is_anonymous else scope.writable & set(readable),
+            rights=scope.rights - ({Right.ADMIN, Right.WRITE} if is_anonymous else {Right.ADMIN}),
+            host_paths=scope.host_paths and envelope.host_paths and not is_anonymous,
+            is_pinned=named is not None,
+        )
+
+    def _ordinary(self) -> Iterator[Collection]:
+        groups_dir = self.disk.groups_dir
+        for name, config in self.configured.items():
+            root = self.disk.roots[name]
+            inside = groups_dir is not None and root.is_relative_to(groups_dir)
+            may_reach = groups_dir is not None and (
+                groups_dir.is_relative_to(root) or config.follow_symlinks
+            )
+            source = Source(
+                root,
+                (config.pattern,),
+                config.ignore,
+                follow_symlinks=config.follow_symlinks and not inside,
+                fenced_off=groups_dir if may_reach or inside else None,
+                optional=name not in self.config.collections,
+            )
+            yield Collection(name, "ordinary", (source,), holds_groups=inside)
+
+    def _of_groups(self) -> Iterator[Collection]:
+        folder = self.disk.groups_dir
+        if folder is None:
+            return
+        theirs = Source(folder / GLOBAL, ignore=_NOT_GROUP_MEMORY, fenced_off=folder, optional=True)
+        ours = Source(self._durable_global, prefix="durable/", optional=True)
+        top = Source(folder, ("CLAUDE.md",), prefix="groups/")
+        sources = (ours, theirs, top) if self.disk.global_is_deleted else (theirs, ours, top)
+        yield Collection(GLOBAL, "global", sources, holds_groups=True)
+        for group in self.disk.groups:
+            source = Source(folder / group, ignore=_NOT_GROUP_MEMORY, fenced_off=folder)
+            yield Collection(group_collection(group), "group", (source,), group, holds_groups=True)

@@ -1,0 +1,101 @@
+"""What a collection is, and which of them a caller may see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Literal
+
+from recalld.base.errors import NotFound
+from recalld.config.schema import DEFAULT_PATTERN
+from recalld.text.files.folder import Folder
+
+MEMORY = "memory"
+GLOBAL = "global"
+
+
+def group_collection(group: str) -> str:
+    return f"group-{group}"
+
+
+class Right(Enum):
+    READ = "read"
+    WRITE = "write"
+    """Change memory files; `Scope.writable` says in which collections."""
+    ADMIN = "admin"
+    """Change the config, run update commands, control the daemon."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """One folder of a collection, and the rules for what in it is memory."""
+
+    root: Path
+    patterns: tuple[str, ...] = (DEFAULT_PATTERN,)
+    ignore: tuple[str, ...] = ()
+    prefix: str = ""
+    """What its files' paths start with inside the collection."""
+    follow_symlinks: bool = False
+    fenced_off: Path | None = None
+    """The groups folder. It is never entered from outside, and no link inside it is followed."""
+    optional: bool = False
+    """A missing root is normal."""
+
+    @property
+    def is_in_groups(self) -> bool:
+        return self.fenced_off is not None and self.root.is_relative_to(self.fenced_off)
+
+    @property
+    def folder(self) -> Folder:
+        return Folder(self.root, self.follow_symlinks, self.fenced_off)
+
+
+@dataclass(frozen=True)
+class Collection:
+    name: str
+    kind: Literal["ordinary", "group", "global"]
+    sources: tuple[Source, ...]
+    """Only `global` has several. Writes go to the first."""
+    group: str | None = None
+    holds_groups: bool = False
+    """It shows groups' files, whatever its kind."""
+
+    @property
+    def root(self) -> Path:
+        return self.sources[0].root
+
+
+@dataclass(frozen=True)
+class Scope:
+    readable: Mapping[str, Collection]
+    writable: frozenset[str]
+    rights: frozenset[Right]
+    host_paths: bool
+    """Whether paths of the daemon's machine may go in and out."""
+    group: str | None = None
+    is_pinned: bool = False
+    """The caller named its collections, so no other may join them."""
+
+    def collection(self, name: str) -> Collection:
+        """A forbidden collection looks the same as a missing one."""
+        try:
+            return self.readable[name]
+        except KeyError:
+            raise NotFound(f"Collection not found: {name}") from None
+
+    def select(self, names: Iterable[str]) -> list[Collection]:
+        """The named collections, or all."""
+        return [self.collection(name) for name in dict.fromkeys(names) or self.readable]
+
+    def uri(self, collection: Collection, source: Source, relative: str) -> str:
+        return f"qmd://{collection.name}/{source.prefix}{relative}"
+
+    def shown_path(self, collection: Collection, source: Source, relative: str) -> str:
+        """The most useful name of a file that this caller may be told."""
+        if self.host_paths:
+            return f"{source.root}/{relative}"
+        if self.group is not None and collection.group == self.group:
+            return relative
+        return self.uri(collection, source, relative)

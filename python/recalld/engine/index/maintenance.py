@@ -1,0 +1,116 @@
+"""Background work that no search waits for: merging, graphs, re-embedding and saving."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from recalld.base import _core
+from recalld.base.errors import describe
+from recalld.engine.index.catalog import Catalog
+from recalld.engine.index.watched_folder import WatchedFolder
+
+log = logging.getLogger(__name__)
+
+MOST_UNTIDY_SEGMENTS = 10
+QUICK_MERGE_UNITS = 1000
+LARGEST_SEGMENT_UNITS = 128_000
+"""Bounds the memory that a merge needs, and the time that a graph takes."""
+SMALLEST_GRAPH_UNITS = 40_000
+QUIET_SECONDS = 1.0
+LONGEST_DELAY_SECONDS = 30.0
+
+
+@dataclass
+class _Done:
+    """The versions of a shard that each kind of work has seen."""
+
+    tidied: int = 0
+    optimised: int = 0
+    saved: int = 0
+    optimised_at: float = 0.0
+    saved_at: float = 0.0
+
+
+class Maintenance:
+    def __init__(self, catalog: Catalog) -> None:
+        self.save_fault: str | None = None
+        self._catalog = catalog
+        self._done: WeakKeyDictionary[WatchedFolder, _Done] = WeakKeyDictionary()
+        self._saving = threading.Lock()
+
+    def is_pending(self, watched: WatchedFolder) -> bool:
+        done = self._of(watched)
+        return done.optimised < watched.version or (
+            done.saved < watched.version and not self.save_fault
+        )
+
+    def tend(self, watched: WatchedFolder) -> None:
+        """What cannot wait behind a long merge or a graph."""
+        done, version = self._of(watched), watched.version
+        # Each save adds a tiny segment, and searches slow down with their number.
+        if done.tidied < version and watched.shard.segment_count() > MOST_UNTIDY_SEGMENTS:
+            while watched.shard.merge(QUICK_MERGE_UNITS, False):
+                pass
+        done.tidied = version
+        if done.saved == version:
+            done.saved_at = time.monotonic()
+        is_overdue = time.monotonic() - done.saved_at > LONGEST_DELAY_SECONDS
+        if is_overdue and not watched.backlog:
+            self._keep(watched)
+
+    def optimise(self, all_tracked: Sequence[WatchedFolder]) -> None:
+        worked = False
+        for watched in all_tracked:
+            done = self._of(watched)
+            if done.optimised == watched.version:
+                done.optimised_at = time.monotonic()
+            elif not watched.backlog and _is_due(watched, done.optimised_at):
+                watched.embed()
+                version = watched.version
+                self.compact(watched, thorough=False)
+                while watched.shard.build_graph(SMALLEST_GRAPH_UNITS):
+                    self._keep(watched)
+                done.optimised, done.optimised_at, worked = version, time.monotonic(), True
+        if worked:
+            _core.release_memory()
+
+    def compact(self, watched: WatchedFolder, thorough: bool) -> None:
+        while watched.shard.merge(LARGEST_SEGMENT_UNITS, thorough):
+            _core.release_memory()
+        self._keep(watched)
+
+    def save_if_changed(self, watched: WatchedFolder) -> None:
+        if self._of(watched).saved < watched.version or watched.is_restamped:
+            self._keep(watched)
+
+    def _keep(self, watched: WatchedFolder) -> None:
+        if not watched.is_loaded:
+            return  # It is still empty, and would replace the saved index.
+        with self._saving:
+            done, version = self._of(watched), watched.version
+            watched.is_restamped = False
+            try:
+                watched.generation = self._catalog.save(
+                    watched.key, watched.shard, watched.generation
+                )
+                done.saved, self.save_fault = version, None
+            except OSError as error:
+                if describe(error) != self.save_fault:
+                    log.warning("cannot save the index: %s", error)
+                watched.generation, self.save_fault = 0, describe(error)
+            done.saved_at = time.monotonic()
+
+    def _of(self, watched: WatchedFolder) -> _Done:
+        now = time.monotonic()
+        return self._done.get(watched) or self._done.setdefault(
+            watched, _Done(optimised_at=now, saved_at=now)
+        )
+
+
+def _is_due(watched: WatchedFolder, last_done: float) -> bool:
+    """Waiting for quiet also lets text that an editor took away for a moment come back for free."""
+    now = time.monotonic()
+    return now - watched.changed_at > QUIET_SECONDS or now - last_done > LONGEST_DELAY_SECONDS

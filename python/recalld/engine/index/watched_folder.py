@@ -1,0 +1,254 @@
+"""One source with its shard, and the steps that bring the shard up to date."""
+
+import hashlib
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from recalld.base import _core
+from recalld.base.stamps import identity_of
+from recalld.engine.access.scope import Source
+from recalld.engine.index.catalog import Catalog
+from recalld.engine.index.dirty_paths import ROOT, DirtyPaths
+from recalld.engine.index.mounts import Mount
+from recalld.engine.models.loader import ModelLoader
+from recalld.text.files.folder import LARGEST_FILE
+
+log = logging.getLogger(__name__)
+
+BATCH_BYTES = 6 << 20
+EMBEDDING_BATCH = 512
+EVERYTHING = 1 << 40
+MOST_CHECKED_FILES = 1000
+"""With more hard-linked files, a sweep is quicker than a look at each."""
+QUICK_SEGMENTS = 4
+QUICK_SEGMENT_UNITS = 500
+
+# The cold tier. A change here needs a new catalog format.
+_ARCHIVED = _core.Globs(["**/archive/**"])
+_AGEING = _core.Globs(["**/daily-log.md", "**/conversations/*[0-9]*", "sessions/*"])
+
+
+def shard_key(source: Source) -> str:
+    """Not the collection's name, so that renaming one rebuilds nothing."""
+    rules = source.root, source.patterns, source.ignore, source.follow_symlinks, source.fenced_off
+    return hashlib.sha256(ascii([str(rule) for rule in rules]).encode()).hexdigest()[:12]
+
+
+class WatchedFolder:
+    """Whichever thread needs the shard fresh does the work; others wait for it."""
+
+    def __init__(
+        self, source: Source, catalog: Catalog, models: ModelLoader, on_change: Callable[[], None]
+    ) -> None:
+        self.source = source
+        self.key = shard_key(source)
+        self.root = str(source.root)
+        self.shard = _core.Shard(
+            source.root,
+            _core.Globs(source.patterns),
+            _core.Globs(source.ignore),
+            _ARCHIVED,
+            _AGEING,
+            source.follow_symlinks,
+            source.fenced_off,
+            LARGEST_FILE,
+        )
+        self.dirty = DirtyPaths()
+        self.is_present = False
+        """Whether the root can be read. While not, the shard is kept but not searched."""
+        self.fault: str | None = None
+        self.unread: list[str] = []
+        """Where a read failed, so that the shard holds what was there before."""
+        self.mounts: list[Mount] = []
+        self._linked: set[str] = set()
+        self.backlog = 0
+        self.round_size = 0
+        self.tally: Counter[str] = Counter()
+        """Files new, updated and removed since the last `update`."""
+        self.embedded = 0
+        self.last_sweep = 0.0
+        self.sweep_cost = 0.0
+        self.version = 0
+        """Grows with every change to the shard."""
+        self.changed_at = 0.0
+        self.is_restamped = False
+        """Files were read and found as they were. That is saved at the latest on stopping."""
+        self.generation = 0
+        self.is_first_build = True
+        self._catalog, self._models, self._on_change = catalog, models, on_change
+        self._identity = identity_of(self.root)
+        self.is_loaded = False
+        self._may_lack_vectors = True
+        self._turn = threading.Condition()
+        self._is_working = False
+        self._round_ticket = self._applied_ticket = 0
+
+    @property
+    def is_behind(self) -> bool:
+        return self._applied_ticket < self.dirty.ticket
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Unlike `is_behind`, not true merely because a sweep is due."""
+        return self._applied_ticket == 0 or self.backlog > 0
+
+    def check_root(self) -> None:
+        """A root that appears, goes or is replaced sends no event."""
+        identity = identity_of(self.root)
+        if identity != self._identity or (identity is not None) != self.is_present:
+            self._identity = identity
+            self.dirty.lose_watches({ROOT})
+            self.dirty.add([ROOT])
+
+    def check_mounts(self, mounts: list[Mount]) -> None:
+        """Watches stay with the folders that a mount has covered."""
+        if mounts != self.mounts:
+            self.mounts = mounts
+            self.dirty.lose_watches({ROOT})
+            self.dirty.add([ROOT])
+
+    def check_silent_paths(self) -> None:
+        """Marks what can have changed without an event for its path."""
+        paths, files = list(self.unread), list(self._linked)
+        for mount in self.mounts[1:]:
+            relative = str(mount.point.relative_to(self.source.root))
+            if mount.is_remote:
+                paths.append(relative)
+            elif self.shard.file(relative):
+                files.append(relative)
+        if len(files) > MOST_CHECKED_FILES:
+            paths = [ROOT]
+        elif files:
+            try:
+                paths += self.shard.differing(files)
+            except OSError:
+                paths = [ROOT]
+        if paths:
+            self.dirty.add(paths)
+
+    def catch_up(self, ticket: int, deadline: float) -> bool:
+        """Apply the marks up to `ticket`. False if the deadline came first."""
+        while self._applied_ticket < ticket:
+            with self._turn:
+                while self._is_working and self._applied_ticket < ticket:
+                    if not self._turn.wait(max(0.0, deadline - time.monotonic())):
+                        return False
+            if self._applied_ticket < ticket:
+                self.try_step()
+            if time.monotonic() > deadline:
+                break
+        return self._applied_ticket >= ticket
+
+    def try_step(self) -> bool:
+        """One bounded step. False if another thread is taking one."""
+        with self._turn:
+            if self._is_working:
+                return False
+            self._is_working = True
+        try:
+            self._step()
+        except BaseException:
+            self.dirty.add([ROOT])  # The marks that the step took are not applied.
+            raise
+        finally:
+            with self._turn:
+                self._is_working = False
+                self._turn.notify_all()
+        return True
+
+    def embed(self, most_segments: int = EVERYTHING, largest: int = EVERYTHING) -> int:
+        """Give vectors to the newest segments that lack the current model's. Says to how many."""
+        self._models.first_load_done.wait()
+        for done in range(most_segments):
+            model = self._models.current
+            job = model and self.shard.begin_embedding(model.fingerprint, model.dimensions, largest)
+            if not model or not job:
+                return done
+            try:
+                while model is self._models.current and (texts := job.texts(EMBEDDING_BATCH)):
+                    job.extend(model.encode(texts), *model.tokenize(texts))
+            finally:
+                embedded = self.shard.end_embedding(job)
+                with self._turn:
+                    self.embedded += embedded
+                self.note_change()
+        return most_segments
+
+    def note_new_model(self) -> None:
+        self._may_lack_vectors = True
+        self.dirty.add([])
+        self.note_change()
+
+    def note_change(self) -> None:
+        self.version += 1
+        self.changed_at = time.monotonic()
+        self._on_change()
+
+    def _step(self) -> None:
+        if not self.is_loaded:
+            self.generation = self._catalog.load(self.key, self.shard)
+            self.is_loaded, self.is_first_build = True, self.generation == 0
+            self.note_change()
+        try:
+            if not self.backlog:
+                self._scan()
+            if self.backlog:
+                self._absorb()
+            if self._may_lack_vectors and not self.backlog:
+                # A small memory is whole at the next search; upkeep does a large one.
+                self._may_lack_vectors = False
+                self.embed(QUICK_SEGMENTS, QUICK_SEGMENT_UNITS)
+        except (OSError, RuntimeError) as error:
+            missing = isinstance(error, FileNotFoundError | NotADirectoryError)
+            fault = None if missing else getattr(error, "strerror", None) or str(error)
+            if fault and fault != self.fault:
+                log.warning("cannot index %s: %s", self.root, fault)
+            self.is_present, self.fault, self.backlog = False, fault, 0
+            self.dirty.end_walk([ROOT], [])
+            self.last_sweep = time.time()
+        if not self.backlog:
+            self.unread = self.shard.unread() if self.is_present else []
+            self._applied_ticket, self.is_first_build = self._round_ticket, False
+
+    def _scan(self) -> None:
+        self._round_ticket, paths = self.dirty.begin_walk()
+        if not self.is_present:
+            paths = [ROOT]
+        started = time.monotonic()
+        folders, linked, self.backlog = self.shard.scan(paths)
+        if ROOT not in paths and not self._linked.issuperset(linked):
+            # A new hard link: only a sweep finds the file's other names.
+            paths = [ROOT]
+            folders, linked, self.backlog = self.shard.scan(paths)
+        if ROOT in paths:
+            self._linked = set(linked)
+        elif self._linked:
+            self._linked = self._linked.difference(paths).union(linked)
+        self.round_size, self.is_present, self.fault = self.backlog, True, None
+        self.dirty.end_walk(paths, folders)
+        if ROOT in paths:
+            self.last_sweep, self.sweep_cost = time.time(), time.monotonic() - started
+        if self.dirty.has_unwatched or self.backlog > 1:
+            self._on_change()
+
+    def _absorb(self) -> None:
+        new, updated, removed, remaining, segments = self.shard.absorb(BATCH_BYTES)
+        self.tally.update(new=new, updated=updated, removed=removed)
+        if segments > 1:
+            # The model spreads over the cores, but what comes before and after it does not.
+            with ThreadPoolExecutor(segments, "embed") as pool:
+                list(pool.map(self.embed, [1] * segments))
+        else:
+            self.embed(segments)
+        # Every sweep tries an unreadable file again, which must not count as work for ever.
+        if new or updated or removed:
+            self.note_change()
+        else:
+            self.is_restamped = True
+        self.backlog = remaining
+        if remaining:
+            self._on_change()

@@ -1,0 +1,138 @@
+"""`get`, `multi-get` and `ls`."""
+
+import hashlib
+import re
+
+from recalld.base.days import from_day_number
+from recalld.base.decoding import decode
+from recalld.base.errors import InvalidRequest, NotFound, Unavailable
+from recalld.engine.search.lookup import LONGEST_REFERENCE, Found, Lookup, is_list
+from recalld.engine.search.scoped_index import ScopedIndex, split_uri
+from recalld.protocol.find import (
+    MOST_RESULTS,
+    Document,
+    Documents,
+    FileEntry,
+    Files,
+    Get,
+    ListFiles,
+    MultiGet,
+)
+
+MOST_BYTES_AT_ONCE = 48 << 20
+MOST_NAMES = 200
+LONGEST_PATTERN = 65536
+
+
+def get(index: ScopedIndex, request: Get) -> Document:
+    lookup = Lookup(index)
+    start, count = request.from_line, request.max_lines
+    found = lookup.find_exactly(request.ref)
+    if found is None and (span := re.fullmatch(r"(.+?):(\d{1,9})(?::(\d{1,9}))?", request.ref)):
+        found = lookup.find(span[1])
+        start = int(span[2]) if start is None else start
+        count = int(span[3]) if count is None and span[3] else count
+    elif found is None:
+        found = lookup.find(request.ref)
+    if found is None:
+        raise lookup.not_found(request.ref)
+    return _read(index, found, max(start or 1, 1), count)
+
+
+def multi_get(index: ScopedIndex, request: MultiGet) -> Documents:
+    lookup = Lookup(index)
+    if len(request.pattern) > LONGEST_PATTERN or request.pattern.count(",") >= MOST_NAMES:
+        limits = f"{MOST_NAMES} names or globs, in {LONGEST_PATTERN} characters"
+        raise InvalidRequest(f"multi-get takes at most {limits}")
+    items = list(filter(None, map(str.strip, re.split(r",(?![^{]*\})", request.pattern))))
+    if (
+        len(items) > 1
+        and len(request.pattern) <= LONGEST_REFERENCE
+        and lookup.find(request.pattern)
+    ):
+        items = [request.pattern]  # One file, with a comma in its name.
+    wanted: dict[str, Found] = {}
+    errors = []
+    for item in items:
+        is_glob = any(special in item for special in "*?[{")
+        exact = lookup.find(item)
+        matches = [exact] if exact else lookup.glob(item) if is_glob else []
+        wanted |= {found.name: found for found in matches}
+        if not matches:
+            errors.append(
+                f"No files matched pattern: {item}" if is_glob else f"File not found: {item}"
+            )
+    if not wanted and not (len(items) > 1 and is_list(request.pattern)):
+        raise NotFound(
+            errors[0]
+            if errors and is_list(request.pattern)
+            else f"No files matched pattern: {request.pattern}"
+        )
+    read = [found.file.size for found in wanted.values() if found.file.size <= request.max_bytes]
+    if len(wanted) > MOST_RESULTS or sum(read) > MOST_BYTES_AT_ONCE:
+        limits = f"{MOST_RESULTS} files or {MOST_BYTES_AT_ONCE >> 20} MiB"
+        raise InvalidRequest(f"{request.pattern} matches more than {limits}; narrow it")
+    documents = []
+    for found in wanted.values():
+        if found.file.size <= request.max_bytes:
+            documents.append(_read(index, found, 1, request.max_lines))
+            continue
+        document = _describe(index, found)
+        sizes = f"{found.file.size / 1024:.0f}KB > {request.max_bytes / 1024:.0f}KB"
+        name = document.file if is_list(request.pattern) else found.path
+        document.skipped = f"File too large ({sizes}). Use 'qmd get {name}' to retrieve."
+        document.title = found.path.rpartition("/")[2]
+        documents.append(document)
+    return Documents(documents, errors)
+
+
+def list_files(index: ScopedIndex, request: ListFiles) -> Files:
+    name, prefix = split_uri(request.prefix)
+    collection = index.scope.collection(name)
+    targets, _ = index.complete_targets([collection])
+    for target in index.targets_of([collection]):
+        if target.watched.fault:
+            raise Unavailable(f"{name} cannot be read; see `recall status`")
+    entries = []
+    for target in targets:
+        for file in target.files():
+            if (target.source.prefix + file.path).startswith(prefix):
+                named = target.collection, target.source, file.path
+                day = from_day_number(file.day).isoformat()
+                uri, path = index.scope.uri(*named), index.scope.shown_path(*named)
+                entries.append(
+                    FileEntry(
+                        uri, f"#{file.docid}", name, path, file.title, file.size, file.modified, day
+                    )
+                )
+    return Files(entries)
+
+
+def _describe(index: ScopedIndex, found: Found) -> Document:
+    target, file = found
+    named = target.collection, target.source, file.path
+    return Document(
+        file=index.scope.uri(*named),
+        docid=f"#{file.docid}",
+        collection=target.collection.name,
+        path=index.scope.shown_path(*named),
+        title=file.title,
+        context=index.context_of(target, file.path),
+        text="",
+        total_lines=file.lines,
+    )
+
+
+def _read(index: ScopedIndex, found: Found, start: int, count: int | None) -> Document:
+    if count is not None and count < 0:
+        raise InvalidRequest("The number of lines cannot be negative")
+    try:
+        data = found.target.source.folder.read(found.file.path)
+    except FileNotFoundError:
+        raise NotFound(f"Document not found: qmd://{found.name}") from None
+    lines = decode(data).split("\n")
+    document = _describe(index, found)
+    document.docid = f"#{hashlib.sha256(data).hexdigest()[:6]}"
+    document.text = "\n".join(lines[start - 1 :][:count])
+    document.start_line, document.total_lines = start, len(lines)
+    return document

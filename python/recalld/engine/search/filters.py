@@ -1,0 +1,45 @@
+"""A request's filters, in the form that the core applies before it picks the best."""
+
+import os
+from datetime import date
+from typing import NamedTuple
+
+from recalld.base.days import day_number
+from recalld.engine.search.scoped_index import ScopedIndex, Target, split_uri
+from recalld.protocol.find import Search
+from recalld.text.periods import parse_period
+
+
+class Filter(NamedTuple):
+    prefixes: list[str | None]
+    days: tuple[int, int] | None
+    tags: list[str]
+    cold: bool | None
+    hot_since: int
+
+
+def build_filter(index: ScopedIndex, request: Search, targets: list[Target], today: date) -> Filter:
+    days = None
+    if request.since is not None or request.until is not None:
+        first = date.min if request.since is None else parse_period(request.since, today).first
+        last = date.max if request.until is None else parse_period(request.until, today).last
+        days = day_number(first), day_number(last)
+    prefixes = [_prefix(index, request.path, target) if request.path else "" for target in targets]
+    cold = None if request.tier is None else request.tier == "cold"
+    return Filter(prefixes, days, request.tags, cold, day_number(today) - index.config.archive.days)
+
+
+def _prefix(index: ScopedIndex, path: str, target: Target) -> str | None:
+    """`path` is a URI, a folder or file on disk, or the start of paths within a collection."""
+    if path.startswith(("/", "~", "./", "../")) or path in (".", ".."):
+        wanted = index.caller.host_path(path).resolve()
+        if target.source.root.is_relative_to(wanted):
+            return ""
+        if not wanted.is_relative_to(target.source.root):
+            return None
+        return str(wanted.relative_to(target.source.root)) + ("/" if os.path.isdir(wanted) else "")
+    if path.startswith("qmd:"):
+        collection, path = split_uri(path)
+        if index.scope.collection(collection) != target.collection:
+            return None
+    return "" if target.source.prefix.startswith(path) else target.inner(path)

@@ -1,0 +1,159 @@
+"""From what a caller calls a file to an indexed file that the caller may read."""
+
+import difflib
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from recalld.base import _core
+from recalld.base.errors import InvalidRequest, NotFound
+from recalld.engine.search.scoped_index import ScopedIndex, Target, split_uri
+
+LONGEST_REFERENCE = 4096
+MOST_SUGGESTIONS = 3
+MOST_COMPARED = 3000
+
+_DOCID = re.compile(r"#?([0-9a-fA-F]{6})")
+_IN_CONTAINER = re.compile(r"/workspace/(?:group|agent)/")
+
+
+def is_list(pattern: str) -> bool:
+    """Whether qmd takes a pattern of `multi-get` for names, not for a glob."""
+    has_commas = "," in pattern and not any(special in pattern for special in "*?{")
+    return has_commas or _DOCID.fullmatch(pattern) is not None
+
+
+class Found(NamedTuple):
+    target: Target
+    file: _core.File
+
+    @property
+    def path(self) -> str:
+        """Within its collection."""
+        return self.target.source.prefix + self.file.path
+
+    @property
+    def name(self) -> str:
+        return f"{self.target.collection.name}/{self.path}"
+
+
+class Lookup:
+    """It only ever asks the index, so a forbidden file is as absent as a missing one."""
+
+    def __init__(self, index: ScopedIndex) -> None:
+        self._index = index
+        self._targets, self.warnings = index.fresh_targets(index.scope.select(()))
+        self._is_complete = not self.warnings
+
+    def find_exactly(self, reference: str) -> Found | None:
+        """Unlike `find`, it never lists every file."""
+        if len(reference) > LONGEST_REFERENCE:
+            raise InvalidRequest(f"A path has at most {LONGEST_REFERENCE} characters")
+        for spelling in dict.fromkeys((reference, unquote(reference))):
+            if found := next(self._exact(spelling), None):
+                return found
+        if self._is_complete:
+            return None
+        self._complete()
+        return self.find_exactly(reference)
+
+    def find(self, reference: str) -> Found | None:
+        """Also by docid, by the end of its path, and in another letter case or Unicode form."""
+        if found := self.find_exactly(reference):
+            return found
+        if docid := _DOCID.fullmatch(reference.strip("\"' ")):
+            return self._by_docid(docid[1].lower())
+        is_uri = reference.startswith("qmd:")
+        wanted = "/" + _loose("/".join(split_uri(reference)) if is_uri else reference)
+        namesakes = self._by_file_name.get(wanted.rpartition("/")[2], ())
+        names = ((f"/{_loose(each.name)}", each) for each in namesakes)
+        return next(
+            (f for name, f in names if name == wanted or (not is_uri and name.endswith(wanted))),
+            None,
+        )
+
+    def not_found(self, reference: str) -> NotFound:
+        """With suggestions, which depend only on the name asked for and on the caller's files."""
+        wanted = _loose(reference.rpartition("/")[2])[:200]
+        by_name = self._by_file_name
+        names = [
+            name for name in by_name if len(by_name) <= MOST_COMPARED or name[:2] == wanted[:2]
+        ]
+        close = difflib.get_close_matches(wanted, names[:MOST_COMPARED], MOST_SUGGESTIONS, 0.75)
+        suggestions = "".join(f"\n  qmd://{by_name[name][0].name}" for name in close)
+        hint = f"\nSimilar files:{suggestions}" if suggestions else ""
+        doubts = "".join(f"\n{warning}" for warning in self.warnings)
+        return NotFound(f"Document not found: {reference}{doubts}{hint}")
+
+    def glob(self, pattern: str) -> list[Found]:
+        try:
+            globs = _core.Globs([pattern.removeprefix("qmd://")])
+        except ValueError as error:
+            raise InvalidRequest(str(error)) from None
+        is_uri = pattern.startswith("qmd://")
+        return [
+            f
+            for f in self.everything
+            if globs.matches(f.name) or (not is_uri and globs.matches(f.path))
+        ]
+
+    @cached_property
+    def everything(self) -> list[Found]:
+        self._complete()
+        return [Found(target, file) for target in self._targets for file in target.files()]
+
+    def _complete(self) -> None:
+        """A file that a build has yet to reach is not missing."""
+        if not self._is_complete:
+            self._targets, self.warnings = self._index.complete_targets(
+                self._index.scope.select(())
+            )
+            self._is_complete = True
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[Found]]:
+        by_name = defaultdict(list)
+        for each in self.everything:
+            by_name[_loose(each.file.path.rpartition("/")[2])].append(each)
+        return by_name
+
+    def _exact(self, reference: str) -> Iterator[Found]:
+        scope = self._index.scope
+        collection, path = split_uri(reference)
+        tries = [(t, t.inner(path)) for t in self._targets if t.collection.name == collection]
+        if reference.startswith("/"):
+            tries = []
+        if not reference.startswith("qmd:"):
+            if (
+                scope.host_paths
+                and "\0" not in reference
+                and (self._index.caller.cwd or reference[:1] in "/~")
+            ):
+                on_disk = self._index.caller.host_path(reference)
+                for spelling in (on_disk, on_disk.parent.resolve() / on_disk.name):
+                    tries += [(t, _below(spelling, t.source.root)) for t in self._targets]
+            relative = _IN_CONTAINER.sub("", reference) if scope.group else reference
+            tries += [(t, t.inner(relative.removeprefix("./"))) for t in self._targets]
+        for target, inner in tries:
+            if inner and (file := target.watched.shard.file(inner)):
+                yield Found(target, file)
+
+    def _by_docid(self, docid: str) -> Found | None:
+        matches = [each for each in self.everything if each.file.docid == docid]
+        if len({each.file.size for each in matches}) > 1:
+            names = ", ".join(f"qmd://{each.name}" for each in matches[:5])
+            raise InvalidRequest(f"#{docid} is the id of different files; ask for one of {names}")
+        return matches[0] if matches else None
+
+
+def _below(path: Path, root: Path) -> str | None:
+    return str(path.relative_to(root)) if path.is_relative_to(root) else None
+
+
+def _loose(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()

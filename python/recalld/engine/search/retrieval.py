@@ -1,0 +1,165 @@
+"""One query, from its text to ranked matches."""
+
+import time
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from recalld.base import _core
+from recalld.base.days import iso_day
+from recalld.base.errors import Unavailable
+from recalld.engine.access.scope import Right
+from recalld.engine.search.date_signals import DateSignals
+from recalld.engine.search.filters import build_filter
+from recalld.engine.search.intent import weigh_contexts, weigh_intent
+from recalld.engine.search.ranking import Blend, Question, Ranking
+from recalld.engine.search.scoped_index import ScopedIndex, Target
+from recalld.protocol.find import MOST_RESULTS, Hit, Mode, Search
+
+PASSAGES, FILES, VECTORS = 60, 20, 30
+"""How many candidates each route supplies, at least."""
+RESCORED = 10
+RESCORING_SECONDS = 2.0
+"""After this long, a request starts on no further passages beyond its first ten."""
+COPY_SCORE = 0.5
+"""What a passage's first near copy keeps of its score. The nth keeps an nth of that."""
+
+
+class Match(NamedTuple):
+    hit: Hit
+    target: Target
+    file: _core.File
+
+
+class Retrieval:
+    """What the queries of one request share."""
+
+    def __init__(self, index: ScopedIndex, request: Search) -> None:
+        self._index, self._request = index, request
+        self._deadline = time.monotonic() + RESCORING_SECONDS
+        self._today = date.today()
+        self.limit = min(request.limit, MOST_RESULTS)
+        excluded = () if request.collections else index.config.excluded
+        collections = [c for c in index.scope.select(request.collections) if c.name not in excluded]
+        self._targets, self.warnings = index.fresh_targets(collections)
+        self._filter = build_filter(index, request, self._targets, self._today)
+        self._is_current = not self.warnings
+
+    def find(self, text: str, mode: Mode) -> list[Match]:
+        request, config = self._request, self._index.config
+        query = _core.Query(text, request.literal)
+        model = None if mode == "keyword" else self._index.models.current
+        if model is None and mode != "keyword":
+            self._warn_of_no_model(mode)
+        blend: Blend = "keyword" if model is None else "vector" if mode == "vector" else "hybrid"
+        if not query.words or not self._targets:
+            return self._no_matches()
+        date_signals = DateSignals.of(text, self._today)
+        candidates = _core.search(
+            [target.watched.shard for target in self._targets],
+            query,
+            self._filter,
+            self._quotas(blend),
+            model.read(query) if model else None,
+            None,
+            date_signals.days_to_search(),
+            forgive_typos=mode != "keyword",
+            exact_vectors="graph" in request.without,
+        )
+        if not len(candidates):
+            return self._no_matches()
+        scale = model.cosine_scale if model else None
+        ranking = Ranking(
+            candidates, Question(blend, len(query.words), date_signals, scale, request.without)
+        )
+        if config.contexts:
+            weigh_contexts(ranking, candidates, query.text, self._targets, config.contexts)
+        if request.intent:
+            weigh_intent(ranking, candidates, request.intent, model)
+        if mode == "deep" and model and request.rerank and config.query.rerank:
+            self._rescore(query.text, candidates, ranking)
+        return self._pick(candidates, ranking)
+
+    def _no_matches(self) -> list[Match]:
+        """Over an empty memory, a bare "no results" would blame the query."""
+        shards = (target.watched.shard for target in self._targets)
+        if self._is_current and not any(shard.counts("").documents for shard in shards):
+            if names := ", ".join(self._request.collections):
+                self.warnings.append(f"Nothing is indexed in {names}; `recall status` has details")
+            else:
+                advice = 'Nothing is indexed yet. Save a first fact with `recall remember "…"`'
+                folder = ", or add a folder of notes with `recall collection add DIR`"
+                self.warnings.append(advice + folder * (Right.ADMIN in self._index.scope.rights))
+        return []
+
+    def _quotas(self, blend: Blend) -> tuple[int, int, int, int]:
+        more = 2 * self.limit
+        if blend == "vector":
+            return 0, 0, max(2 * PASSAGES, 2 * more), 0
+        vectors = max(VECTORS, self.limit) if blend == "hybrid" else 0
+        return max(PASSAGES, more), max(FILES, self.limit + 5), vectors, 0
+
+    def _warn_of_no_model(self, mode: Mode) -> None:
+        state = self._index.models.info().state
+        if state == "preparing":
+            self.warnings.append("The embedding model is not ready yet; searching by keyword only")
+        elif state == "unavailable" or mode != "hybrid":
+            self.warnings.append(
+                "No embedding model (see `recall model`); searching by keyword only"
+            )
+
+    def _rescore(self, text: str, candidates: _core.Candidates, ranking: Ranking) -> None:
+        try:
+            reranker = self._index.reranker.get()
+        except Unavailable as error:
+            self.warnings.append(f"Not rescored: {error}")
+            return
+        limit = self._request.candidate_limit
+        shortlist = ranking.shortlist(RESCORED if limit is None else limit)
+        logits: list[float] = []
+        for start in range(0, len(shortlist), RESCORED):
+            if start and time.monotonic() > self._deadline:
+                self.warnings.append(f"Only {start} passages were rescored in time")
+                break
+            batch = shortlist[start : start + RESCORED].tolist()
+            logits += reranker.score(text, [candidates.prose(i)[2] for i in batch]).tolist()
+        if logits:
+            ranking.add_reading(shortlist[: len(logits)], np.array(logits, np.float32))
+
+    def _pick(self, candidates: _core.Candidates, ranking: Ranking) -> list[Match]:
+        request, scope = self._request, self._index.scope
+        scores = ranking.scores()
+        matches: dict[tuple[str, int], Match] = {}
+        picks = candidates.pick(scores, 0.0, self.limit, one_per_file=not request.passages)
+        indices = [pick[0] for pick in picks]
+        facts = (column[indices].tolist() for column in (scores, ranking.days, ranking.cold))
+        config = self._index.config
+        has_contexts = bool(config.contexts or config.global_context)
+        for pick, score, day, is_cold in zip(picks, *facts, strict=True):
+            number, shard, file, text, heading, first, last, best, copies = pick
+            target, path = self._targets[shard], file.path
+            collection, source, watched = target
+            score *= COPY_SCORE / copies if copies else 1
+            hit = Hit(
+                docid=f"#{file.docid}",
+                score=score,
+                file=scope.uri(collection, source, path),
+                line=best,
+                title=file.title,
+                context=self._index.context_of(target, path) if has_contexts else None,
+                text=text,
+                collection=collection.name,
+                path=scope.shown_path(collection, source, path),
+                start_line=first,
+                end_line=last,
+                total_lines=file.lines,
+                heading=heading,
+                date=iso_day(int(day)),
+                tier="cold" if is_cold else "hot",
+                explain=ranking.explain(number, score) if request.explain else None,
+            )
+            # Collections may overlap, but a file is one file.
+            place = f"{watched.root}/{path}", hash((first, text)) if request.passages else 0
+            matches.setdefault(place, Match(hit, target, file))
+        return sorted(matches.values(), key=lambda match: -match.hit.score)

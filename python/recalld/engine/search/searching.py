@@ -1,0 +1,88 @@
+"""Answers a `Search`."""
+
+import re
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from recalld.base.decoding import decode
+from recalld.base.errors import InvalidRequest
+from recalld.engine.search.ranking import WEIGHTS
+from recalld.engine.search.retrieval import Match, Retrieval
+from recalld.engine.search.scoped_index import ScopedIndex
+from recalld.engine.search.typed_lines import check_searches, parse_typed_lines
+from recalld.protocol.find import LONGEST_QUERY, MOST_RESULTS, Hit, Hits, Search, SubQuery
+
+LARGEST_ANSWER = 48 << 20
+SECOND_OPINION = 0.25
+"""How much of the way to 1 a hit rises, at most, for each further typed line that finds it."""
+
+_EXCLUSION = re.compile(r'(?<!\S)-(?:"[^"]+"|[^\W\d]\S+)')
+
+
+def search(index: ScopedIndex, request: Search) -> Hits:
+    _check(request)
+    if request.mode == "deep" and not request.searches and not request.literal:
+        query, searches, intent = parse_typed_lines(request.query)
+        request = replace(request, query=query, searches=searches, intent=request.intent or intent)
+    check_searches(request.searches)
+    retrieval = Retrieval(index, request)
+    if request.searches:
+        matches = _fuse(retrieval, request.searches, request.passages)
+    else:
+        matches = retrieval.find(request.query, request.mode)
+    matches = [match for match in matches if match.hit.score >= request.min_score][
+        : retrieval.limit
+    ]
+    if request.full:
+        _read_bodies(matches)
+    return Hits([match.hit for match in matches], list(dict.fromkeys(retrieval.warnings)))
+
+
+def _check(request: Search) -> None:
+    texts = [request.query, request.intent or "", *(each.query for each in request.searches)]
+    if sum(map(len, texts)) > LONGEST_QUERY:
+        raise InvalidRequest(f"A query has at most {LONGEST_QUERY} characters")
+    if not all(text.strip() for text in texts[2:] or texts[:1]):
+        raise InvalidRequest("The query is empty")
+    if not request.limit >= 1:
+        raise InvalidRequest(f"The number of hits must be from 1 to {MOST_RESULTS}")
+    if request.candidate_limit is not None and request.candidate_limit < 0:
+        raise InvalidRequest("The candidate limit cannot be negative")
+    for name in request.without:
+        if name not in (*WEIGHTS, "graph"):
+            raise InvalidRequest(f"Unknown signal {name!r}; there are {', '.join(WEIGHTS)}")
+
+
+def _fuse(retrieval: Retrieval, searches: list[SubQuery], by_passage: bool) -> list[Match]:
+    """Each typed line is a search of its own. What one line excludes, all exclude."""
+    keywords = " ".join(each.query for each in searches if each.type == "lex")
+    excluded = " ".join(_EXCLUSION.findall(keywords))
+    found = []
+    for each in searches:
+        found += retrieval.find(
+            f"{each.query} {excluded}", "keyword" if each.type == "lex" else "deep"
+        )
+    best: dict[tuple[str, int], Match] = {}
+    for match in sorted(found, key=lambda match: -match.hit.score):
+        first = best.setdefault((match.hit.file, match.hit.start_line * by_passage), match)
+        if first is not match:
+            _raise(first.hit, (1 - first.hit.score) * SECOND_OPINION * match.hit.score)
+    return sorted(best.values(), key=lambda match: -match.hit.score)
+
+
+def _raise(hit: Hit, gain: float) -> None:
+    hit.score += gain
+    if hit.explain is not None:
+        hit.explain["other_lines"] = round(hit.explain.get("other_lines", 0) + gain, 4)
+
+
+def _read_bodies(matches: list[Match]) -> None:
+    if sum(match.file.size for match in matches) > LARGEST_ANSWER:
+        raise InvalidRequest(
+            f"The whole files come to over {LARGEST_ANSWER >> 20} MiB; ask for fewer"
+        )
+    for hit, target, file in matches:
+        hit.body = hit.text  # If the file went away just now.
+        with suppress(FileNotFoundError):
+            hit.body = decode(target.source.folder.read(file.path))

@@ -1,0 +1,56 @@
+"""qmd's query documents: lines that start with `lex:`, `vec:`, `hyde:` or `intent:`."""
+
+import re
+from typing import Literal, cast
+
+from recalld.base import _core
+from recalld.base.errors import InvalidRequest
+from recalld.protocol.find import SubQuery
+
+_TYPED = re.compile(r"(lex|vec|hyde|intent|expand):(.*)", re.IGNORECASE)
+MOST_SEARCHES = 10
+
+
+def is_typed(text: str) -> bool:
+    return _TYPED.match(text.lstrip()) is not None
+
+
+def parse_typed_lines(text: str) -> tuple[str, list[SubQuery], str | None]:
+    """An ordinary query, or else sub-queries and an intent."""
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    typed = [_TYPED.fullmatch(line) for line in lines]
+    if len(lines) <= 1 and not any(typed):
+        return text, [], None
+    searches: list[SubQuery] = []
+    intent = None
+    for number, match in enumerate(typed, 1):
+        if match is None:
+            raise InvalidRequest(f"Line {number} needs a prefix: lex:, vec:, hyde: or intent:")
+        kind, query = match[1].lower(), match[2].strip()
+        if not query:
+            raise InvalidRequest(f"Line {number} ({kind}:) must include text")
+        if kind == "expand":
+            if len(lines) > 1:
+                raise InvalidRequest("expand: cannot be mixed with other lines")
+            return query, [], None
+        if kind != "intent":
+            searches.append(SubQuery(cast(Literal["lex", "vec", "hyde"], kind), query))
+        elif intent is None:
+            intent = query
+        else:
+            raise InvalidRequest(f"Line {number}: only one intent: line is allowed")
+    if not searches:
+        raise InvalidRequest("intent: cannot stand alone; add a lex:, vec: or hyde: line")
+    return "", searches, intent
+
+
+def check_searches(searches: list[SubQuery]) -> None:
+    if len(searches) > MOST_SEARCHES:
+        raise InvalidRequest(f"A query has at most {MOST_SEARCHES} typed lines")
+    for search in searches:
+        if search.type == "lex" and search.query.count('"') % 2:
+            raise InvalidRequest(f"Unmatched double quote in lex: {search.query}")
+        if search.type != "lex" and _core.Query(search.query, False).has_exclusions:
+            raise InvalidRequest(
+                f"-term is not supported in {search.type}:; exclude in a lex: line"
+            )

@@ -1,0 +1,73 @@
+"""What the agent hooks and `wake` ask of the archive. None of it waits for a language model."""
+
+import os
+from datetime import date
+from functools import partial
+
+from recalld.features.conversations import document, unread_transcripts
+from recalld.features.conversations.background import ConversationWork
+from recalld.features.conversations.importer import Importer
+from recalld.features.conversations.store import ConversationStore
+from recalld.features.conversations.summarise import (
+    mark_ended,
+    summarise_file,
+    summarise_files,
+    summarise_later,
+)
+from recalld.features.places.place import Place
+from recalld.features.summaries.summariser import Summariser
+from recalld.features.transcripts.jsonl import JsonLines
+from recalld.text.summary_format import to_markdown, within
+
+HOST_SECONDS = 0.8
+"""Claude Code gives its SessionEnd hooks 1.5 s. What is left is read in the background."""
+CONTAINER_SECONDS = 2.0
+"""Here only the next hook can go on."""
+QUICK_BYTES = 128 << 10
+"""How much can be summarised in passing."""
+WAKE_TOKENS = 200
+
+
+def on_hook(
+    place: Place,
+    work: ConversationWork,
+    event: str,
+    transcript_path: str,
+    last_assistant_message: str | None = None,
+) -> None:
+    """`event` is `pre-compact`, `stop` or `session-end`."""
+    store, caller = ConversationStore(place), place.caller
+    if not store.config.hooks:
+        return
+    place.require_writable()
+    host_path = str(caller.host_path(transcript_path)) if caller.scope.host_paths else ""
+    path = host_path or transcript_path
+    importer = Importer(store, JsonLines(path, partial(caller.peer.read, path)), (), host_path)
+    is_within_reach = bool(host_path) and os.path.isfile(host_path)
+    seconds = HOST_SECONDS if is_within_reach else CONTAINER_SECONDS
+    has_ended = event == "session-end"
+    if not importer.run(seconds=seconds, last_reply=last_assistant_message) and is_within_reach:
+        unread_transcripts.accept(place, work, host_path, has_ended)
+        return
+    if has_ended and importer.files:
+        files = mark_ended(store, importer.files)
+        if files and files[-1].size <= QUICK_BYTES:
+            quick = Summariser(place.config.summariser, skip_llm=True)
+            summarise_files(store, files[-1:], quick, place.config.summariser.kind == "extractive")
+    summarise_later(place, work, importer.files, at_once=event != "stop")
+
+
+def recent_summaries(place: Place, since: date) -> list[tuple[str, str]]:
+    """The path and a short summary of each conversation with turns since then, oldest first."""
+    store = ConversationStore(place)
+    summariser = Summariser(place.config.summariser, skip_llm=True)
+    allowance = 2 * QUICK_BYTES
+    found = []
+    for file in reversed(store.files(since.isoformat())):
+        summary = file.summary
+        if not file.is_summarised and file.size <= allowance:
+            summary, allowance = summarise_file(store, file, summariser), allowance - file.size
+        text = to_markdown(within(summary, WAKE_TOKENS)) if summary else ""
+        edited = document.edited_summary(store.head_text(file.path))
+        found.append((file.path, f"{file.started} — {file.title}\n\n{edited or text}".strip()))
+    return found[::-1]

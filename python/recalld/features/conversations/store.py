@@ -1,0 +1,219 @@
+"""A place's conversation files, and the ledger that is kept in step with them."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from recalld.base.decoding import decode
+from recalld.base.errors import InvalidRequest, RecallError
+from recalld.engine.index.cache_database import StartedOver
+from recalld.features.conversations import document, journal, naming
+from recalld.features.conversations.document import ArchivedTurn, Head
+from recalld.features.conversations.read_positions import Ledger, ThreadFile, open_ledger
+from recalld.features.places.place import Place
+from recalld.text.files import edit
+from recalld.text.secrets.masking import mask_secrets
+
+log = logging.getLogger(__name__)
+
+INDEX = "conversations/index.md"
+LARGEST_PART = 4 << 20
+"""Bytes. Every append has the whole file indexed again, so a long session goes on in a new one."""
+
+
+class ConversationStore:
+    """For one command. The files are written first, so after a crash the ledger is only behind."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.config = place.config.conversations
+        self._foreign: set[str] = set()
+        self._written: set[str] = set()
+        self._journal = journal.Journal(place.folder, place.layout.conversations)
+
+    @contextmanager
+    def ledger(self, only_reads: bool = False) -> Iterator[Ledger]:
+        """Held briefly, and never while a transcript is read or a summary made.
+
+        A command that `only_reads` leaves the journal for the next one that writes to complete.
+        """
+        with edit.locked(self.place.folder, "conversations"):  # noqa: SIM117
+            with open_ledger(self.place.data_dir) as ledger:
+                stamp, is_complete = ledger.journal_state()
+                if stamp != self._journal.stamp() or not (is_complete or only_reads):
+                    ledger.merge(self._journal.read())
+                    is_complete = True
+                yield ledger
+                if ledger.changes:
+                    is_complete = not only_reads and self._extend_journal(ledger.changes)
+                ledger.save_journal_state(self._journal.stamp(), is_complete)
+
+    def masked(self, text: str) -> str:
+        return mask_secrets(text) if self.config.mask_secrets else text
+
+    def names(self) -> list[str]:
+        """The markdown files in the conversations folder, whoever wrote them."""
+        folder = self.place.layout.conversations
+        names = (n for n in self.place.folder.files(folder) if n[0] != "." and _is_text(n))
+        paths = (f"{folder}/{name}" for name in names if name.lower().endswith(".md"))
+        return [path for path in paths if path.lower() != INDEX]
+
+    def files(self, since: str = "") -> list[ThreadFile]:
+        """Ours, as they are on disk now, by the time of their last turn."""
+        if not self.names():
+            return []
+        try:
+            return self._files(since)
+        except StartedOver:
+            return self._files(since)
+
+    def files_of(self, ledger: Ledger, session: str, restore: bool = False) -> list[ThreadFile]:
+        """With `restore`, the turns of a deleted file will be archived again."""
+        self._discover(ledger)
+        for file in ledger.files_of(session):
+            if self._refresh(ledger, file):
+                continue
+            if restore or (file.path and self._was_overwritten(file.path)):
+                ledger.forget(file)
+            elif file.path:
+                file.path, file.summary = "", None
+                ledger.save(file)
+        return ledger.files_of(session)
+
+    def add(self, ledger: Ledger, head: Head, entries: Sequence[ArchivedTurn]) -> ThreadFile:
+        """Appends to the session's latest file, or starts one. `head` describes the session."""
+        text = document.render_entries(entries)
+        file = next(reversed(ledger.files_of(head.session)), None)
+        if file is None or file.is_closed or not file.path:
+            title = (not file and head.title) or naming.title_from(entries)
+            part = file.part + 1 if file else 1
+            file = self._start(head._replace(part=part, title=title), entries[0].time, text)
+        elif file.size + len(text) > LARGEST_PART:
+            following = head._replace(part=file.part + 1, title=self.masked(file.title))
+            file = self._start(following, entries[0].time, text)
+        else:
+            edit.append(self.place.folder, file.path, text)
+        file.turns += sum(entry.is_spoken for entry in entries)
+        file.updated = max(file.updated, *(entry.time for entry in entries))
+        file.extended_at, file.is_summarised, file.has_ended = time.time(), False, False
+        self._stamp(file)
+        ledger.save(file, (entry.key for entry in entries))
+        self._written.add(file.path)
+        return file
+
+    def rewrite(self, ledger: Ledger, file: ThreadFile, change: Callable[[str], str]) -> None:
+        self.edit(file.path, change)
+        self._refresh(ledger, file)
+
+    def edit(self, path: str, change: Callable[[str], str]) -> None:
+        # Apart from other recovery copies, which these many would push out.
+        edit.edit(self.place.folder, path, change, self.place.data_dir / "recovery/conversations")
+        self._written.add(path)
+
+    def head_text(self, path: str) -> str:
+        try:
+            with open(self.place.folder.open(path), "rb") as file:
+                return decode(file.read(document.HEAD_BYTES))
+        except (FileNotFoundError, PermissionError):
+            return ""
+
+    def keep_out_of_git(self, path: str) -> None:
+        folder, _, name = path.rpartition("/")
+        is_alone = path in (INDEX, self._journal.path)
+        pattern = name if is_alone else "*--*.md" if "--" in name else "*.md"
+        rules = f"{folder}/.gitignore"
+        if self.config.git_ignore and pattern not in self.place.read(rules).split():
+            note = "# Conversations stay private; see conversations.git_ignore in recalld's config."
+            if not edit.create(self.place.folder, rules, f"{note}\n.gitignore\n{pattern}\n"):
+                with suppress(InvalidRequest):  # It is a link, which git ignores too.
+                    edit.append(self.place.folder, rules, f"{pattern}\n")
+
+    def reindex(self) -> None:
+        """Returns once what was written is searchable."""
+        if self._written:
+            self.place.reindex(*self._written)
+
+    def _files(self, since: str) -> list[ThreadFile]:
+        with self.ledger(only_reads=True) as ledger:
+            self._discover(ledger)
+            return [file for file in ledger.files_since(since) if self._refresh(ledger, file)]
+
+    def _extend_journal(self, changes: Sequence[journal.Change]) -> bool:
+        """A failure must not stop the archiving: the ledger knows the same."""
+        try:
+            self._journal.append(changes)
+            self.keep_out_of_git(self._journal.path)
+        except (OSError, RecallError) as error:
+            log.warning("cannot write %s in %s: %s", self._journal.path, self.place.root, error)
+            return False
+        return True
+
+    def _was_overwritten(self, path: str) -> bool:
+        """By another program. A file that is empty, or has lost only its head, was edited."""
+        text = self.head_text(path)
+        was_edited = not text.strip() or (
+            document.has_turns(text) and not document.parse_head(text)
+        )
+        return not was_edited
+
+    def _start(self, head: Head, started: str, text: str) -> ThreadFile:
+        layout, day = self.place.layout, started[:10]
+        is_shared = naming.is_named_by_session(layout) and any(
+            "<!-- transcript_path:" in self.head_text(path) for path in self._foreign
+        )
+        for name in naming.file_names(layout, head, day, is_shared):
+            path = f"{layout.conversations}/{name}"
+            self.keep_out_of_git(path)
+            if edit.create(self.place.folder, path, document.render_head(head, day) + text):
+                break
+        return ThreadFile(head.session, head.part, path, head.title, head.agent, started, started)
+
+    def _discover(self, ledger: Ledger) -> None:
+        """Takes in files of ours that were renamed, copied here, or written just before a crash."""
+        for path in sorted(set(self.names()) - ledger.paths() - self._foreign):
+            head = document.parse_head(self.head_text(path))
+            if head is None:
+                self._foreign.add(path)
+                continue
+            file = next((f for f in ledger.files_of(head.session) if f.part == head.part), None)
+            if file is None:
+                file = ThreadFile(head.session, head.part, path, head.title, head.agent, "", "")
+            elif self._refresh(ledger, file):
+                self._foreign.add(path)  # A copy.
+                continue
+            file.path, file.modified_ns, file.agent = path, 0, file.agent or head.agent
+            self._refresh(ledger, file)
+
+    def _refresh(self, ledger: Ledger, file: ThreadFile) -> bool:
+        """Reads it again if anyone else has changed it. False if it is no longer there, or ours."""
+        before = file.size, file.modified_ns
+        if not self._stamp(file):
+            return False
+        if (file.size, file.modified_ns) == before:
+            return True
+        head = document.parse_head(self.head_text(file.path))
+        if head is None or (head.session, head.part) != (file.session, file.part):
+            return False
+        try:
+            entries = list(document.parse_entries(self.place.read(file.path)))
+        except OSError:
+            entries, head = [], head._replace(is_closed=True)  # Too large to be extended.
+        times = [entry.time for entry in entries if entry.time] or [file.updated]
+        file.title, file.is_closed = head.title, head.is_closed
+        file.started, file.updated = times[0], max(times)
+        file.turns = sum(entry.is_spoken for entry in entries)
+        file.summary, file.is_summarised = None, False
+        ledger.save(file, (entry.key for entry in entries))
+        return True
+
+    def _stamp(self, file: ThreadFile) -> bool:
+        found = self.place.folder.stat(file.path) if file.path else None
+        if found:
+            file.size, file.modified_ns = found.st_size, found.st_mtime_ns
+        return found is not None
+
+
+def _is_text(name: str) -> bool:
+    """A name that is not UTF-8 cannot be stored or shown."""
+    return name.encode(errors="replace").decode() == name

@@ -1,0 +1,1 @@
+"""Adding and changing collections, their contexts, and groups."""

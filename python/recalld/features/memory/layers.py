@@ -1,0 +1,149 @@
+"""What a new conversation should know, file by file, before any budget."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Literal
+
+from recalld.engine.access.scope import GLOBAL
+from recalld.features.conversations.hooks import recent_summaries
+from recalld.features.memory import daily, lessons, privacy
+from recalld.features.memory.startup_files import (
+    StartupFile,
+    is_markdown,
+    loaded_files,
+    names_in,
+    places_loaded_by,
+    unfollowed_links,
+)
+from recalld.features.places.place import Place
+
+# Over budget, a layer's share of the room is in proportion to its weight.
+LESSONS, RULES, CORE, USUAL, PAST, EMPTY = 64, 16, 12, 6, 2, 1
+
+_WEIGHTS = {"AGENTS": RULES, "IDENTITY": CORE, "SOUL": CORE, "USER": CORE}
+
+Row = tuple[int, str]
+"""A line with its number in the file; 0 for text that is not quoted by line."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    file: str
+    path: str
+    contract: str | None
+    rows: list[Row]
+    weight: int
+    keeps: Literal["start", "end", "both"]
+    """What of it survives a cut."""
+
+
+def gather(
+    place: Place, *, shared: bool = False, beside_agent: bool = False
+) -> tuple[list[Layer], list[str]]:
+    """The layers, and what could not be read. `beside_agent` leaves out what that loads itself."""
+    problems: list[str] = []
+    files = [file for each in places_loaded_by(place) for file in loaded_files(each, problems)]
+    files = [file for file in files if not (shared and file.is_private)]
+    layers = [layer for file in files if (layer := _waiting_lessons(file, place))]
+    layers += [file_layer(f) for f in files if not (beside_agent and _agent_loads(f, place))]
+    today = date.today()
+    for name, day, weight in (("today", today, CORE), ("yesterday", today - timedelta(1), PAST)):
+        try:
+            links = unfollowed_links(place, _log_paths(place, day))
+            problems += [link for link in links if link not in problems]
+            layers += _log_layers(place, name, day, weight, shared)
+        except OSError as error:
+            problems.append(f"The log of {name} cannot be read: {error.strerror}")
+    if not shared:
+        layers += _conversation_layers(place, today - timedelta(1))
+    return layers, problems
+
+
+def file_layer(file: StartupFile) -> Layer:
+    outline, place = file.outline, file.place
+    is_global = place.collection.name == GLOBAL
+    waiting = {n for entry in lessons.entries(file) for n in range(entry.start, entry.end)}
+    rows = [
+        (n + 1, outline.lines[n])
+        for n in range(outline.body, len(outline.lines))
+        if n not in waiting
+    ]
+    weight = _WEIGHTS.get(file.name.upper(), CORE if file.is_long_term else USUAL)
+    weight = RULES if outline.fields.get("type", "").lower() == "procedural" else weight
+    return Layer(
+        "global" if is_global else file.name,
+        place.uri(file.relative),
+        place.shown(file.relative),
+        outline.contract,
+        _trimmed(rows),
+        weight if file.facts else EMPTY,
+        "both",
+    )
+
+
+def _waiting_lessons(file: StartupFile, current: Place) -> Layer | None:
+    waiting = lessons.entries(file) if file.place == current else []
+    if not waiting:
+        return None
+    rows = [(n + 1, file.outline.lines[n]) for e in waiting for n in range(e.start, e.end)]
+    return Layer(
+        "pending-lessons",
+        current.uri(file.relative),
+        current.shown(file.relative),
+        "Proposed, not yet accepted. Settle each with `recall lessons promote ID` or "
+        "`recall lessons reject ID`.",
+        _trimmed(rows),
+        LESSONS,
+        "start",
+    )
+
+
+def _log_paths(place: Place, day: date) -> list[str]:
+    folder = place.layout.log_folder
+    paths = (f"{folder}/{name}" for name in names_in(place, folder) if is_markdown(name))
+    usual = place.layout.log_of(day)
+    return [
+        usual,
+        *(p for p in paths if p.casefold() == usual.casefold() or daily.date_in(p) == day),
+    ]
+
+
+def _log_layers(place: Place, name: str, day: date, weight: int, shared: bool) -> list[Layer]:
+    by_file: dict[str, list[Row]] = {}
+    for part in daily.logged_days(place, day, day):
+        rows = [(n + 1, part.outline.lines[n]) for n in range(part.start, part.end)]
+        by_file.setdefault(part.relative, []).extend(rows)
+    contract = f"The log of {day}."
+    return [
+        Layer(name, place.uri(path), place.shown(path), contract, _trimmed(rows), weight, "end")
+        for path, rows in by_file.items()
+        if _trimmed(rows) and (not shared or privacy.may_share(place, path))
+    ]
+
+
+def _conversation_layers(place: Place, since: date) -> list[Layer]:
+    return [
+        Layer(
+            "conversation",
+            place.uri(path),
+            place.shown(path),
+            "A summary; the file has every turn.",
+            [(0, line) for line in summary.split("\n")],
+            PAST,
+            "start",
+        )
+        for path, summary in reversed(recent_summaries(place, since))
+    ]
+
+
+def _agent_loads(file: StartupFile, current: Place) -> bool:
+    if file.place.collection.name != GLOBAL:
+        return file.relative in file.place.layout.loaded_by_agent
+    is_inside = current.scope.group is not None
+    return current.is_given_global and is_inside and not file.place.source.prefix
+
+
+def _trimmed(rows: list[Row]) -> list[Row]:
+    filled = [index for index, (_, text) in enumerate(rows) if text.strip()]
+    return rows[filled[0] : filled[-1] + 1] if filled else []

@@ -1,0 +1,60 @@
+"""Finding a file again after it was renamed or moved within its memory."""
+
+import hashlib
+from contextlib import suppress
+
+from msgspec import Struct
+
+from recalld.features.places.place import Place
+
+MOST_LINES = 20
+FEWEST_LINES = 3
+"""Fewer lines in common are no proof that two files are the same."""
+
+
+class Fingerprint(Struct):
+    """An editor's save may change the inode, and a new file may reuse it, so lines count too."""
+
+    inode: int
+    modified: float
+    lines: list[str]
+
+
+def fingerprint(place: Place, relative: str, near: int) -> Fingerprint | None:
+    """From the lines around line `near`."""
+    lines, found = place.read(relative).split("\n"), place.folder.stat(relative)
+    around = lines[max(0, near - MOST_LINES // 2) :][:MOST_LINES]
+    return Fingerprint(found.st_ino, found.st_mtime, sorted(_digests(around))) if found else None
+
+
+def current_name(place: Place, relative: str, known: Fingerprint) -> str:
+    """`relative` itself, unless exactly one other file is clearly the one that had this name."""
+
+    def is_same(path: str) -> bool:
+        with suppress(OSError):
+            found, lines = place.folder.stat(path), _digests(place.read(path).split("\n"))
+            shared = len(lines.intersection(known.lines))
+            if found and found.st_ino == known.inode:
+                return shared * 2 > len(known.lines) or not (lines or known.lines)
+            return shared >= max(FEWEST_LINES, 0.8 * len(known.lines))
+        return False
+
+    def inode(path: str) -> int | None:
+        found = place.folder.stat(path)
+        return found.st_ino if found else None
+
+    place.read_when_saved(relative)
+    if inode(relative) == known.inode or (target := place.fresh_target()) is None:
+        return relative
+    files = target.watched.shard.files(place.prefix.removesuffix("/"))
+    paths = [f.path.removeprefix(place.prefix) for f in files if f.modified >= known.modified - 2]
+    renamed = [path for path in paths if inode(path) == known.inode and is_same(path)]
+    if inode(relative) is not None:
+        # Some editors keep the old inode as their backup, so a file that still fits its name wins.
+        return renamed[0] if renamed and not is_same(relative) else relative
+    matches = renamed or list(filter(is_same, paths))
+    return matches[0] if len(matches) == 1 else relative
+
+
+def _digests(lines: list[str]) -> set[str]:
+    return {hashlib.sha256(line.encode()).hexdigest()[:8] for line in lines if line.strip()}

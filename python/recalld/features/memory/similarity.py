@@ -1,0 +1,73 @@
+"""Which short texts say nearly the same: by their words, and by meaning if there is a model."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recalld.base import _core
+from recalld.engine.models.static import StaticModel
+
+NEAR = 1.0
+"""The likeness from which two texts count as versions of each other."""
+
+_SHARED_WORDS = 0.65
+_LEAST_WORDS = 0.15
+_IN_ANY_FACT = frozenset({"user"})
+_BEYOND_PARAPHRASE = 0.35
+"""How far from the model's typical paraphrase towards identical text a near repeat lies."""
+
+
+def similarity(
+    model: StaticModel | None, left: Sequence[str], right: Sequence[str]
+) -> NDArray[np.float32]:
+    """A row for each of `left`, a column for each of `right`; `NEAR` is the bar."""
+    scores = _shared_words(left, right) / np.float32(_SHARED_WORDS)
+    if model is None or not scores.size:
+        return scores
+    noise, match = model.cosine_scale
+    near = match + (1 - match) * _BEYOND_PARAPHRASE
+    meaning = (model.encode(left) @ model.encode(right).T - noise) / (near - noise)
+    # A model finds any two texts alike in a script that it hardly knows.
+    rows, columns = (np.array([not _is_latin(t) for t in texts]) for texts in (left, right))
+    meaning[(rows[:, None] | columns) & (scores < _LEAST_WORDS / _SHARED_WORDS)] = 0
+    np.maximum(scores, meaning, out=scores)
+    return scores
+
+
+def relatedness(model: StaticModel | None, text: str, others: Sequence[str]) -> list[float]:
+    """By meaning alone: 0 for unrelated text, 1 for a typical paraphrase."""
+    if model is None or not others:
+        return [0.0] * len(others)
+    noise, match = model.cosine_scale
+    cosines = model.encode(others) @ model.encode([text])[0]
+    return [max(0.0, (float(cosine) - noise) / (match - noise)) for cosine in cosines]
+
+
+def is_covered(text: str, others: Sequence[str]) -> bool:
+    """Whether one of `others` holds all the words of `text`."""
+    terms = set(_core.terms(text))
+    return any(terms <= set(_core.terms(other)) for other in others)
+
+
+def _is_latin(text: str) -> bool:
+    return text.isascii() or 2 * len(text.encode("ascii", errors="ignore")) > len(text)
+
+
+def _shared_words(left: Sequence[str], right: Sequence[str]) -> NDArray[np.float32]:
+    """Dice's coefficient."""
+    left_terms, right_terms = (
+        [set(_core.terms(text)) - _IN_ANY_FACT for text in texts] for texts in (left, right)
+    )
+    holders = defaultdict(list)
+    for column, terms in enumerate(right_terms):
+        for term in terms:
+            holders[term].append(column)
+    shared = np.zeros((len(left), len(right)), np.float32)
+    for row, terms in enumerate(left_terms):
+        for term in terms & holders.keys():
+            shared[row, holders[term]] += 2
+    rows, columns = (np.array([len(t) for t in s], np.float32) for s in (left_terms, right_terms))
+    shared /= np.maximum(rows[:, None] + columns, 1)
+    return shared

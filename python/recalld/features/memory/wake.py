@@ -1,0 +1,59 @@
+"""`wake`, whole or in the parts that a hook can deliver."""
+
+from datetime import date
+
+from recalld.base.errors import InvalidRequest
+from recalld.features.folders.endpoints import CONTAINER_PATH
+from recalld.features.memory import envelope
+from recalld.features.memory.layers import gather
+from recalld.features.places.place import Place
+from recalld.protocol.memory import SMALLEST_BUDGET, Woken
+
+LONGEST_HOOK_VALUE = 10_000
+
+_GUIDE = """\
+This is your memory from earlier conversations. Today is {today:%A, %Y-%m-%d}. Each layer is a \
+file; its contract says what belongs there.
+- Before you answer about the past, or say that you don't know: `recall search "QUESTION"`, then \
+`recall get FILE` to read on.
+- When you learn a lasting fact, preference or rule, write it down at once: `recall remember \
+"FACT"`. A promise to remember is not kept otherwise.
+- Record what happened and what was decided: `recall log "TEXT"`.
+- Remove what is no longer true: `recall forget FILE:LINE "TEXT"`."""
+
+
+def wake_text(place: Place, budget: int | None, shared: bool) -> Woken:
+    layers, problems = gather(place, shared=shared)
+    fitted = envelope.fit(_guide(place), layers, problems, _budget(place, budget))
+    text = envelope.render(fitted.blocks)
+    return Woken(text, place.layout.name, envelope.tokens(text), fitted.layers)
+
+
+def wake_in_parts(place: Place, budget: int | None, shared: bool, most: int) -> list[str]:
+    """Nothing where there is no memory to speak of."""
+    layers, problems = gather(place, shared=shared, beside_agent=True)
+    if not (layers or problems or place.is_initialised):
+        return []
+    budget = _budget(place, budget)
+    while True:
+        blocks = envelope.fit(_guide(place), layers, problems, budget).blocks
+        for tight in (False, True):
+            parts = envelope.in_parts(blocks, LONGEST_HOOK_VALUE, tight=tight)
+            if len(parts) <= most or budget <= SMALLEST_BUDGET:
+                return parts
+        used = envelope.tokens(envelope.render(blocks))
+        fits = most * LONGEST_HOOK_VALUE / sum(map(len, parts))
+        budget = int(min(budget, used) * min(fits, 1) * 0.97)
+
+
+def _guide(place: Place) -> str:
+    guide, instance = _GUIDE.format(today=date.today()), place.instance
+    if place.scope.group is not None:
+        return f"{guide}\nIf `recall` is not on the PATH, it is {CONTAINER_PATH}/recall."
+    return guide if instance.is_default else f"{guide}\nAlways add `--index {instance.name}`."
+
+
+def _budget(place: Place, asked: int | None) -> int:
+    if asked is not None and asked < SMALLEST_BUDGET:
+        raise InvalidRequest(f"A budget is at least {SMALLEST_BUDGET} tokens; got {asked}")
+    return place.config.memory.budget if asked is None else min(asked, 1 << 30)

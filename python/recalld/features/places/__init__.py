@@ -1,0 +1,1 @@
+"""Memory folders: how they are laid out, and which one a caller means."""

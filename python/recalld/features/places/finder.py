@@ -1,0 +1,304 @@
+"""From `--dir`, `--group` or the working directory to a place, which gets watched."""
+
+import itertools
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from recalld.base.errors import InvalidRequest, NotFound
+from recalld.config.parse import is_group_name
+from recalld.config.schema import DEFAULT_PATTERN, CollectionConfig
+from recalld.engine.access.caller import Caller
+from recalld.engine.access.collections import DEFAULT_COLLECTION, CollectionSet, DiskState, resolve
+from recalld.engine.access.nanoclaw import deletes_global_folder, find_groups_folder
+from recalld.engine.access.registry import Registry
+from recalld.engine.access.scope import (
+    GLOBAL,
+    MEMORY,
+    Collection,
+    Right,
+    Scope,
+    Source,
+    group_collection,
+)
+from recalld.engine.search.scoped_index import ScopedIndex, split_uri
+from recalld.features.folders.collections import add_collection
+from recalld.features.folders.groups import watch_groups
+from recalld.features.places import layouts
+from recalld.features.places.layouts import CLAWLIKE_FOLDER, LAYOUTS, Layout
+from recalld.features.places.place import Place, global_places
+from recalld.protocol.folders import AddCollection, AddGroups
+from recalld.protocol.memory import LayoutName
+from recalld.text.files.folder import Folder
+
+NEVER_INDEXED = re.compile(r"\..*|node_modules|vendor|dist|build")
+
+
+@dataclass(frozen=True)
+class Places:
+    """The memory folders that one caller can reach."""
+
+    index: ScopedIndex
+    registry: Registry
+
+    @property
+    def caller(self) -> Caller:
+        return self.index.caller
+
+    @property
+    def scope(self) -> Scope:
+        return self.index.scope
+
+    @property
+    def disk(self) -> DiskState:
+        return self.registry.current.disk
+
+    def renewed(self) -> "Places":
+        """After a change of config."""
+        return replace(self, index=self.index.renewed(self.registry.current))
+
+    def seen_from(self, cwd: Path) -> "Places":
+        return replace(self, index=replace(self.index, caller=replace(self.caller, cwd=cwd)))
+
+    def find(self, directory: str | None = None, *, write: bool = False) -> Place:
+        """`directory` is a folder on the host or, for any caller, `qmd://COLLECTION`."""
+        if directory is not None and directory.startswith("qmd:"):
+            place = self.of(self.scope.collection(split_uri(directory)[0]))
+        elif directory is not None:
+            place = self._named(self.caller.host_path(directory))
+        elif self.scope.group is not None:
+            place = self.of(self.scope.collection(group_collection(self.scope.group)))
+        else:
+            try:
+                place = self.around_caller() or self.default()
+            except NotFound:
+                if not self.scope.is_pinned:
+                    raise
+                place = self.default()
+        if write:
+            self.keep(place)
+        return place
+
+    def keep(self, place: Place) -> None:
+        """For a write. Reading a folder has it watched for now; writing puts it in the config."""
+        place.require_writable()
+        visits, owner = self.disk.visits, self.index.with_scope(self.registry.current.owner)
+        if place.collection.holds_groups and (groups_path := visits.groups_path):
+            watch_groups(owner, self.registry, AddGroups(groups_path))
+        if visited := visits.collections.get(place.collection.name):
+            request = AddCollection(visited.path, place.collection.name, wait=False)
+            add_collection(owner, self.registry, request)
+
+    def around_caller(self) -> Place | None:
+        """The memory that the working directory belongs to."""
+        if (cwd := self.caller.cwd) is None:
+            return None
+        if place := self.group_at(cwd):
+            return place
+        start, initialised = resolve(str(cwd)), self._initialised()
+        for folder in (start, *start.parents):
+            if layouts.recognise(folder / CLAWLIKE_FOLDER, was_named=False) and _is_trusted(folder):
+                return self._visit(folder / CLAWLIKE_FOLDER, layouts.CLAWLIKE)
+            if folder in initialised or folder == self.disk.roots.get(MEMORY):
+                return self._visit(folder)
+            is_narrow = folder not in (resolve("~"), folder.parent)
+            if is_narrow and layouts.recognise(folder, was_named=False) and _is_trusted(folder):
+                return self._visit(folder)
+        return None
+
+    def default(self) -> Place:
+        """`~/memory`, or for a caller that sees only one collection, that one."""
+        readable, usual_root = self.scope.readable, resolve(DEFAULT_COLLECTION.path)
+        found = readable.get(MEMORY) or next(
+            (each for each in readable.values() if each.root == usual_root), None
+        )
+        if found is None and len(readable) == 1 and not self._may_watch():
+            (found,) = readable.values()
+        if found is None:
+            raise NotFound(
+                "No memory folder here; pass --dir DIR, or make one with `recall init DIR`"
+            )
+        return self.of(found)
+
+    def shared_by_groups(self) -> list[Place]:
+        return global_places(self.index, self.registry.instance)
+
+    def watched(self) -> list[Place]:
+        """Every memory folder that the caller can read and that is watched already."""
+        initialised = self._initialised()
+        places = {
+            each.root: self.of(each)
+            for each in self.scope.readable.values()
+            if each.kind == "group"
+            or (
+                not each.holds_groups
+                and (
+                    each.name == MEMORY
+                    or each.root in initialised
+                    or layouts.recognise(each.root, was_named=False)
+                )
+            )
+        }
+        for root in initialised.keys() - places.keys():
+            if place := self._covered(root, self._layout_of(root)):
+                places[root] = place
+        return list(places.values())
+
+    def of(self, collection: Collection) -> Place:
+        source, disk = collection.sources[0], self.disk
+        if collection.kind == "global":
+            return self.shared_by_groups()[0]
+        if collection.kind == "group":
+            return replace(
+                self.plain(collection, source),
+                layout=layouts.nanoclaw_layout(source.folder, disk.global_is_deleted),
+                is_initialised=True,
+                is_given_global=not disk.global_is_deleted and collection.group not in disk.mains,
+            )
+        if collection.holds_groups and (place := self.group_at(source.root)):
+            return place
+        return self._laid_out(collection, "", self._layout_of(source.root))
+
+    def plain(self, collection: Collection, source: Source, prefix: str = "") -> Place:
+        """For changing a file that is already known, wherever its layout would put others."""
+        return Place(self.index, self.registry.instance, layouts.PLAIN, collection, source, prefix)
+
+    def at(self, folder: Path, layout: Layout | None = None) -> Place:
+        """Exactly this folder, to write in. It becomes a collection unless one covers it."""
+        place = self._visit(folder, layout)
+        self.keep(place)
+        return place
+
+    def group_at(self, path: Path) -> Place | None:
+        """The group that `path` lies in. No link below the groups folder is resolved on the way."""
+        groups_dir = self.disk.groups_dir
+        for folder in reversed(path.parents):
+            name = path.relative_to(folder).parts[0]
+            if groups_dir is None and folder.name == "groups" and Right.ADMIN in self.scope.rights:
+                if find_groups_folder(folder.parent) and (folder / name).is_dir():
+                    self.registry.current.require_no_group_names()
+                    self.disk.visits.groups_path = str(folder)
+                    self.registry.refresh(thorough=True)
+                    return self.renewed().group_at(path)
+            elif groups_dir is not None and resolve(str(folder)) == groups_dir:
+                wanted = GLOBAL if name == GLOBAL else group_collection(name)
+                if wanted not in self.scope.readable:
+                    raise NotFound(f"Group not found: {name}")
+                return self.of(self.scope.readable[wanted])
+        return None
+
+    def _visit(self, folder: Path, layout: Layout | None = None) -> Place:
+        """Exactly this folder. It is watched from now on, unless a collection covers it."""
+        root = resolve(str(folder))
+        if place := self.group_at(root):
+            return place
+        layout = layout or self._layout_of(root)
+        if place := self._covered(root, layout):
+            return place
+        if not self._may_watch():
+            raise NotFound(f"Not among this connection's collections: {root}")
+        require_own_folder(root)
+        with self.registry.lock:
+            current = self.registry.current
+            known = (c for c in current.collections.values() if _way_down(c, root) is not None)
+            name = next((collection.name for collection in known), None)
+            if name is None:
+                named_after = folder.parent if folder.name == CLAWLIKE_FOLDER else folder
+                name = _free_name(current, named_after)
+                self.disk.visits.collections[name] = CollectionConfig(str(root))
+            added = self.registry.refresh(thorough=True).collections[name]
+        scope = replace(
+            self.scope,
+            readable={**self.scope.readable, name: added},
+            writable=self.scope.writable | {name},
+        )
+        place = replace(self, index=self.index.with_scope(scope))._covered(root, layout)
+        assert place is not None
+        return place
+
+    def _named(self, path: Path) -> Place:
+        if place := self.group_at(path):
+            return place
+        root, disk = resolve(str(path)), self.disk
+        if root == disk.groups_dir or find_groups_folder(root):
+            raise InvalidRequest(f"{path} holds several groups; pass --group NAME")
+        if not root.is_dir() and root != disk.roots.get(MEMORY):
+            raise NotFound(f"No such folder: {path}; make it with `recall init {path}`")
+        for folder in (path / CLAWLIKE_FOLDER, path, *path.parents):
+            if folder.name == CLAWLIKE_FOLDER and folder.is_dir():
+                return self._visit(folder, layouts.CLAWLIKE)
+        initialised = self._initialised()
+        if root not in initialised and root not in (disk.roots.get(MEMORY), root.parent):
+            above = LAYOUTS.get(initialised.get(root.parent, "plain"))
+            if root.parent not in initialised:
+                above = layouts.recognise(root.parent, was_named=False)
+            if above and root.name in (above.log_folder, above.conversations, "context"):
+                return self._visit(root.parent)
+        return self._visit(root)
+
+    def _layout_of(self, root: Path) -> Layout:
+        name = self._initialised().get(root)
+        if name == "nanoclaw":
+            return layouts.nanoclaw_layout(Folder(root), deletes_global_folder(root.parent))
+        return LAYOUTS[name] if name else layouts.recognise(root, was_named=True) or layouts.PLAIN
+
+    def _initialised(self) -> dict[Path, LayoutName]:
+        return {resolve(path): name for path, name in self.registry.config.memory.places.items()}
+
+    def _covered(self, root: Path, layout: Layout) -> Place | None:
+        ways = [(_way_down(each, root), each) for each in self.scope.readable.values()]
+        found = [(way, each) for way, each in ways if way is not None]
+        if not found:
+            return None
+        prefix, collection = min(found, key=lambda pair: len(pair[0]))
+        return self._laid_out(collection, prefix, layout)
+
+    def _laid_out(self, collection: Collection, prefix: str, layout: Layout) -> Place:
+        place = self.plain(collection, collection.sources[0], prefix)
+        # A `.clawlike` tree travels with its repository, so it counts wherever it was made.
+        is_initialised = layout is layouts.CLAWLIKE or place.root in self._initialised()
+        return replace(place, layout=layout, is_initialised=is_initialised)
+
+    def _may_watch(self) -> bool:
+        """The owner may, and so may the owner's agent, unless it was held to some collections."""
+        scope = self.scope
+        return scope.host_paths and Right.WRITE in scope.rights and not scope.is_pinned
+
+
+def require_own_folder(root: Path) -> None:
+    if root in (resolve("~"), root.parent):
+        raise InvalidRequest(f"All of {root} would be indexed; give the memory a folder of its own")
+
+
+def _is_trusted(folder: Path) -> bool:
+    """What someone else left in a shared parent, such as /tmp, must not become our memory."""
+    try:
+        found = (folder / CLAWLIKE_FOLDER).lstat()
+    except OSError:
+        found = folder.stat()
+    return found.st_uid in (os.geteuid(), 0) or not folder.stat().st_mode & 0o002
+
+
+def _way_down(collection: Collection, root: Path) -> str | None:
+    """The prefix of `root` in a collection that indexes its markdown."""
+    source = collection.sources[0]
+    if collection.holds_groups or DEFAULT_PATTERN not in ",".join(source.patterns).split(","):
+        return None
+    if not root.is_relative_to(source.root):
+        return None
+    parts = root.relative_to(source.root).parts
+    if parts and (source.ignore or any(map(NEVER_INDEXED.fullmatch, parts))):
+        return None
+    return "".join(f"{part}/" for part in parts)
+
+
+def _free_name(current: CollectionSet, folder: Path) -> str:
+    stem = re.sub(r"[^\w.-]+", "-", folder.name).strip(".-")[:80] or "notes"
+    if is_group_name(stem):
+        stem = f"my-{stem}"
+    # `memory` is special: the main group may write it, and it is everyone's fallback.
+    is_usual = folder == resolve(DEFAULT_COLLECTION.path)
+    taken = {*current.collections, *(() if is_usual else (MEMORY,))}
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in taken)

@@ -1,0 +1,164 @@
+"""One memory folder, as one caller may use it."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from recalld.base.decoding import decode
+from recalld.base.errors import Forbidden
+from recalld.base.instance import Instance
+from recalld.config.schema import Config
+from recalld.engine.access.caller import Caller, NoPeer
+from recalld.engine.access.scope import GLOBAL, Collection, Scope, Source
+from recalld.engine.search.scoped_index import ScopedIndex, Target
+from recalld.features.places.layouts import NANOCLAW, Layout
+from recalld.protocol.memory import Line, Written
+from recalld.text.files import edit
+from recalld.text.files.folder import Folder, split_relative
+
+
+@dataclass(frozen=True)
+class Place:
+    """Paths are relative to `root`. Writes check the caller's rights and return once searchable."""
+
+    index: ScopedIndex
+    instance: Instance
+    layout: Layout
+    collection: Collection
+    source: Source
+    prefix: str = ""
+    """The way from the source's root to this place: empty, or ending in a slash."""
+    is_initialised: bool = False
+    is_given_global: bool = False
+    """NanoClaw 1.x adds `groups/global/CLAUDE.md` to the prompt of every group but main."""
+
+    @property
+    def caller(self) -> Caller:
+        return self.index.caller
+
+    @property
+    def scope(self) -> Scope:
+        return self.index.scope
+
+    @property
+    def config(self) -> Config:
+        return self.index.config
+
+    @property
+    def root(self) -> Path:
+        """On the host: never show it to a caller; `shown` is for that."""
+        return self.source.root / self.prefix
+
+    @property
+    def folder(self) -> Folder:
+        return replace(self.source.folder, root=self.root)
+
+    @property
+    def group(self) -> str | None:
+        return self.collection.group
+
+    @property
+    def data_dir(self) -> Path:
+        """For what we keep about this place, where no agent can write. It may not exist yet."""
+        digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:12]
+        named = self.root.parent if self.root.name.startswith(".") else self.root
+        return self.instance.data_dir / "places" / f"{named.name[:40]}-{digest}"
+
+    @property
+    def is_writable(self) -> bool:
+        return self.collection.name in self.scope.writable
+
+    def shown(self, relative: str) -> str:
+        return self.scope.shown_path(self.collection, self.source, self.prefix + relative)
+
+    def uri(self, relative: str) -> str:
+        return self.scope.uri(self.collection, self.source, self.prefix + relative)
+
+    def require_writable(self) -> None:
+        if self.is_writable:
+            return
+        if self.collection.name == GLOBAL and self.scope.group:
+            raise Forbidden("Not allowed here: only the main group can write global memory")
+        raise Forbidden(f"Not allowed here: {self.collection.name} is read-only")
+
+    def is_fenced_off(self, relative: str) -> bool:
+        """A collection around the groups folder is no way into it."""
+        fence, path = self.source.fenced_off, self.root / relative
+        if fence is None or self.source.is_in_groups:
+            return False
+        path = path.resolve() if self.source.follow_symlinks else path
+        return f"{path}/".casefold().startswith(f"{fence}/".casefold())
+
+    def read(self, relative: str) -> str:
+        """Empty if the file is missing."""
+        if self.is_fenced_off(relative):
+            return ""
+        try:
+            return decode(self.folder.read(relative))
+        except FileNotFoundError:
+            return ""
+
+    def read_when_saved(self, relative: str) -> str:
+        """For a command that will write: unlike `read`, it waits for an editor to finish saving."""
+        return "" if self.is_fenced_off(relative) else edit.read_when_saved(self.folder, relative)
+
+    def spelled(self, relative: str) -> str:
+        """The name of an existing file that differs only in letter case, else the same."""
+        folder, slash, name = relative.rpartition("/")
+        names = [n for n in self.folder.files(folder) if n.casefold() == name.casefold()]
+        return folder + slash + names[0] if names and name not in names else relative
+
+    def written(self, relative: str, line: int) -> Written:
+        return Written(self.uri(relative), self.shown(relative), line)
+
+    def quote(self, relative: str, line: int, text: str, day: date | None = None) -> Line:
+        named = self.uri(relative), self.shown(relative)
+        return Line(text, *named, line, day.isoformat() if day else None)
+
+    def create(self, relative: str, text: str) -> bool:
+        """False if the name is taken."""
+        self._allow(relative)
+        is_new = edit.create(self.folder, relative, text)
+        self.reindex(relative)
+        return is_new
+
+    def edit(self, relative: str, change: Callable[[str], str]) -> bool:
+        """See `files.edit.edit`."""
+        self._allow(relative)
+        is_changed = edit.edit(self.folder, relative, change, self.data_dir / "recovery")
+        self.reindex(relative)
+        return is_changed
+
+    def reindex(self, *relatives: str) -> None:
+        """Make these paths searchable, or gone, whether or not file events work."""
+        for target in self.index.targets_of([self.collection]):
+            if target.source == self.source:
+                target.watched.dirty.add(
+                    [self.prefix + "/".join(split_relative(path)) for path in relatives]
+                )
+                self.index.indexer.freshen([target.watched])
+
+    def fresh_target(self) -> Target | None:
+        """Its index. None while the folder does not exist."""
+        targets, _ = self.index.fresh_targets([self.collection])
+        return next((target for target in targets if target.source == self.source), None)
+
+    def unattended(self) -> "Place":
+        """With the same rights, for use once its caller has gone."""
+        return replace(self, index=replace(self.index, caller=replace(self.caller, peer=NoPeer())))
+
+    def _allow(self, relative: str) -> None:
+        self.require_writable()
+        if self.is_fenced_off(relative):
+            raise Forbidden(f"Not allowed here: {relative} leads into the groups folder")
+
+
+def global_places(index: ScopedIndex, instance: Instance) -> list[Place]:
+    """The folders of the groups' shared memory. Writes go to the first."""
+    found = index.scope.readable.get(GLOBAL)
+    if found is None or found.kind != "global":
+        return []
+    return [Place(index, instance, NANOCLAW, found, source, "", True) for source in found.sources]

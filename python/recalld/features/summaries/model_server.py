@@ -1,0 +1,131 @@
+"""One question with a structured answer, to Ollama or to an OpenAI-compatible server."""
+
+import http.client
+import socket
+import threading
+import time
+from contextlib import closing, suppress
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import msgspec
+
+from recalld.config.conversations import SummariserConfig
+from recalld.text.secrets.masking import mask_secrets
+
+AnswerT = TypeVar("AnswerT", bound=msgspec.Struct)
+
+_DEFAULT_URLS = {"ollama": "http://127.0.0.1:11434", "openai": "http://127.0.0.1:8080/v1"}
+_LARGEST_REPLY = 1 << 20
+_OVERFLOW_SIGNS = ("exceed_context", "context length", "context_length", "context size")
+
+
+class ModelFailure(Exception):
+    """Says what the server did. It names no address, so any caller may be told."""
+
+    is_lasting = True
+
+
+class Nonsense(ModelFailure):
+    """The server works, but this answer is of no use."""
+
+    is_lasting = False
+
+
+class TooLong(ModelFailure):
+    """The text does not fit the server's context."""
+
+
+def ask(
+    config: SummariserConfig,
+    instructions: str,
+    text: str,
+    answer: type[AnswerT],
+    seconds: float | None = None,
+) -> AnswerT:
+    """`answer` is a flat Struct. Returns or raises `ModelFailure` within `seconds`."""
+    if config.kind == "extractive":
+        raise ModelFailure("is not configured")
+    schema = msgspec.json.schema(answer)["$defs"][answer.__name__]
+    schema |= {"required": list(schema["properties"]), "additionalProperties": False}
+    messages = [
+        {"role": "system", "content": instructions},
+        {"role": "user", "content": mask_secrets(text)},
+    ]
+    body: dict[str, Any] = {"model": config.model, "messages": messages, "stream": False}
+    url = (config.url or _DEFAULT_URLS[config.kind]).rstrip("/")
+    most = min(1024, config.context_tokens // 4)
+    if config.kind == "ollama":
+        url += "/api/chat"
+        options = {"temperature": 0, "num_ctx": config.context_tokens, "num_predict": most}
+        # Left to itself, Ollama drops the start of a long prompt without a word.
+        body |= {"format": schema, "think": False, "truncate": False, "options": options}
+    else:
+        url += "/chat/completions" if url.count("/") > 2 else "/v1/chat/completions"
+        form = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+        body |= {"response_format": form, "temperature": 0, "max_tokens": most}
+    status, data = _post(url, body, config.api_key, seconds or config.timeout_seconds)
+    content = _content(status, data, config)
+    try:
+        # Some models put the JSON in a code fence even so.
+        return msgspec.json.decode(content[content.find("{") : content.rfind("}") + 1], type=answer)
+    except (ValueError, RecursionError):
+        raise Nonsense("did not answer in the format asked for") from None
+
+
+def _content(status: int, data: bytes, config: SummariserConfig) -> str:
+    try:
+        reply = msgspec.json.decode(data, type=dict[str, Any])
+    except (ValueError, RecursionError):
+        reply = {}
+    if status != 200 or reply.get("error"):
+        if any(sign in str(reply.get("error")).lower() for sign in _OVERFLOW_SIGNS):
+            raise TooLong("has too small a context")
+        hints = {401: "; check summariser.api_key", 404: "; check summariser.model and .url"}
+        raise ModelFailure(f"answered with an error (HTTP {status}{hints.get(status, '')})")
+    try:
+        choice = reply if config.kind == "ollama" else reply["choices"][0]
+        content = choice["message"]["content"]
+    except (LookupError, TypeError):
+        content = None
+    if not isinstance(content, str):
+        raise ModelFailure(f"does not speak the {config.kind} API")
+    if "length" in (choice.get("done_reason"), choice.get("finish_reason")):
+        raise Nonsense("broke off its answer")
+    return content
+
+
+def _post(url: str, body: object, key: str | None, seconds: float) -> tuple[int, bytes]:
+    """No proxy and no redirect: the text goes to the configured address and nowhere else."""
+    headers = {"Content-Type": "application/json"}
+    if key:
+        headers["Authorization"] = f"Bearer {key}"
+    deadline = time.monotonic() + seconds
+    try:
+        address = urlsplit(url)
+        is_secure = address.scheme == "https"
+        kind = http.client.HTTPSConnection if is_secure else http.client.HTTPConnection
+        with closing(kind(address.netloc, timeout=seconds)) as connection:
+            connection.connect()
+            # A socket's timeout is for each read, so a server that trickles would never meet it.
+            alarm = threading.Timer(deadline - time.monotonic(), _hang_up, [connection.sock])
+            alarm.daemon = True
+            alarm.start()
+            try:
+                connection.request("POST", address.path, msgspec.json.encode(body), headers)
+                response = connection.getresponse()
+                data = response.read(_LARGEST_REPLY)
+            finally:
+                alarm.cancel()
+        if time.monotonic() < deadline:
+            return response.status, data
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        if time.monotonic() < deadline:
+            reason = getattr(error, "strerror", None) or type(error).__name__
+            raise ModelFailure(f"cannot be reached ({reason})") from None
+    raise ModelFailure(f"did not answer within {seconds:g} s")
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,1 @@
+"""Status, models, and bringing the index up to date on request."""

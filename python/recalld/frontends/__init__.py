@@ -1,0 +1,1 @@
+"""Adapters over the API: the command line, and what connects other programs."""

@@ -1,0 +1,184 @@
+"""Commands: conversations."""
+
+from typing import Any, get_args
+
+import msgspec
+
+from recalld.base.errors import InvalidRequest
+from recalld.frontends.cli.memory import DIR
+from recalld.frontends.terminal.args import Option
+from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation
+from recalld.frontends.terminal.console import BOLD, DIM, one_line
+from recalld.protocol import conversations as messages
+from recalld.protocol.base import ReplyT, Request
+from recalld.text.summary_format import to_markdown
+
+SKIP_LLM = Option("--skip-llm", help="Summarise extractively, whatever is configured")
+_EXTRAS = get_args(messages.Extra)
+
+
+def send(invocation: DaemonInvocation, kind: type[Request[ReplyT]], **fields: Any) -> ReplyT:
+    """Within the same limits as over the socket. Options that were not given keep their default."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    try:
+        request = msgspec.convert(given, kind)
+    except msgspec.ValidationError as error:
+        reason, _, name = str(error).partition(" - at `$.")
+        raise InvalidRequest(f"Invalid {name.rstrip('`')}: {reason.lower()}") from None
+    reply = invocation.call.run(request)
+    for warning in getattr(reply, "warnings", ()):
+        invocation.out.warn(warning)
+    return reply
+
+
+def import_(invocation: DaemonInvocation) -> int:
+    args, out = invocation.args, invocation.out
+    include = [name.strip().lower() for names in args.all("include") for name in names.split(",")]
+    if unknown := [name for name in include if name not in _EXTRAS]:
+        raise InvalidRequest(f"--include takes any of {', '.join(_EXTRAS)}; got {unknown[0]!r}")
+    reply = send(
+        invocation,
+        messages.Import,
+        transcripts=invocation.words(1),
+        dir=args.text("dir"),
+        include=include,
+        skip_llm=args.flag("skip-llm"),
+    )
+    for error in reply.errors:
+        out.warn(error)
+    if not invocation.printed_json(reply):
+        for each in reply.sessions:
+            if each.path is None:
+                out.print(f"{one_line(each.transcript)}: no turns to archive")
+            else:
+                turns = f"{each.new_turns} new turn{'s' * (each.new_turns != 1)}"
+                out.print(f"{one_line(each.path)}: {turns if each.new_turns else 'up to date'}")
+    return int(bool(reply.errors))
+
+
+def checkpoint(invocation: DaemonInvocation) -> None:
+    args, out = invocation.args, invocation.out
+    reply = send(
+        invocation,
+        messages.Checkpoint,
+        topic=" ".join(args.words) or None,
+        session=args.text("session"),
+        dir=args.text("dir"),
+        skip_llm=args.flag("skip-llm"),
+    )
+    if not invocation.printed_json(reply):
+        out.print(f"Closed {one_line(reply.path)}: ", out.style(one_line(reply.title), BOLD))
+        out.print(f"\n{to_markdown(reply.summary)}")
+
+
+def thread(invocation: DaemonInvocation) -> None:
+    args, out = invocation.args, invocation.out
+    query, budget = " ".join(invocation.words(1)), args.integer("budget", 100)
+    reply = send(invocation, messages.FindThread, query=query, budget=budget, dir=args.text("dir"))
+    if not invocation.printed_json(reply):
+        out.print(reply.to_text())
+
+
+def sessions(invocation: DaemonInvocation) -> None:
+    invocation.words(0, 0)
+    out = invocation.out
+    found = send(invocation, messages.ListSessions, dir=invocation.args.text("dir")).sessions
+    if invocation.printed_json(found):
+        return
+    if not found:
+        out.print("No sessions yet. The hooks, or `recall import TRANSCRIPT`, archive them.")
+    for group in sorted({session.group or "" for session in found}):
+        if group:
+            out.print(out.style(f"{group}:", BOLD))
+        indent = "  " * bool(group)
+        for each in (session for session in found if (session.group or "") == group):
+            out.print(one_line(f"{indent}{each.updated or ''}  {each.id}  {each.title}").rstrip())
+            for path in each.paths or ["not archived"]:
+                out.print(indent, "  ", out.style(one_line(path), DIM))
+
+
+def usage(invocation: DaemonInvocation) -> None:
+    (transcript,), window = invocation.words(1, 1), invocation.args.integer("window", 1)
+    reply = send(invocation, messages.GetUsage, transcript=transcript, window=window)
+    if invocation.printed_json(reply):
+        return
+    basis = (
+        "an estimate from the text's length, without the system prompt"
+        if reply.estimated
+        else f"as counted by {one_line(reply.model or 'the model')}"
+    )
+    invocation.out.print(f"{reply.tokens:,} of {reply.window:,} tokens ({reply.percent}%), {basis}")
+    invocation.out.print(f"Turns: {reply.turns}, compactions so far: {reply.compactions}")
+
+
+def compact(invocation: DaemonInvocation) -> None:
+    args = invocation.args
+    reply = send(
+        invocation,
+        messages.Compact,
+        transcript=invocation.words(1, 1)[0],
+        keep=args.integer("keep"),
+        keep_tokens=args.integer("keep-tokens"),
+        dir=args.text("dir"),
+        skip_llm=args.flag("skip-llm"),
+    )
+    if not invocation.printed_json(reply):
+        invocation.out.document(reply.text)
+
+
+COMMANDS = [
+    Command(
+        "Conversations",
+        "import",
+        "TRANSCRIPT…",
+        "Archive Claude Code, NanoClaw or OpenClaw transcripts as markdown",
+        import_,
+        [DIR, Option("--include", "WHAT", f"Also keep: {', '.join(_EXTRAS)}"), SKIP_LLM, JSON],
+    ),
+    Command(
+        "Conversations",
+        "checkpoint",
+        "[TOPIC]",
+        "Close the current thread with a summary; later turns start a new file",
+        checkpoint,
+        [DIR, Option("--session", "ID", "Another session than the latest"), SKIP_LLM, JSON],
+    ),
+    Command(
+        "Conversations",
+        "thread",
+        "TOPIC|DATE",
+        "Print the conversation about a topic, or of a date or period",
+        thread,
+        [DIR, Option("--budget", "TOKENS", "Beyond this, only the relevant parts (8000)"), JSON],
+    ),
+    Command(
+        "Conversations",
+        "sessions",
+        "",
+        "List sessions, with the id to resume and the archive file",
+        sessions,
+        [DIR, JSON],
+    ),
+    Command(
+        "Conversations",
+        "usage",
+        "TRANSCRIPT",
+        "Show how full a session's context is",
+        usage,
+        [Option("--window", "TOKENS", "The size of the model's context (200000)"), JSON],
+    ),
+    Command(
+        "Conversations",
+        "compact",
+        "TRANSCRIPT",
+        "Archive a transcript, then print its summary and its latest turns",
+        compact,
+        [
+            DIR,
+            Option("--keep", "N", "The most turns to keep verbatim (6)"),
+            Option("--keep-tokens", "TOKENS", "Keep fewer if they take more than this (10000)"),
+            SKIP_LLM,
+            JSON,
+        ],
+    ),
+]

@@ -1,0 +1,145 @@
+"""`mcp`, `doctor`, `setup`, `uninstall` and `complete`. The daemon loads only the last's code."""
+
+from collections.abc import Sequence
+
+from recalld.frontends.cli.completion import candidates
+from recalld.frontends.terminal.args import Option
+from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation, Invocation
+
+_DRY_RUN = Option("--dry-run", help="Show the changes without making them")
+_PLAN_OPTIONS = (_DRY_RUN, Option("--undo", help="Take them back"))
+
+
+def doctor(ctx: Invocation) -> int:
+    from recalld.frontends.integrations.doctor import diagnose
+
+    return diagnose(ctx)
+
+
+def mcp(ctx: Invocation) -> None:
+    from recalld.frontends.integrations.mcp import launch
+
+    ctx.words(0, 0)
+    launch.serve(ctx)
+
+
+def stop_mcp(ctx: Invocation) -> None:
+    from recalld.frontends.integrations.mcp import launch
+
+    ctx.words(0, 0)
+    launch.stop(ctx)
+
+
+def complete(ctx: DaemonInvocation) -> None:
+    for candidate in candidates(ctx.commands, ctx.call, ctx.args.words or [""]):
+        ctx.out.print(candidate)
+
+
+def print_editor_hook(ctx: Invocation) -> None:
+    from recalld.frontends.integrations.setup.editors import print_hook
+
+    ctx.words(0, 0)
+    print_hook(ctx, ctx.command.name.removeprefix("setup "))
+
+
+def set_up(ctx: Invocation) -> int:
+    from recalld.frontends.integrations.setup.plan import Plan
+    from recalld.frontends.integrations.setup.targets import TARGETS
+
+    plan = Plan(ctx)
+    TARGETS[ctx.command.name.removeprefix("setup ")](plan)
+    plan.carry_out()
+    return int(plan.has_failed)
+
+
+def _editor(name: str, title: str) -> Command:
+    summary = f"Print an on-save hook for {title}"
+    return Command("Integrate", f"setup {name}", "", summary, print_editor_hook, local=True)
+
+
+def _target(name: str, usage: str, summary: str, options: Sequence[Option] = ()) -> Command:
+    options = [*options, *_PLAN_OPTIONS]
+    return Command("Integrate", f"setup {name}", usage, summary, set_up, options, local=True)
+
+
+def uninstall(ctx: Invocation) -> int:
+    from recalld.frontends.integrations.setup.uninstall import uninstall_everything
+
+    return uninstall_everything(ctx)
+
+
+COMMANDS = [
+    Command(
+        "Index",
+        "doctor",
+        "[PATH…]",
+        "Say why a search finds nothing, or why a file is not indexed",
+        doctor,
+        [JSON],
+        local=True,
+    ),
+    Command(
+        "Integrate",
+        "mcp",
+        "",
+        "Serve MCP on stdio, or over HTTP",
+        mcp,
+        [
+            Option("-c --collection", "NAME", "Offer only this collection; repeatable"),
+            Option("--http", help="Serve streamable HTTP at /mcp"),
+            Option("--port", "N", "Its port (default 8181; 0 picks one)"),
+            Option("--host", "ADDRESS", "Its address (default: loopback)"),
+            Option("--daemon", help="Serve HTTP in the background"),
+            Option("--no-gpu"),
+        ],
+        local=True,
+    ),
+    Command(
+        "Integrate",
+        "mcp stop",
+        "",
+        "Stop the server of `mcp --http --daemon`",
+        stop_mcp,
+        local=True,
+    ),
+    Command(
+        "Integrate", "complete", "-- WORD…", "List what may follow, for shell completion", complete
+    ),
+    _target("qmd", "[FILE]", "Import qmd's collections, and stand in for `qmd`"),
+    _target(
+        "nanoclaw",
+        "[DIR]",
+        "Give every NanoClaw group its own search",
+        [Option("--main", "NAME", "The main group (default: as NanoClaw's database says)")],
+    ),
+    _target("service", "", "Keep the daemon running, by systemd or launchd"),
+    _target(
+        "completions",
+        "[bash|zsh|fish]",
+        "Install shell completions",
+        [Option("--print", help="Print the script instead")],
+    ),
+    _editor("vim", "Vim"),
+    _editor("neovim", "Neovim"),
+    _editor("emacs", "Emacs"),
+    _editor("vscode", "VS Code"),
+    _target(
+        "claude-code",
+        "[DIR]",
+        "Install hooks, the MCP server, a skill and slash commands; with DIR, for that project",
+        [
+            Option("--user-prompt", help="Also add the passages that bear on each prompt"),
+            Option("--safety-net", help="Also notice promises that were not written down"),
+        ],
+    ),
+    _target("openclaw", "[DIR]", "Watch an OpenClaw workspace, and print its MCP entry"),
+    Command(
+        "Integrate",
+        "uninstall",
+        "",
+        "Stop every daemon, undo every setup and remove the caches; memory and data stay",
+        uninstall,
+        [_DRY_RUN],
+        local=True,
+    ),
+]

@@ -1,0 +1,188 @@
+"""`init`, `remember`, `log`, `note`, `forget` and `wake`."""
+
+from typing import get_args
+
+from recalld.base.decoding import decode
+from recalld.base.errors import InvalidRequest
+from recalld.frontends.terminal.args import Option
+from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation
+from recalld.frontends.terminal.console import DIM, one_line
+from recalld.protocol.memory import (
+    LARGEST_NOTE,
+    SMALLEST_BUDGET,
+    CreateNote,
+    Forget,
+    Init,
+    LayoutName,
+    Line,
+    Log,
+    Remember,
+    UndoForget,
+    Wake,
+    Written,
+)
+
+DIR = Option("--dir", "DIR", "The memory folder; by default the one in use here, else ~/memory")
+BUDGET = Option("--budget", "TOKENS", "Cut to about this size")
+SHARED = Option("--shared", help="For a chat with other people: leave out the private files")
+
+
+def init(ctx: DaemonInvocation) -> None:
+    folder = next(iter(ctx.words(0, 1)), ctx.args.text("dir"))
+    layout = ctx.args.choice("layout", get_args(LayoutName))
+    done = ctx.call.run(Init(folder, layout, ctx.args.text("main")))
+    if ctx.printed_json(done):
+        return
+    if done.collection is None:
+        ctx.out.print(f"✓ Watching the NanoClaw groups in {one_line(done.path)}")
+        ctx.out.print(f"  Groups: {', '.join(done.groups) or 'none yet'}")
+        ctx.out.print("Next, `recall setup nanoclaw` connects their containers.")
+        return
+    ctx.out.print(f"✓ Watching {one_line(done.path)} ({done.layout}) as qmd://{done.collection}/")
+    for path in done.created:
+        ctx.out.print(f"  Created {path}")
+
+
+def remember(ctx: DaemonInvocation) -> None:
+    args, out = ctx.args, ctx.out
+    where = args.text("dir"), args.flag("global"), args.text("to"), args.text("section")
+    done = ctx.call.run(Remember(given_text(ctx), *where))
+    for warning in done.warnings:
+        out.warn(warning)
+    if ctx.printed_json(done):
+        return
+    reason = f" ({done.reason})" if done.reason and done.added else ""
+    out.print(f"{'✓ Remembered in' if done.added else 'Already in'} {located(done)}{reason}")
+    if done.similar:
+        out.print('Similar; if outdated, remove with `recall forget FILE:LINE "TEXT"`:')
+    print_lines(ctx, done.similar)
+
+
+def log(ctx: DaemonInvocation) -> None:
+    done = ctx.call.run(Log(given_text(ctx), ctx.args.text("dir")))
+    for warning in done.warnings:
+        ctx.out.warn(warning)
+    if not ctx.printed_json(done):
+        ctx.out.print(f"✓ Logged in {located(done)}")
+
+
+def note(ctx: DaemonInvocation) -> None:
+    name = " ".join(ctx.words(1))
+    if ctx.run.stdin_tty:
+        ctx.out.warn("Type the note, and end it with Ctrl-D")
+    text = decode(ctx.read_stdin(LARGEST_NOTE))
+    done = ctx.call.run(CreateNote(name, text, ctx.args.text("dir")))
+    if not ctx.printed_json(done):
+        ctx.out.print(f"✓ Created {one_line(done.path)}")
+
+
+def forget(ctx: DaemonInvocation) -> None:
+    if ctx.args.flag("undo"):
+        done = ctx.call.run(UndoForget(*ctx.words(0, 1)))
+        if not ctx.printed_json(done):
+            ctx.out.print(f"✓ Restored {located(done)}\n{done.text}")
+        return
+    ref, *words = ctx.words(2)
+    done = ctx.call.run(Forget(ref, " ".join(words), ctx.args.text("dir")))
+    if ctx.printed_json(done):
+        return
+    ctx.out.print(f"✓ Removed {located(done)} (undo with `recall forget --undo {done.id}`)")
+    ctx.out.print(done.text)
+    if done.copies:
+        ctx.out.print("Still in:")
+    print_lines(ctx, done.copies)
+
+
+def wake(ctx: DaemonInvocation) -> None:
+    ctx.words(0, 0)
+    woken = ctx.call.run(Wake(ctx.args.text("dir"), given_budget(ctx), ctx.args.flag("shared")))
+    if not ctx.printed_json(woken):
+        ctx.out.print(woken.text)
+
+
+def given_text(ctx: DaemonInvocation) -> str:
+    """The words, or standard input for `-`."""
+    words = ctx.words(1)
+    return decode(ctx.read_stdin(LARGEST_NOTE)) if words == ["-"] else " ".join(words)
+
+
+def given_budget(ctx: DaemonInvocation) -> int | None:
+    inherited = ctx.run.env.get("CLAWLIKE_MAX_TOKENS", "").strip()
+    if ctx.args.flag("budget") or not inherited:
+        return ctx.args.integer("budget", SMALLEST_BUDGET)
+    if not (inherited.isascii() and inherited.isdecimal() and len(inherited) < 16):
+        ctx.out.warn(f"Ignoring CLAWLIKE_MAX_TOKENS={inherited[:40]}, which is not a number")
+        return None
+    return max(int(inherited), SMALLEST_BUDGET)
+
+
+def given_days(ctx: DaemonInvocation, usual: int, least: int, most: int) -> int:
+    days = ctx.args.integer("days", least)
+    if days is not None and days > most:
+        raise InvalidRequest(f"--days takes at most {most}")
+    return usual if days is None else days
+
+
+def located(where: Written | Line) -> str:
+    return f"{one_line(where.path)}:{where.line}"
+
+
+def print_lines(ctx: DaemonInvocation, lines: list[Line]) -> None:
+    for line in lines:
+        text = (f"{line.date}  " if line.date else "") + line.text.replace("\n", "\n    ")
+        ctx.out.print(f"  {text}  ", ctx.out.style(f"({located(line)})", DIM))
+
+
+COMMANDS = [
+    Command(
+        "Folders",
+        "init",
+        "[DIR]",
+        "Recognise or make a memory folder, and watch it",
+        init,
+        [
+            Option("--layout", "NAME", ", ".join(get_args(LayoutName))),
+            Option("--main", "NAME", "In a NanoClaw checkout: the main group"),
+            Option("--dir", "DIR"),
+            JSON,
+        ],
+    ),
+    Command(
+        "Remember",
+        "remember",
+        "TEXT",
+        "Add a lasting fact to the right file",
+        remember,
+        [
+            Option(
+                "--global", help="To the memory that all groups share; without groups, ~/memory"
+            ),
+            Option("--to", "FILE", "To this file"),
+            Option("--section", "HEADING", "Under this heading, which is added if need be"),
+            DIR,
+            JSON,
+        ],
+    ),
+    Command("Remember", "log", "TEXT", "Add an entry to today's log", log, [DIR, JSON]),
+    Command("Remember", "note", "NAME", "Create a note from standard input", note, [DIR, JSON]),
+    Command(
+        "Remember",
+        "forget",
+        "FILE[:LINE] TEXT",
+        "Remove those lines, if they still say that",
+        forget,
+        [
+            Option("--undo", help="Put back the latest removal, or that with the given id"),
+            DIR,
+            JSON,
+        ],
+    ),
+    Command(
+        "Remember",
+        "wake",
+        "",
+        "Print what a new conversation should know",
+        wake,
+        [BUDGET, SHARED, DIR, JSON],
+    ),
+]

@@ -1,0 +1,174 @@
+"""From a command line to a command's handler, in the daemon or in the caller's process."""
+
+import difflib
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import msgspec
+
+from recalld.api.call import Call
+from recalld.base import crashes
+from recalld.base.daemon_lock import record_death_if_any
+from recalld.base.errors import Forbidden, InvalidRequest, RecallError, describe
+from recalld.base.instance import Instance, locate
+from recalld.base.version import VERSION
+from recalld.engine.access.caller import Peer
+from recalld.engine.access.scope import Right
+from recalld.frontends.cli.help import print_command_help, print_overview
+from recalld.frontends.cli.table import COMMANDS
+from recalld.frontends.terminal.args import Args, parse
+from recalld.frontends.terminal.command import Command, DaemonInvocation, Invocation
+from recalld.frontends.terminal.console import Console
+from recalld.protocol import framing
+from recalld.protocol.base import Exit, Progress, Run
+
+QMD_VERSION = "2.8.3"
+_RUN_BY_PROGRAMS = frozenset({"hook", "complete", "touch", "mcp", "daemon stop"})
+"""Agents, shells, editors and service managers run these, and show nobody their stderr."""
+
+
+class _ConsolePeer:
+    """Draws progress on the console instead of sending it as data."""
+
+    def __init__(self, peer: Peer, console: Console) -> None:
+        self.send, self.read, self._console = peer.send, peer.read, console
+
+    def progress(self, progress: Progress) -> None:
+        self._console.progress(progress)
+
+
+def run_in_daemon(call: Call, run: Run) -> Exit:
+    if call.scope.group is not None:
+        run = _without_environment(run)
+    out = Console(run, call.peer.send)
+    is_owner = Right.ADMIN in call.scope.rights
+
+    def execute(command: Command, args: Args) -> Exit:
+        if command.local:
+            if not is_owner:
+                raise Forbidden(f"Not allowed here: {command.name} is for the owner, on the host")
+            return Exit(0, run_locally=True)
+        if is_owner and (error := call.config_error):
+            out.warn(f"{error} (using the last good config)")
+        scoped = call.as_group(args.text("group"))
+        scoped = scoped.with_caller(replace(scoped.caller, peer=_ConsolePeer(call.peer, out)))
+        if Right.ADMIN in scoped.scope.rights:
+            _tell_of_deaths(call.instance, command, run, out)
+        asked = run if scoped.scope.group is None else _without_environment(run)
+        invocation = DaemonInvocation(command, args, out, asked, call.instance, COMMANDS, scoped)
+        return Exit(command.handler(invocation) or 0)
+
+    return _dispatch(run, out, execute, call.scope.host_paths)
+
+
+def _tell_of_deaths(instance: Instance, command: Command, run: Run, out: Console) -> None:
+    if run.stderr_tty or command.name not in _RUN_BY_PROGRAMS:
+        for notice in crashes.take_notices(instance):
+            out.warn(notice)
+
+
+def _without_environment(run: Run) -> Run:
+    return msgspec.structs.replace(run, env={})
+
+
+def run_here(program: str, tokens: list[str]) -> int:
+    """Help, and the commands that live outside the daemon."""
+
+    def send(kind: bytes, payload: bytes) -> None:
+        stream = sys.stdout if kind == framing.STDOUT else sys.stderr
+        stream.buffer.write(payload)
+        stream.flush()
+
+    run = Run(tokens, program, dict(os.environ), *map(os.isatty, range(3)))
+    out = Console(run, send)
+
+    def execute(command: Command, args: Args) -> Exit:
+        if not command.local:
+            raise InvalidRequest(f"Run this through the client: recall {command.name}")
+        instance = locate(args.text("index"))
+        if not args.flag("group") and not os.environ.get("RECALLD_SOCKET"):
+            record_death_if_any(instance)
+            _tell_of_deaths(instance, command, run, out)
+        invocation = Invocation(command, args, out, run, instance, COMMANDS)
+        return Exit(command.handler(invocation) or 0)
+
+    return _dispatch(run, out, execute, host_paths=True).exit_code
+
+
+def _dispatch(
+    run: Run, out: Console, execute: Callable[[Command, Args], Exit], host_paths: bool
+) -> Exit:
+    try:
+        parsed = _parse_or_help(run, out)
+        result = execute(*parsed) if isinstance(parsed, tuple) else parsed
+    except ConnectionError:
+        raise
+    except (RecallError, OSError) as error:
+        out.warn(describe(error, host_paths))
+        result = Exit(1)
+    out.flush()
+    return result
+
+
+def _parse_or_help(run: Run, out: Console) -> tuple[Command, Args] | Exit:
+    tokens = list(run.args)
+    first = _pop_word(tokens)
+    if first == "help":
+        first, tokens = _pop_word(tokens), ["--help", *tokens]
+    if first is None:
+        if "--version" in tokens or "-v" in tokens:
+            ours = f"recalld {VERSION}"
+            out.print(f"qmd {QMD_VERSION} ({ours})" if run.program == "qmd" else ours)
+            return Exit(0)
+        print_overview(out, run.program)
+        return Exit(0 if "--help" in run.args or "-h" in run.args or "help" in run.args else 1)
+    command = COMMANDS.get(first)
+    if first in _families():
+        rest = list(tokens)
+        second = _pop_word(rest)
+        if f"{first} {second}" in COMMANDS:
+            command, tokens = COMMANDS[f"{first} {second}"], rest
+        elif command is None and second in (None, "help"):
+            print_overview(out, run.program, first)
+            return Exit(0)
+        elif command is None:
+            first = f"{first} {second}"
+    if command is None:
+        close = difflib.get_close_matches(first[:100], COMMANDS, n=1)
+        hint = f"did you mean `{close[0]}`?" if close else f"see `{run.program} --help`"
+        raise InvalidRequest(f"Unknown command: {first}; {hint}")
+    args = parse(tokens, command.flags, needed_words=int(command.usage[:1].isupper()))
+    if args.flag("help"):
+        print_command_help(out, run.program, command)
+        return Exit(0)
+    for flag in args.unknown:
+        if not command.lenient:
+            raise InvalidRequest(
+                f"Unknown option {flag}; see `{run.program} {command.name} --help`"
+            )
+        out.warn(f"Ignoring unknown option {flag}")
+    return command, args
+
+
+def _pop_word(tokens: list[str]) -> str | None:
+    """Remove the first token that is neither a flag nor a flag's value."""
+    position = 0
+    while position < len(tokens) and tokens[position] != "--":
+        if not tokens[position].startswith("-"):
+            return tokens.pop(position)
+        position += 2 if tokens[position] in _flags_with_values() else 1
+    return None
+
+
+@cache
+def _families() -> frozenset[str]:
+    return frozenset(name.split()[0] for name in COMMANDS if " " in name)
+
+
+@cache
+def _flags_with_values() -> frozenset[str]:
+    commands = COMMANDS.values()
+    return frozenset(flag for c in commands for flag, option in c.flags.items() if option.value)

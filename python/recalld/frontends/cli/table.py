@@ -1,0 +1,32 @@
+"""Every command. Each module of this package ends with the table of its own."""
+
+from recalld.frontends.cli import (
+    cold_tier,
+    conversations,
+    daemon,
+    find,
+    folders,
+    groups,
+    hook,
+    integrations,
+    memory,
+    memory_review,
+    upkeep,
+)
+
+_IN_ORDER_OF_HELP = (
+    *find.COMMANDS,
+    *folders.COMMANDS,
+    *groups.COMMANDS,
+    *upkeep.COMMANDS,
+    *daemon.COMMANDS,
+    *memory.COMMANDS,
+    *memory_review.COMMANDS,
+    *conversations.COMMANDS,
+    *cold_tier.COMMANDS,
+    *hook.COMMANDS,
+    *integrations.COMMANDS,
+)
+
+COMMANDS = {name: each for each in _IN_ORDER_OF_HELP for name in (each.name, *each.aliases)}
+"""By name and by alias."""

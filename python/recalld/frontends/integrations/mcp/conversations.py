@@ -1,0 +1,47 @@
+"""The tools `thread` and `checkpoint`."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from recalld.client import Client
+from recalld.frontends.integrations.mcp.tools import Parameters, Tool
+from recalld.text.summary_format import to_markdown
+
+
+class ThreadParameters(Parameters):
+    query: Annotated[str, Meta(description="A topic, a date (2026-02-26) or a period (last week)")]
+    budget: Annotated[int, Meta(ge=100, description="Most tokens to return")] = 4000
+
+
+class CheckpointParameters(Parameters):
+    topic: Annotated[str, Meta(description="A few words to file it under")] = ""
+
+
+def thread(client: Client, given: ThreadParameters) -> str:
+    found = client.thread(given.query, budget=given.budget)
+    return "\n\n".join([found.to_text(), *found.warnings])
+
+
+def checkpoint(client: Client, given: CheckpointParameters) -> str:
+    closed = client.checkpoint(given.topic or None)
+    heading = f"Closed {closed.path}: {closed.title}"
+    return "\n\n".join([heading, to_markdown(closed.summary), *closed.warnings])
+
+
+TOOLS = [
+    Tool(
+        "thread",
+        "Read an earlier conversation, or its relevant parts. Also lists close runners-up.",
+        ThreadParameters,
+        thread,
+    ),
+    Tool(
+        "checkpoint",
+        "File the current conversation with a summary and its decisions, and start a new thread."
+        " Use it when the user asks for a new conversation or moves on to another subject.",
+        CheckpointParameters,
+        checkpoint,
+        writes=True,
+    ),
+]

@@ -1,0 +1,1 @@
+"""Reading a command line, and writing to a terminal."""

@@ -1,1 +1,0 @@
-"""NanoClaw groups: finding them, and the endpoints that their containers use."""

@@ -1,1 +1,0 @@
-"""The daemon process: starting it, its sockets, and one request's life."""

@@ -1,4 +1,0 @@
-"""What `status` says about the summariser, whose work is mostly done with nobody watching."""
-
-fault: str | None = None
-"""Why the latest summary by the configured server fell back to extractive, if it did."""

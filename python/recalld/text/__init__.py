@@ -1,0 +1,1 @@
+"""Users' files: safe paths and edits, markdown structure, sentences, dates and secrets."""

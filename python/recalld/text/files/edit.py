@@ -1,0 +1,160 @@
+"""Changing a user's text files without losing anything, even while others write them too.
+
+Text goes in and out with line feeds. A file is changed in place, so it keeps all that belongs to
+it: owner, ACL, attributes, hard links, and the programs that have it open.
+
+Each write has four steps. It waits until nobody is saving the file, and reads it. It writes only
+if the file still starts with what was read. It waits again, for a save that began meanwhile. And
+it starts over if that save has undone it.
+"""
+
+from __future__ import annotations
+
+import codecs
+import logging
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from recalld.base.atomic import write_atomically
+from recalld.base.decoding import decode
+from recalld.base.errors import Conflict, RecallError
+from recalld.base.splice import Original
+from recalld.text.files.edit_journal import Journal, journal_file, journal_files
+from recalld.text.files.folder import Folder, split_relative
+from recalld.text.files.shared_file import SharedFile, check_size, count_lines
+from recalld.text.files.shared_file import locked as locked
+
+log = logging.getLogger(__name__)
+
+ATTEMPTS = 20
+RECOVERY_COPIES = 100
+RECOVERY_BYTES = 128 << 20
+SAMPLE_BYTES = 128 << 10
+
+
+def read_when_saved(folder: Folder, relative: str) -> str:
+    """The text, never of a save that is half done. Empty if the file is missing."""
+    with SharedFile(*_resolved(folder, relative)) as file:
+        return decode(file.read() or b"")
+
+
+def create(folder: Folder, relative: str, text: str) -> bool:
+    """A new UTF-8 file, whole or not at all. False if the name is taken."""
+    with SharedFile(folder, relative) as file:
+        if folder.stat(relative):
+            return False
+        file.await_save()  # An editor may have moved it aside for a moment.
+        return file.create(Original(b"", relative).addition(text))
+
+
+def append(folder: Folder, relative: str, text: str) -> None:
+    """Add `text`, starting on a line of its own. The cost does not grow with the file."""
+    with SharedFile(*_resolved(folder, relative)) as file:
+        sample = file.read(_sample)
+        for _ in range(ATTEMPTS):
+            original = Original(sample or b"", relative)
+            is_mid_line = original.text and not original.text.endswith("\n")
+            data = original.addition("\n" + text if is_mid_line else text)
+            is_written = file.create_or_fail(data) if sample is None else file.append(data)
+            sample = file.read(_sample, after_writing=is_written)
+            if is_written and sample and (data in sample or data in folder.read(relative)):
+                return
+    raise Conflict(f"{relative} keeps changing; try again")
+
+
+def edit(folder: Folder, relative: str, change: Callable[[str], str], recovery: Path) -> bool:
+    """Apply `change` to the file's text, which is empty if it is missing. False if nothing changed.
+
+    `change` is called again if another program got in between. If it only adds to the end, that
+    is an append; otherwise the file is first copied to the folder `recovery`.
+    """
+    with SharedFile(*_resolved(folder, relative)) as file:
+        journal = journal_file(recovery, file.folder, file.relative)
+        file.finish_interrupted(journal)
+        data = file.read()
+        for _ in range(ATTEMPTS):
+            old = data or b""
+            original = Original(old, relative)
+            text = change(original.text)
+            if text == original.text:
+                return False
+            is_addition = text.startswith(original.text)
+            if is_addition:
+                new = old + original.addition(text[len(original.text) :])
+            else:
+                new = original.rewritten(text)
+            check_size(len(new), relative)
+            if data is None:
+                is_written = file.create_or_fail(new)
+            elif is_addition:
+                is_written = file.append(new[len(old) :], old)
+            else:
+                _keep_copy(recovery, relative, old)
+                is_written = file.overwrite(old, new, original.addition("\n"), journal)
+            data = file.read(after_writing=is_written)
+            if is_written and _has_change(data or b"", old, new):
+                return True
+    raise Conflict(f"{relative} keeps changing; try again")
+
+
+def finish_interrupted_edits(data_dir: Path) -> None:
+    for journal in journal_files(data_dir):
+        try:
+            with suppress(FileNotFoundError), SharedFile(*Journal.read(journal).target) as file:
+                file.finish_interrupted(journal)
+        except (OSError, RecallError) as error:
+            log.warning("could not finish an interrupted edit: %s", error)
+
+
+def _resolved(folder: Folder, relative: str) -> tuple[Folder, str]:
+    """Where links may be followed, the file that the name leads to."""
+    if not folder.follow_links:
+        return folder, relative
+    split_relative(relative)
+    target = (folder.root / relative).resolve()
+    return Folder(target.parent), target.name
+
+
+def _has_change(found: bytes, old: bytes, new: bytes) -> bool:
+    """Whether the lines that `new` added are there, and those that it removed are not."""
+    if found == new or (found.startswith(new) and not found.startswith(old)):
+        return True
+    before, after, now = count_lines(old), count_lines(new), count_lines(found)
+    return all(now[line] >= after[line] for line in after - before) and all(
+        now[line] <= after[line] for line in before - after
+    )
+
+
+def _sample(descriptor: int) -> bytes:
+    """Enough of both ends of a file to tell its encoding and how its last line ends."""
+    size = os.fstat(descriptor).st_size
+    if size <= 2 * SAMPLE_BYTES:
+        return os.pread(descriptor, size, 0)
+    head = os.pread(descriptor, SAMPLE_BYTES, 0)
+    start = (size - SAMPLE_BYTES) // 4 * 4
+    tail = os.pread(descriptor, size - start, start)
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return head + tail
+    # Half a character at either cut would look like another encoding.
+    if b"\n" in head and b"\n" in tail:
+        return head[: head.rindex(b"\n")] + tail[tail.index(b"\n") :]
+    return head.rstrip(bytes(range(0x80, 0x100))) + tail.lstrip(bytes(range(0x80, 0xC0)))
+
+
+def _keep_copy(recovery: Path, relative: str, data: bytes) -> None:
+    """Copies are numbered by the time, but in order even if the clock has been set back."""
+    earlier = sorted((copy.name for copy in recovery.glob("[0-9]*-*")), reverse=True)
+    latest = earlier[0].partition("-")[0] if earlier else ""
+    moment = max(time.time_ns(), int(latest) + 1 if latest.isdigit() else 0)
+    copies = [f"{moment}-{quote(os.fsencode(relative), safe='')[-200:]}", *earlier]
+    write_atomically(recovery / copies[0], data)
+    total = 0
+    for number, name in enumerate(copies):
+        with suppress(FileNotFoundError):
+            total += (recovery / name).stat().st_size
+            if number >= RECOVERY_COPIES or total > RECOVERY_BYTES:
+                (recovery / name).unlink()

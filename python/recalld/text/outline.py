@@ -1,0 +1,139 @@
+"""As much of a markdown file's structure as it takes to add or remove a fact.
+
+The core reads the structure, as it does for the index. This is a view of that by lines.
+"""
+
+import errno
+import re
+from bisect import bisect_right
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from recalld.base import _core
+from recalld.base.decoding import split_lines
+
+MOST_LINES = 500_000
+
+_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,9}[.)])\s+")
+_STAMP = re.compile(
+    r"[\[(*]*(?:\d{4}-\d\d-\d\d(?: \d\d:\d\d)?[\])*]*(?::| —| -)|\d\d:\d\d -)\**\s+"
+)
+
+
+class Heading(NamedTuple):
+    start: int
+    body: int
+    level: int
+    title: str
+
+
+class Fact(NamedTuple):
+    """A list item, or a line of a paragraph. `start` and `end` slice `Page.lines`."""
+
+    start: int
+    end: int
+    text: str
+
+
+def as_item(text: str) -> list[str]:
+    """The lines of a list item. Indenting keeps a heading or a fence in `text` inside of it."""
+    first, *rest = text.split("\n")
+    return [f"- {first}", *(f"  {line}" if line.strip() else "" for line in rest)]
+
+
+def without_marker(text: str) -> str:
+    return text[found.end() :] if (found := _ITEM.match(text)) else text.strip()
+
+
+def without_stamp(text: str) -> str:
+    """Without the date or time that `remember` and `log` put in front."""
+    return text[found.end() :] if (found := _STAMP.match(text)) else text
+
+
+def comparable(text: str) -> str:
+    """Equal for two spellings of the same words."""
+    lines = (without_stamp(without_marker(line)) for line in text.split("\n"))
+    joined = " ".join(lines)
+    plain = (joined if joined.isascii() else _core.nfkc(joined)).casefold().replace("’", "'")
+    return " ".join(plain.split()).rstrip(".。")
+
+
+@lru_cache(maxsize=4)
+def _spellings(text: str) -> set[str]:
+    """A leading "1." may be a list's, or the text's own."""
+    return {comparable(f"- {text}")} | ({comparable(text)} if _ITEM.match(text) else set())
+
+
+class Outline:
+    def __init__(self, text: str) -> None:
+        if text.count("\n") > MOST_LINES:
+            raise OSError(errno.EFBIG, f"A memory file has at most {MOST_LINES:,} lines")
+        self.text = text
+        self.lines = split_lines(text)
+        self._outline = outline = _core.outline(text)
+        self.fields, self.body, self.is_private = outline.fields, outline.body, outline.is_private
+        self.headings = [Heading(*heading) for heading in outline.headings]
+
+    @property
+    def contract(self) -> str | None:
+        return self.fields.get("contract") or None
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        found = []
+        for start, end in self._fact_ends.items():
+            more = (line.strip() for line in self.lines[start + 1 : end])
+            text = "\n".join((without_marker(self.lines[start]).rstrip(), *more))
+            found.append(Fact(start, end, text))
+        return found
+
+    @cached_property
+    def _fact_ends(self) -> dict[int, int]:
+        return dict(self._outline.facts)
+
+    def heading(self, title: str) -> Heading | None:
+        wanted = _title_key(title)
+        return next((each for each in self.headings if _title_key(each.title) == wanted), None)
+
+    def end_of(self, heading: Heading, *, with_subsections: bool = True) -> int:
+        for number in range(bisect_right(self.headings, heading), len(self.headings)):
+            if not with_subsections or self.headings[number].level <= heading.level:
+                return self.headings[number].start
+        return len(self.lines)
+
+    def extent(self, start: int, text: str) -> int | None:
+        """Where the item or the lines at `start` end, if they say `text` and nothing more."""
+        spellings = _spellings(text)
+        opening = comparable(self.lines[start])
+        if not any(spelling.startswith(opening) for spelling in spellings):
+            return None
+        whole_item = self._fact_ends.get(start, start + 1)
+        for end in dict.fromkeys((whole_item, max(whole_item, start + text.count("\n") + 1))):
+            if comparable("\n".join(self.lines[start:end])) in spellings:
+                return min(end, len(self.lines))
+        return None
+
+    def with_item(self, end: int, item: list[str]) -> tuple[str, int]:
+        """The text with `item` after the last content before `end`, and the item's line number."""
+        while end > self.body and not self.lines[end - 1].strip():
+            end -= 1
+        last = self.lines[end - 1] if end else ""
+        continues_list = _ITEM.match(last) or last[:1].isspace()
+        if not "".join(self.lines[end:]).strip():
+            end = len(self.lines)
+        return self.with_lines(end, item, apart=not continues_list)
+
+    def with_lines(self, at: int, new: list[str], *, apart: bool = True) -> tuple[str, int]:
+        """The text with `new` inserted, and its line number. Blank lines are added as needed."""
+        before = [""] if apart and at and self.lines[at - 1].strip() else []
+        after = [""] if at < len(self.lines) and self.lines[at].strip() else []
+        return self.spliced(at, at, [*before, *new, *after]), at + len(before) + 1
+
+    def spliced(self, start: int, end: int, new: list[str]) -> str:
+        text = "".join(f"{line}\n" for line in (*self.lines[:start], *new, *self.lines[end:]))
+        lacks_last_end = end < len(self.lines) and not self.text.endswith("\n")
+        return text[:-1] if lacks_last_end else text
+
+
+def _title_key(title: str) -> str:
+    return " ".join(title.strip("#*_: \t").casefold().split())

@@ -1,0 +1,1 @@
+"""Recognising keys and passwords in text."""

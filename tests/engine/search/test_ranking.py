@@ -1,0 +1,203 @@
+import os
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from engine.search.household import ABSENT, GIBBERISH, NOTES, PARAPHRASES
+
+CONFIDENT = 0.5
+SENTENCE = "We moved the backup job to the new storage cluster."
+
+
+def day(ago):
+    return (date.today() - timedelta(ago)).isoformat()
+
+
+def chatter(paragraphs, seed=1):
+    words = " ".join(NOTES.values()).replace("#", "").split()
+    rng = random.Random(seed)
+    return "\n".join(f"- {' '.join(rng.choices(words, k=16))}" for _ in range(paragraphs))
+
+
+@pytest.mark.parametrize("command", ["search", "vsearch"])
+def test_a_paraphrase_finds_its_note_and_nonsense_finds_nothing(notes, command):
+    memory = notes(NOTES)
+    for query, name in PARAPHRASES.items():
+        best = memory.hits(query, command=command)[0]
+        assert (best["name"], best["score"] >= CONFIDENT) == (name, True), query
+    assert [memory.hits(query, command=command) for query in GIBBERISH] == [[]] * len(GIBBERISH)
+    for query in ABSENT:
+        assert memory.hits("--min-score", 0.35, query, command=command) == [], query
+
+
+def test_scores_compare_between_queries(notes):
+    memory = notes(NOTES)
+    whole, part = (memory.hits(q)[0] for q in ("brake pads", "brake volcano mongolia"))
+    assert whole["name"] == part["name"] == "car.md"
+    assert whole["score"] > 0.7 > 0.4 > part["score"]
+
+
+def test_the_shares_of_explain_add_up_to_the_score(notes):
+    for hit in notes(NOTES).hits("--explain", "mechanic at night"):
+        assert sum(hit["explain"].values()) == pytest.approx(hit["score"], abs=0.01)
+        assert hit["explain"]["coverage"] > 0
+
+
+def test_passages_gives_each_section_with_its_own_lines(notes):
+    text = "".join(
+        f"## Part {n}\n\nThe channel {word} matters.\n\n" for n, word in enumerate("abcde")
+    )
+    memory = notes({"a.md": text})
+    assert len(memory.hits("channel")) == 1
+    spans = {(hit["start_line"], hit["end_line"]) for hit in memory.hits("--passages", "channel")}
+    assert spans == {(1 + 4 * n, 3 + 4 * n) for n in range(5)}
+
+
+@pytest.mark.parametrize("query", ["backup job storage cluster", "backup", SENTENCE])
+def test_todays_long_log_beats_an_old_stub(notes, query):
+    log = f"# Log\n\n{chatter(250)}\n- {SENTENCE}\n{chatter(200, seed=2)}\n"
+    assert len(log) > 40_000
+    memory = notes({f"{day(0)}.md": log, f"{day(150)}.md": SENTENCE})
+    assert memory.names(query)[:2] == [f"{day(0)}.md", f"{day(150)}.md"]
+
+
+def test_the_newer_of_equals_wins_but_not_over_a_better_one(notes):
+    files = {f"{day(ago)}.md": SENTENCE for ago in (900, 400, 401)}
+    memory = notes(files | {f"{day(0)}.md": "The backup ran."})
+    assert memory.names("backup storage cluster")[0] == f"{day(400)}.md"
+
+
+def test_an_undated_file_does_not_decay(notes):
+    memory = notes({"facts.md": SENTENCE, f"{day(60)}.md": SENTENCE})
+    before = memory.hits("backup cluster")
+    os.utime(memory.root / "facts.md", (1e9, 1e9))
+    after = memory.hits("backup cluster")
+    assert [(h["name"], h["score"]) for h in after] == [(h["name"], h["score"]) for h in before]
+    assert after[0]["name"] == "facts.md"
+
+
+def test_what_am_i_working_on_favours_the_recent(notes):
+    old = "# Working on\n\nWorking on the old parser. Still working on it."
+    memory = notes({f"{day(200)}.md": old, f"{day(1)}.md": f"{chatter(3)}\n- Working on invoices."})
+    assert memory.names("what am I working on")[0] == f"{day(1)}.md"
+
+
+@pytest.mark.parametrize(
+    ("when", "name"),
+    [
+        ("on 3 March", "2023-03-03.md"),
+        ("on March 3rd, 2023", "2023-03-03.md"),
+        ("2023-03-03", "2023-03-03.md"),
+        ("in May 2023", "2023-05-20.md"),
+        ("yesterday", f"{day(1)}.md"),
+        ("last week", f"{day(date.today().weekday() + 4)}.md"),
+    ],
+)
+def test_a_named_time_lifts_its_notes_and_hides_none(notes, when, name):
+    names = {"2023-03-03.md", "2023-05-20.md", "2023-09-01.md", f"{day(0)}.md", name}
+    memory = notes({each: f"Lunch was soup number {n}x." for n, each in enumerate(sorted(names))})
+    found = memory.names(f"what was lunch {when}")
+    assert found[0] == name and set(found) == names
+
+
+def test_a_day_can_be_asked_for_with_no_other_word(notes):
+    memory = notes(
+        {"log.md": f"## {day(40)}\n\nPainted the shed.\n\n## {day(1)}\n\nFixed the gate.\n"}
+    )
+    assert "Fixed the gate" in memory.hits("what did I do yesterday")[0]["snippet"]
+
+
+def test_dates_come_from_headings_names_frontmatter_and_the_clock(notes):
+    memory = notes(
+        {
+            "2026-01-05.md": "---\ndate: 2026-03-01\n---\notter one",
+            "2026-02-10.md": "otter two",
+            "header.md": "---\ndate: 2026-01-20\n---\notter three",
+            "saved.md": "otter four",
+            "log.md": "## 2026-01-02\n\notter five\n\n## 12 February 2026\n\notter six\n",
+        }
+    )
+    os.utime(memory.root / "saved.md", (1e9, 1e9))
+    since = memory.hits("--passages", "--since", "2026-02-01", "otter")
+    assert {(h["name"], h["date"]) for h in since} == {
+        ("2026-02-10.md", "2026-02-10"),
+        ("log.md", "2026-02-12"),
+    }
+    assert memory.hits("--since", "2026-02-01", "--mode", "keyword", "five") == []
+    assert memory.names("--until", "2025", "otter") == ["saved.md"]
+    assert "Not a date" in memory.home.fails("search", "--since", "soonish", "otter")
+
+
+def test_filters_apply_before_the_best_are_picked(notes):
+    strong = {f"big/{n}.md": f"# Kiwi\n\nkiwi kiwi {n}" for n in range(300)}
+    memory = notes(strong | {"small/a.md": f"---\ntags: [Fruit/green]\n---\n{chatter(4)} kiwi"})
+    assert memory.names("--path", "small/", "kiwi") == ["small/a.md"]
+    assert memory.names("--tag", "fruit", "kiwi") == ["small/a.md"]
+
+
+def test_frontmatter_is_found_by_keyword_and_never_by_meaning(notes):
+    header = "---\ntitle: {}\ntags: [household, pangolin]\nstatus: active\n---\n"
+    memory = notes({name: header.format(name[:-3]) + text for name, text in NOTES.items()})
+    assert memory.hits("qzxv wplk", command="vsearch") == []
+    for command in ("search", "vsearch"):
+        best = memory.hits("car engine oil", command=command)[0]
+        assert (best["name"], best["start_line"]) == ("car.md", 6)
+    assert len(memory.hits("pangolin")) == len(NOTES)
+    best = memory.hits("active household mechanic")[0]
+    assert (best["name"], best["start_line"]) == ("car.md", 6)
+
+
+def test_copies_do_not_fill_the_top_five(notes):
+    text = "The launch was delayed because the payment provider failed its audit in the spring."
+    copies = {f"archive/{n}.md": f"{text} Copy {n}." for n in range(8)}
+    others = {
+        "a.md": "Marketing wants the launch on a Monday; the delay upsets them.",
+        "b.md": "A delayed launch means that we must renew the venue.",
+        "c.md": "After the launch delay we hire a second tester.",
+    }
+    assert set(others) < set(notes(copies | others).names("-n", 5, "launch delayed"))
+
+
+def test_names_titles_and_closeness_count(notes):
+    memory = notes(
+        {
+            "zeppelin.md": "It floats over the town at dawn.",
+            "near.md": "The solar panel is on the red barn near the old well.",
+            "far.md": "The solar is on the red barn near the old well panel.",
+        }
+    )
+    assert memory.names("zeppelin") == ["zeppelin.md"]
+    assert memory.names("solar panel") == ["near.md", "far.md"]
+
+
+def test_a_question_about_a_speaker_prefers_their_own_words(notes):
+    memory = notes(
+        {
+            "a.md": "**Ann**: Good morning to you.\n\n**Bob**: The budget is too small.\n",
+            "b.md": "**Bob**: Good evening to you.\n\n**Ann**: The budget seems fine as it is.\n",
+        }
+    )
+    assert memory.names("what does Ann think of the budget")[0] == "b.md"
+    assert memory.names("what does Bob think of the budget")[0] == "a.md"
+
+
+def test_a_folders_description_and_an_intent_break_ties(notes, shared_home):
+    memory = notes(
+        {"a/n.md": "Performance of the web pages.", "b/n.md": "Performance of the football team."}
+    )
+    assert memory.names("performance", "--intent", "browser load times")[0] == "a/n.md"
+    assert memory.names("performance", "--intent", "sports results")[0] == "b/n.md"
+    for folder, word in (("a", "quarterly"), ("b", "weekly")):
+        shared_home.run("context", "add", f"qmd://{memory.name}/{folder}", f"{word} reports")
+    assert memory.names("quarterly performance")[0] == "a/n.md"
+    assert memory.names("weekly performance")[0] == "b/n.md"
+
+
+def test_hot_wins_a_tie_with_cold(notes):
+    memory = notes({"archive/a.md": SENTENCE, "z.md": SENTENCE})
+    assert [(h["name"], h["tier"]) for h in memory.hits("backup")] == [
+        ("z.md", "hot"),
+        ("archive/a.md", "cold"),
+    ]
+    assert memory.names("--tier", "cold", "backup") == ["archive/a.md"]
