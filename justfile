@@ -52,7 +52,7 @@ test-programs:
     fi
     echo "Tests that need these programs will be skipped:$missing"
 
-# Measure speed and memory beside qmd, on a large set (docs/performance.md)
+# Measure speed and memory beside qmd, on a large set (docs/internals/performance.md)
 bench *arguments: build
     uv pip install --quiet --group bench
     python benches/speed.py "$@"
@@ -69,7 +69,7 @@ fuzz seconds="600": build
     python benches/fuzz/frames.py "$1"
     python benches/fuzz/transcripts.py "$1"
 
-# Measure ranking on labelled sets (docs/ranking.md)
+# Measure ranking on labelled sets (docs/internals/ranking.md)
 eval *sets: build
     python benches/evaluate.py "$@"
 
@@ -77,7 +77,7 @@ eval *sets: build
 wheel:
     build_backend/wheel.sh
 
-# Measure importing a 200 MB transcript, and a Stop hook on it (docs/conversations.md)
+# Measure importing a 200 MB transcript, and a Stop hook on it (docs/guides/conversations.md)
 bench-transcript *options: build
     python benches/large_transcript.py "$@"
 

@@ -1,7 +1,7 @@
 """Runs the same commands through qmd and through recalld, and compares what a caller sees.
 
 It fails on a difference that is not declared, on a declared one that has gone, and on one that
-docs/qmd.md does not list.
+docs/guides/qmd.md does not list.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ from mcp import Client, StdioServerParameters
 from peer import qmd_command
 from qmd_cases import CASES, HTTP_CASES, MCP_CASES, NOTES, Case
 
-DOCS = Path(__file__).resolve().parent.parent / "docs" / "qmd.md"
+DOCS = Path(__file__).resolve().parent.parent / "docs/guides/qmd.md"
 MASKS = (
     (r"Score: [ \d]{3}%", "Score: N%"),
     (r"(?m)^(#\w{6} )\d+%", r"\1N%"),
@@ -189,7 +189,7 @@ def judge(case: Case, theirs: Seen, ours: Seen) -> bool:
     verdict = "FAILED" if not is_fine else "differs" if differing else "same"
     print(f"{verdict:8} {case.line[:90]!s:90} {case.difference}".replace("\n", "␊").rstrip())
     if not is_listed:
-        print(f"  docs/qmd.md does not list {case.difference!r}")
+        print(f"  docs/guides/qmd.md does not list {case.difference!r}")
     if differing != case.differs_in:
         print(f"  differs in [{differing}], declared [{case.differs_in}]")
         print(f"  qmd:     exit {theirs.exit}, stderr {theirs.stderr[:300]!r}")

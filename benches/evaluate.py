@@ -1,4 +1,4 @@
-"""Runs labelled sets through the real daemon, and prints the measures of docs/ranking.md."""
+"""Runs labelled sets through the real daemon, and measures them (docs/internals/ranking.md)."""
 
 import argparse
 from contextlib import ExitStack

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Case(NamedTuple):
     line: str
     difference: str = ""
-    """Its row in the table of differences in docs/qmd.md."""
+    """Its row in the table of differences in docs/guides/qmd.md."""
     differs_in: str = ""
     """Those of `exit stdout stderr` that differ."""
     says: str = ""

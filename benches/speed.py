@@ -1,4 +1,4 @@
-"""Speed and memory beside qmd, in one run (docs/performance.md)."""
+"""Speed and memory beside qmd, in one run (docs/internals/performance.md)."""
 
 import argparse
 import hashlib

@@ -1,4 +1,4 @@
-"""docs/protocol.md is all that the author of another client has."""
+"""docs/reference/protocol.md is all that the author of another client has."""
 
 import re
 import subprocess
@@ -9,7 +9,7 @@ import msgspec
 
 from recalld.api.operations import every_operation
 
-MANUAL = (Path(__file__).parents[2] / "docs/protocol.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/protocol.md").read_text()
 
 
 def test_it_lists_every_operation_with_its_right_and_fields():

@@ -158,7 +158,7 @@ def test_an_edit_changes_nothing_else_however_the_tables_are_spelled(tmp_path, s
 
 def test_the_manual_names_every_key():
     docs = Path(__file__).parents[2] / "docs"
-    manual = "".join(page.read_text() for page in docs.glob("*.md"))
+    manual = "".join(page.read_text() for page in docs.rglob("*.md"))
     _, sections = msgspec.json.schema_components([Config])
     keys = {key for section in sections.values() for key in section["properties"]}
     assert [key for key in sorted(keys) if not re.search(rf"[`.\[]{key}[`.\]]", manual)] == []

@@ -138,4 +138,4 @@ def find_operation(name: str) -> Operation:
         for operation in table():
             if name_of(operation.request) == name:
                 return operation
-    raise InvalidRequest(f"Unknown op {name[:100]!r}; see docs/protocol.md")
+    raise InvalidRequest(f"Unknown op {name[:100]!r}; see docs/reference/protocol.md")

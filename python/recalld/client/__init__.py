@@ -1,4 +1,4 @@
-"""The Python client (docs/python.md). It imports no NumPy and no model."""
+"""The Python client (docs/reference/python.md). It imports no NumPy and no model."""
 
 from recalld.client.conversations import ConversationMethods
 from recalld.client.index import IndexMethods

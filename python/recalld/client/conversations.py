@@ -1,4 +1,4 @@
-"""The client's methods for conversations and tiers (docs/conversations.md, docs/tiers.md)."""
+"""The client's methods for conversations and tiers (docs/reference/python.md)."""
 
 import os
 from collections.abc import Sequence

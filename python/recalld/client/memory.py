@@ -1,4 +1,4 @@
-"""The client's methods for the memory cycle (docs/memory.md)."""
+"""The client's methods for the memory cycle (docs/guides/memory.md)."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The tiered-memory skill's Python interface, over the daemon (docs/tiers.md)."""
+"""The tiered-memory skill's Python interface, over the daemon (docs/guides/tiers.md)."""
 
 import datetime
 import os

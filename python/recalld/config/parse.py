@@ -106,7 +106,7 @@ def _explain(message: str, table: dict[str, Any]) -> tuple[KeyPath, str]:
             name = next(n for n in entries if _fails([*key, n], entries[n]))
         key.append(name)
     if unknown := re.search(r"unknown field `(.*)`", reason):
-        return (*key, unknown[1]), "unknown key; docs/config.md lists them"
+        return (*key, unknown[1]), "unknown key; docs/reference/config.md lists them"
     reason = reason.replace(" | null", "").replace("`object`", "a table")
     return tuple(key), reason.replace("Object missing", "missing").replace("`str`", "quoted text")
 

@@ -1,4 +1,4 @@
-"""Every setting, with its default (docs/config.md)."""
+"""Every setting, with its default (docs/reference/config.md)."""
 
 from typing import Annotated, Literal
 

@@ -38,7 +38,9 @@ class Connection:
             return False
         kind, self.request = frame
         if kind != framing.REQUEST:
-            raise InvalidRequest("The first frame must be a request; see docs/protocol.md")
+            raise InvalidRequest(
+                "The first frame must be a request; see docs/reference/protocol.md"
+            )
         return True
 
     def send(self, kind: bytes, payload: bytes) -> None:

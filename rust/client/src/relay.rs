@@ -1,4 +1,4 @@
-//! One request and the frames that answer it (docs/protocol.md).
+//! One request and the frames that answer it (docs/reference/protocol.md).
 
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};

@@ -1,4 +1,4 @@
-//! recalld's per-byte and per-token work. Policy lives in Python; see docs/architecture.md.
+//! recalld's per-byte and per-token work. Policy lives in Python; see docs/internals/architecture.md.
 
 pub mod analyzer;
 pub mod dates;

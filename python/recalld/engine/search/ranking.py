@@ -1,4 +1,4 @@
-"""Weighs the signals of each candidate into a score from 0 to 1 (docs/ranking.md)."""
+"""Weighs the signals of each candidate into a score from 0 to 1 (docs/internals/ranking.md)."""
 
 from collections.abc import Collection
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""The markdown of an archived conversation (docs/conversation-formats.md)."""
+"""The markdown of an archived conversation (docs/reference/conversation-formats.md)."""
 
 import json
 import re

@@ -1,1 +1,1 @@
-"""The MCP server (docs/mcp.md). Only `server`, `stdio` and `http` import the SDK."""
+"""The MCP server (docs/reference/mcp.md). Only `server`, `stdio` and `http` import the SDK."""
