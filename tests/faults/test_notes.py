@@ -84,12 +84,32 @@ def test_odd_names_are_indexed_and_can_be_fetched(shared):
 
 
 @given(
-    st.text(st.characters(codec="utf-8") | st.sampled_from("ab \r\n")),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]),
+    st.lists(st.text(st.characters(codec="utf-8", exclude_categories=["Cc", "Cf"]), min_size=1)),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(
+        [("", "utf-8"), *(("\ufeff", codec) for codec in ("utf-8", "utf-16-le", "utf-16-be"))]
+    ),
 )
-def test_the_index_and_get_read_a_file_alike(text, codec):
-    data = text.encode(codec, errors="replace")
-    assert _core.decode(data) in (decode(data), None)
+def test_the_index_and_get_read_what_was_saved(lines, ending, saved_as):
+    mark, codec = saved_as
+    data = (mark + ending.join(lines)).encode(codec)
+    assert _core.decode(data) == decode(data) == "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("codec", "text", "query"),
+    [
+        ("shift_jis", "会議は火曜日です。資料を準備してください。", "火曜日"),
+        ("euc_kr", "회의는 화요일입니다. 자료를 준비해 주세요.", "자료를"),
+        ("cp1251", "Встреча во вторник. Подготовьте документы.", "вторник"),
+    ],
+)
+def test_a_note_in_a_legacy_encoding_is_found_and_keeps_it(shared, codec, text, query):
+    file = shared.write(f"memory/{codec}.md", f"- {text}\n".encode(codec))
+    assert shared.found(query) == [f"memory/{codec}.md"]
+    shared.run("remember", query, "--to", file.name)
+    first, *_, last = file.read_text(codec).splitlines()
+    assert first == f"- {text}" and last.endswith(query)
 
 
 @pytest.mark.parametrize(

@@ -29,10 +29,6 @@ _SIGNALS_BY_FAULT = {
     "Floating point exception": "SIGFPE",
 }
 
-_instance: Instance | None = None
-"""Set in the daemon's own process."""
-_may_have_notices = threading.Event()
-
 
 def record_child_death(name: str, returncode: int) -> None:
     """For a child that ended without being asked to. `name` is like "the model download"."""
@@ -45,7 +41,6 @@ def record_child_death(name: str, returncode: int) -> None:
 def record(what: str, error: BaseException | None = None) -> None:
     """Log a death inside the daemon, and keep it for the owner's next command."""
     log.error("%s", what, exc_info=error)
-    _tell_owner(what)
 
 
 def signal_name(number: int) -> str:
@@ -57,11 +52,8 @@ def signal_name(number: int) -> str:
 
 def watch_this_process(instance: Instance) -> None:
     """From now until `mark_stopped`, the end of this process counts as a crash."""
-    global _instance
-    _instance = instance
-    _may_have_notices.set()
     threading.excepthook = _record_thread_death
-    logging.getLogger("recalld").addHandler(_BackgroundFailures())
+    logging.getLogger("recalld").addHandler(_OwnerNotices(instance))
     with suppress(OSError):
         log_size = instance.log_file.stat().st_size if instance.log_file.exists() else 0
         _append(_running_mark(instance), f"{os.getpid()} {log_size}")
@@ -92,10 +84,9 @@ def record_daemon_death(instance: Instance, cause: str | None = None) -> None:
 
 def take_notices(instance: Instance) -> list[str]:
     """What the owner has not been told yet. Of several callers, one gets each notice."""
-    if _instance is not None and not _may_have_notices.is_set():
-        return []  # The daemon's usual case costs no system call.
-    _may_have_notices.clear()
     file = _notices_file(instance)
+    if not os.access(file, os.F_OK):  # The usual case, on the path of every command.
+        return []
     taken = file.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
     try:
         file.rename(taken)
@@ -110,25 +101,21 @@ def take_notices(instance: Instance) -> list[str]:
     return notices
 
 
-class _BackgroundFailures(logging.Handler):
-    """A thread that logs a traceback and carries on has no caller to tell, unlike a request."""
+class _OwnerNotices(logging.Handler):
+    """Keeps recorded deaths, and tracebacks of threads that have no caller to tell."""
 
-    def __init__(self) -> None:
+    def __init__(self, instance: Instance) -> None:
         super().__init__(logging.ERROR)
+        self._instance = instance
         self._told: set[tuple[str, int]] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         error, source = record.exc_info and record.exc_info[1], (record.pathname, record.lineno)
-        is_background = record.name != __name__ and record.threadName != REQUEST_THREAD
-        if error and is_background and source not in self._told:
+        if record.name == __name__:
+            _add_notice(self._instance, record.getMessage())
+        elif error and record.threadName != REQUEST_THREAD and source not in self._told:
             self._told.add(source)
-            _tell_owner(f"{record.getMessage()} ({type(error).__name__})")
-
-
-def _tell_owner(what: str) -> None:
-    if _instance is not None:
-        _add_notice(_instance, what)
-        _may_have_notices.set()
+            _add_notice(self._instance, f"{record.getMessage()} ({type(error).__name__})")
 
 
 def _record_thread_death(death: threading.ExceptHookArgs) -> None:

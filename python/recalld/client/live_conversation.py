@@ -12,9 +12,9 @@ from recalld.text.sentences import cut
 from recalld.text.summary_format import (
     compacted_text,
     count_recent,
-    estimate_tokens,
     summary_message,
 )
+from recalld.text.tokens import estimate_tokens
 
 log = logging.getLogger(__name__)
 

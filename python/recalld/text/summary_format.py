@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from recalld.protocol.conversations import Summary, Turn
+from recalld.text.tokens import estimate_tokens
 
 LISTS = {
     "decisions": "Decisions",
@@ -13,12 +14,6 @@ LISTS = {
     "outcomes": "Outcomes",
 }
 MOST_TOPICS = 5
-
-
-def estimate_tokens(text: str) -> int:
-    """Four characters to a token, but about one for each of a script such as Chinese."""
-    extra_bytes = 0 if text.isascii() else len(text.encode(errors="replace")) - len(text)
-    return (2 * len(text) + 3 * extra_bytes + 7) // 8
 
 
 def flat(text: str) -> str:

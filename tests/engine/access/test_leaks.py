@@ -260,7 +260,8 @@ def attempts(site, send, message, may_write=False):
 
 def test_every_request_type_declares_its_rights_here():
     declared = {op: row[0] for op, row in REQUESTS.items()}
-    assert declared == {op: operation.right for op, operation in every_operation().items()}
+    rights = {op: operation.right for op, operation in every_operation().items()}
+    assert declared == rights | {"run": READ}
 
 
 @pytest.mark.parametrize("op", REQUESTS)

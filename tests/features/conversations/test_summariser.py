@@ -10,7 +10,8 @@ from model_server import echo
 from recalld.config.conversations import SummariserConfig
 from recalld.features.summaries.summariser import Summariser
 from recalld.protocol.conversations import Turn
-from recalld.text.summary_format import LISTS, estimate_tokens, to_markdown
+from recalld.text.summary_format import LISTS, to_markdown
+from recalld.text.tokens import estimate_tokens
 from transcript_samples import small_talk
 
 TALK = [

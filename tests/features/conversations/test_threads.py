@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from mcp_client import stdio_session
-from recalld.text.summary_format import estimate_tokens
+from recalld.text.tokens import estimate_tokens
 from transcript_samples import NOON, Claude, days_ago, small_talk
 
 WRAPPERS = (

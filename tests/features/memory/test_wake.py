@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from recalld.features.memory import envelope
 from recalld.features.memory.layers import Layer
+from recalld.text.tokens import estimate_tokens
 
 
 def numbered(name, count):
@@ -105,7 +106,7 @@ layers = st.lists(st.tuples(texts, st.sampled_from([1, 3, 32])), max_size=12).ma
 def test_any_budget_holds_and_no_cut_is_silent(layers, budget):
     fitted = envelope.fit("guide " * 50, layers, [], budget)
     text = envelope.render(fitted.blocks)
-    assert envelope.tokens(text) <= budget
+    assert estimate_tokens(text) <= budget
     pointed = sum(map(int, re.findall(r"\[(\d+) lines left out", text)))
     shown = [info for info in fitted.layers if f'name="{info.name}"' in text]
     assert pointed == sum(info.omitted_lines for info in shown)

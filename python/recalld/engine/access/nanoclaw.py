@@ -13,6 +13,17 @@ from pathlib import Path
 from recalld.engine.access.scope import GLOBAL
 
 GROUP_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+CONTAINER_FOLDERS = ("/workspace/group", "/workspace/agent")
+"""Where a container sees its group's folder, in NanoClaw 1.x and in 2.x."""
+CONTAINER_GLOBAL_FOLDER = "/workspace/global"
+
+
+def without_container_folder(path: str) -> str:
+    """A path in a container's view of its group's folder, made relative. Others stay as given."""
+    for folder in CONTAINER_FOLDERS:
+        if f"{path}/".startswith(f"{folder}/"):
+            return path[len(folder) + 1 :]
+    return path
 
 
 def list_groups(folder: Path) -> tuple[str, ...]:
@@ -55,8 +66,8 @@ def deletes_global_folder(folder: Path) -> bool:
 
 def find_groups_folder(folder: Path) -> Path | None:
     """The `groups/` of the NanoClaw checkout at `folder`, if it is one."""
-    dirty = ("store/messages.db", "data/v2.db", "container/agent-runner", "src/container-runner.ts")
-    is_checkout = any((folder / mark).exists() for mark in dirty)
+    marks = ("store/messages.db", "data/v2.db", "container/agent-runner", "src/container-runner.ts")
+    is_checkout = any((folder / mark).exists() for mark in marks)
     if not is_checkout and (folder / "package.json").is_file():
         is_checkout = "nanoclaw" in (folder / "package.json").read_text(errors="replace").lower()
     return folder / "groups" if is_checkout and (folder / "groups").is_dir() else None

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from recalld.base import _core
 from recalld.base.errors import InvalidRequest, NotFound
+from recalld.engine.access.nanoclaw import without_container_folder
 from recalld.engine.search.scoped_index import ScopedIndex, Target, split_uri
 
 LONGEST_REFERENCE = 4096
@@ -19,7 +20,6 @@ MOST_SUGGESTIONS = 3
 MOST_COMPARED = 3000
 
 _DOCID = re.compile(r"#?([0-9a-fA-F]{6})")
-_IN_CONTAINER = re.compile(r"/workspace/(?:group|agent)/")
 
 
 def is_list(pattern: str) -> bool:
@@ -137,7 +137,7 @@ class Lookup:
                 on_disk = self._index.caller.host_path(reference)
                 for spelling in (on_disk, on_disk.parent.resolve() / on_disk.name):
                     tries += [(t, _below(spelling, t.source.root)) for t in self._targets]
-            relative = _IN_CONTAINER.sub("", reference) if scope.group else reference
+            relative = without_container_folder(reference) if scope.group else reference
             tries += [(t, t.inner(relative.removeprefix("./"))) for t in self._targets]
         for target, inner in tries:
             if inner and (file := target.watched.shard.file(inner)):

@@ -10,7 +10,8 @@ from recalld.features.transcripts.jsonl import Transcript
 from recalld.features.transcripts.record import Part
 from recalld.protocol.conversations import Compact, Compacted, Summary, Turn, Usage
 from recalld.text.secrets.masking import mask_secrets
-from recalld.text.summary_format import compacted_text, count_recent, estimate_tokens
+from recalld.text.summary_format import compacted_text, count_recent
+from recalld.text.tokens import estimate_tokens
 
 SUMMARY_TOKENS = 2000
 LONG_WINDOW = 1_000_000

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from recalld.base import _core
 from recalld.protocol.find import Hit
 from recalld.text.sentences import cut
-from recalld.text.summary_format import estimate_tokens
+from recalld.text.tokens import estimate_tokens
 
 RELEVANT = 0.6
 """The share of the best passage's score that another needs."""

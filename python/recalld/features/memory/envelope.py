@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from recalld.features.memory.layers import Layer, Row
 from recalld.protocol.memory import LayerInfo
+from recalld.text.tokens import BYTES_PER_TOKEN, estimate_tokens
 
-BYTES_PER_TOKEN = 3.5
 LONGEST_CONTRACT = 1000
 
 _OPEN, _CLOSE = "<persistent-memory>", "</persistent-memory>"
@@ -34,13 +34,8 @@ class Fitted(NamedTuple):
     layers: list[LayerInfo]
 
 
-def tokens(text: str) -> int:
-    """An estimate. Counting bytes is fairer than characters to scripts other than Latin."""
-    return int(-(-_size(text) // BYTES_PER_TOKEN))
-
-
 def describe(layer: Layer, omitted: int = 0) -> LayerInfo:
-    size = tokens("\n".join(text for _, text in layer.rows))
+    size = estimate_tokens("\n".join(text for _, text in layer.rows))
     return LayerInfo(layer.name, layer.file, layer.path, layer.contract, size, omitted)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from recalld.base import _core
 from recalld.base.errors import InvalidRequest
+from recalld.engine.access.nanoclaw import without_container_folder
 from recalld.engine.search.scoped_index import split_uri
 from recalld.features.memory.startup_files import is_markdown
 from recalld.features.places.finder import NEVER_INDEXED, Places
@@ -14,7 +15,6 @@ from recalld.text.files.folder import split_relative
 
 LONGEST_NAME = 200
 
-_IN_CONTAINER = re.compile(r"^/workspace/(?:group|agent)/")
 _CONTROLS = re.compile("[\x00-\x1f\x7f]")
 
 
@@ -65,7 +65,7 @@ def target_file(places: Places, place: Place, name: str) -> tuple[Place, str]:
             if spelling.is_relative_to(place.root):
                 return place, indexable(place, str(spelling.relative_to(place.root)))
         raise InvalidRequest(f"{name} is outside of {place.root}; pass its memory folder as --dir")
-    name = _IN_CONTAINER.sub("", name) if place.group else name
+    name = without_container_folder(name) if place.group else name
     name = indexable(place, name.removeprefix("./").removeprefix(f"{CLAWLIKE_FOLDER}/"))
     is_new_context = place.layout.loads_whole_context and "/" not in name
     new = f"{place.layout.context}/{name}" if is_new_context else name

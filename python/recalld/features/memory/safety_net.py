@@ -6,6 +6,7 @@ from functools import partial
 from msgspec import Struct
 
 from recalld.base.errors import RecallError
+from recalld.engine.access.nanoclaw import CONTAINER_GLOBAL_FOLDER, without_container_folder
 from recalld.features.memory import lessons
 from recalld.features.memory.promises import LONGEST_SENTENCE, Noticed, gist, notice
 from recalld.features.memory.similarity import is_covered
@@ -107,7 +108,8 @@ def _is_memory(place: Place, path: str) -> bool:
         return False
     if path.rpartition("/")[2] in ("CLAUDE.md", "CLAUDE.local.md") or "/.claude/" in path:
         return True
-    if place.group and re.match(r"/workspace/(?:group|agent|global)/|[^/~]", path):
+    is_in_group = not without_container_folder(path).startswith(("/", "~"))
+    if place.group and (is_in_group or path.startswith(f"{CONTAINER_GLOBAL_FOLDER}/")):
         return True
     if not place.scope.host_paths or "\0" in path:
         return False

@@ -8,6 +8,7 @@ from recalld.features.memory import envelope
 from recalld.features.memory.layers import gather
 from recalld.features.places.place import Place
 from recalld.protocol.memory import SMALLEST_BUDGET, Woken
+from recalld.text.tokens import estimate_tokens
 
 LONGEST_HOOK_VALUE = 10_000
 
@@ -26,7 +27,7 @@ def wake_text(place: Place, budget: int | None, shared: bool) -> Woken:
     layers, problems = gather(place, shared=shared)
     fitted = envelope.fit(_guide(place), layers, problems, _budget(place, budget))
     text = envelope.render(fitted.blocks)
-    return Woken(text, place.layout.name, envelope.tokens(text), fitted.layers)
+    return Woken(text, place.layout.name, estimate_tokens(text), fitted.layers)
 
 
 def wake_in_parts(place: Place, budget: int | None, shared: bool, most: int) -> list[str]:
@@ -41,7 +42,7 @@ def wake_in_parts(place: Place, budget: int | None, shared: bool, most: int) -> 
             parts = envelope.in_parts(blocks, LONGEST_HOOK_VALUE, tight=tight)
             if len(parts) <= most or budget <= SMALLEST_BUDGET:
                 return parts
-        used = envelope.tokens(envelope.render(blocks))
+        used = estimate_tokens(envelope.render(blocks))
         fits = most * LONGEST_HOOK_VALUE / sum(map(len, parts))
         budget = int(min(budget, used) * min(fits, 1) * 0.97)
 

@@ -16,7 +16,8 @@ from recalld.protocol.base import Progress
 from recalld.protocol.conversations import Summary, Turn
 from recalld.text.secrets.masking import mask_secrets
 from recalld.text.sentences import cut
-from recalld.text.summary_format import LISTS, MOST_TOPICS, estimate_tokens, within
+from recalld.text.summary_format import LISTS, MOST_TOPICS, within
+from recalld.text.tokens import estimate_tokens
 
 log = logging.getLogger(__name__)
 

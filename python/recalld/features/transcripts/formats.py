@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from recalld.engine.access.nanoclaw import CONTAINER_FOLDERS
 from recalld.features.transcripts.record import (
     Json,
     Part,
@@ -16,7 +17,6 @@ from recalld.features.transcripts.record import (
 )
 from recalld.features.transcripts.wrappers import assistant_parts, is_chat_envelope, user_parts
 
-_NANOCLAW_FOLDERS = ("/workspace/group", "/workspace/agent")
 _CLAUDE_BOOKKEEPING = {"file-history-snapshot", "queue-operation"}
 _OPENCLAW_BOOKKEEPING = {"compaction", "model_change", "thinking_level_change", "custom_message"}
 _NOT_A_PERSON = {"task-notification", "peer", "coordinator"}
@@ -45,7 +45,7 @@ def parse_record(value: object) -> Record | None:
 def _claude(value: Json, kind: str) -> Record:
     cwd = text_at(value, "cwd")
     record = Record(
-        "nanoclaw" if cwd in _NANOCLAW_FOLDERS else "claude-code",
+        "nanoclaw" if cwd in CONTAINER_FOLDERS else "claude-code",
         id=text_at(value, "uuid"),
         session=text_at(value, "sessionId") or text_at(value, "session_id"),
         cwd=cwd,

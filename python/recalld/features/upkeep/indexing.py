@@ -1,6 +1,5 @@
 """Handlers that act on the index, the model and the daemon."""
 
-import re
 import subprocess
 import time
 from collections import Counter
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from recalld.base.errors import InvalidRequest, RecallError
 from recalld.config.schema import DEFAULT_RERANKER
+from recalld.engine.access.nanoclaw import without_container_folder
 from recalld.engine.access.registry import Registry
 from recalld.engine.access.scope import Collection, Right
 from recalld.engine.index import skip_reasons
@@ -39,7 +39,6 @@ from recalld.protocol.upkeep import (
 
 UPDATE_COMMAND_SECONDS = 600
 LONGEST_NAME = 255
-_IN_CONTAINER = re.compile(r"^/workspace/(?:group|agent)(?:/|$)")
 
 
 def update(index: ScopedIndex, registry: Registry, request: Update) -> Updated:
@@ -173,7 +172,7 @@ def _locate(index: ScopedIndex, path: str, targets: list[Target]) -> list[tuple[
         return [(t, "/".join(spelling.relative_to(t.source.root).parts)) for t, spelling in inside]
     name, inner = split_uri(path)
     if not path.startswith("qmd:"):
-        name, inner = next(iter(index.scope.readable), ""), _IN_CONTAINER.sub("", path)
+        name, inner = next(iter(index.scope.readable), ""), without_container_folder(path)
     parts = Path(inner).parts
     # A name that cannot exist would be noted as unreadable, for all who share the collection.
     is_possible = "\0" not in inner and all(len(part.encode()) <= LONGEST_NAME for part in parts)
