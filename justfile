@@ -42,7 +42,7 @@ prepare-tests: (build "dev") test-programs
 test-programs:
     #!/bin/sh
     missing=
-    for pair in bwrap:bubblewrap vim:vim zsh:zsh fish:fish systemd-analyze:systemd; do
+    for pair in bwrap:bubblewrap chromium:chromium vim:vim zsh:zsh fish:fish systemd-analyze:systemd; do
         command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
     done
     [ -n "$missing" ] || exit 0
