@@ -70,7 +70,8 @@ class Call:
             return self
         if Right.ADMIN not in self.scope.rights:
             raise Forbidden("Not allowed here: only the owner can act as another group")
-        return self.with_caller(Caller(self._parts.registry.current.scope_of(group), self.peer))
+        scope = self._parts.registry.current.scope_of(group)
+        return self.with_caller(replace(self.caller, scope=scope, cwd=None))
 
     def refreshed(self) -> "Call":
         """The owner's view after a change of config; anyone else's view stays as it is."""

@@ -1,12 +1,13 @@
 """Sending one request to the daemon."""
 
+import copy
 import os
 import socket
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Self, cast
 
 import msgspec
 
@@ -19,6 +20,7 @@ from recalld.protocol.base import (
     FIRST_TO_NOTICE_REINSTALLS,
     PROTOCOL_VERSION,
     Audience,
+    ClientKind,
     Envelope,
     Failure,
     Progress,
@@ -74,6 +76,14 @@ class Connector:
             replace_older_than=FIRST_TO_NOTICE_REINSTALLS if self._autostart else None,
             client_version=VERSION if self._autostart else None,
         )
+
+    def named(self, name: str | None, kind: ClientKind = "program") -> Self:
+        """A copy whose changes the history puts down to `name`."""
+        named = copy.copy(self)
+        named._envelope = msgspec.structs.replace(
+            self._envelope, client_name=name, client_kind=kind
+        )
+        return named
 
     def call(self, request: Request[ReplyT]) -> ReplyT:
         """Send any request of `recalld.protocol`."""

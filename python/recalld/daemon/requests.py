@@ -19,6 +19,7 @@ from recalld.features.folders.endpoints import OWNER_SOCKET, SocketRights
 from recalld.frontends.cli.run import run_in_daemon
 from recalld.protocol import framing
 from recalld.protocol.base import PROTOCOL_VERSION, Envelope, Run
+from recalld.protocol.history import AuthorKind
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +80,8 @@ def _answer(daemon: Daemon, group: str | None, envelope: Envelope, connection: C
     call = Call(daemon.parts, Caller(current.scope_of(group))).as_group(envelope.group)
     scope = current.narrow(call.scope, envelope)
     cwd = Path(envelope.cwd) if envelope.cwd and scope.host_paths else None
-    call = call.with_caller(Caller(scope, connection, cwd))
+    author: AuthorKind = "command" if kind is Run else envelope.client_kind
+    call = call.with_caller(Caller(scope, connection, cwd, author, envelope.client_name))
     try:
         result = run_in_daemon(call, request) if isinstance(request, Run) else call.run(request)
         reply = msgspec.json.encode(result)

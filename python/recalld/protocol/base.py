@@ -29,6 +29,9 @@ HTTP callers, on and off loopback.
 """
 
 
+ClientKind = Literal["program", "mcp", "hook"]
+
+
 class Envelope(Struct, omit_defaults=True):
     """`group`, `token`, `audience`, `collections` and `host_paths` can only narrow rights."""
 
@@ -43,6 +46,9 @@ class Envelope(Struct, omit_defaults=True):
     replace_older_than: str | None = None
     client_version: str | None = None
     """Takes the place of `replace_older_than`."""
+    client_name: str | None = None
+    client_kind: ClientKind = "program"
+    """With `client_name`, whom the history names for a change. It gives no rights."""
 
 
 class Failure(Struct):

@@ -54,7 +54,16 @@ class Remembered(Written):
     reason: str | None = None
     """Why this file, when contracts decided."""
     similar: list[Line] = []
+    """Related facts that probably still hold."""
     warnings: list[str] = []
+    outdated: list[Line] = []
+    """Facts that this one probably replaces. They were left as they are."""
+    settlements: "list[Settlement]" = []
+    """For each of `outdated`, how to replace it."""
+    replaced: str | None = None
+    """The text that `replaces` took out."""
+    id: str | None = None
+    """Of the change in the history; None if nothing changed."""
 
 
 class Remember(Request[Remembered], tag="remember"):
@@ -62,7 +71,10 @@ class Remember(Request[Remembered], tag="remember"):
     dir: str | None = None
     global_: bool = field(default=False, name="global")
     to: str | None = None
+    """With `replaces`, the file that holds the old fact, optionally with `:LINE`."""
     section: str | None = None
+    replaces: str | None = None
+    """The whole text of a stored fact. If that has changed, a `conflict` quotes both texts."""
 
 
 class Logged(Written):
@@ -80,10 +92,21 @@ class CreateNote(Request[Written], tag="note"):
     dir: str | None = None
 
 
+class Erasure(Struct):
+    changes: int
+    """How many changes in the history held the text."""
+    earlier_wordings: list[str]
+    """What the erased fact had replaced. The history still holds these."""
+    out_of_reach: list[str]
+    """Sentences on where else the text may be."""
+
+
 class Forgotten(Written):
     id: str
+    """Empty, and `line` 0, if `erase` found the text in the history alone."""
     text: str
     copies: list[Line] = []
+    erased: Erasure | None = None
 
 
 class Forget(Request[Forgotten], tag="forget"):
@@ -91,6 +114,8 @@ class Forget(Request[Forgotten], tag="forget"):
     """A file, optionally with `:LINE`, `:LINE:COUNT` or `:FIRST-LAST`."""
     text: str
     dir: str | None = None
+    erase: bool = False
+    """Also from the history, the index, the caches and the logs. It cannot be undone."""
 
 
 class UndoForget(Request[Forgotten], tag="forget_undo"):
@@ -106,6 +131,10 @@ class LayerInfo(Struct):
     tokens: int
     """Of the whole layer; an estimate."""
     omitted_lines: int = 0
+    shown_tokens: int = 0
+    """Its share of the text of `wake`, tags included; 0 if it was left out."""
+    omitted: tuple[int, int] | None = None
+    """The first and the last line of the file that were cut."""
 
 
 class Woken(Struct):
@@ -113,12 +142,14 @@ class Woken(Struct):
     layout: LayoutName
     tokens: int
     layers: list[LayerInfo]
+    budget: int = 0
 
 
 class Wake(Request[Woken], tag="wake"):
     dir: str | None = None
     budget: int | None = None
     shared: bool = False
+    as_of: str | None = None
 
 
 class Briefing(Struct):
@@ -129,6 +160,10 @@ class Briefing(Struct):
     related: list[Line]
     """Passages about the topic."""
     warnings: list[str] = []
+    learnt: list[Line] = []
+    """Facts that were added or replaced lately."""
+    more: dict[str, int] = {}
+    """How many lines each of these lists leaves out."""
 
 
 class Brief(Request[Briefing], tag="brief"):
@@ -179,6 +214,27 @@ class RejectLesson(Request[Lesson], tag="lessons_reject"):
     dir: str | None = None
 
 
+class Settlement(Struct):
+    """One way to settle a finding."""
+
+    label: str
+    command: str
+    """For a shell."""
+    request: Remember | Forget | PromoteLesson | RejectLesson
+
+
+FindingKind = Literal["contradiction", "lesson", "repeat", "stale", "oversized", "no_contract"]
+
+
+class Finding(Struct):
+    kind: FindingKind
+    reason: str
+    lines: list[Line]
+    """Of a pair, the older first."""
+    settlements: list[Settlement]
+    """The likeliest first. None where only an editor helps."""
+
+
 class Reviewed(Struct):
     duplicates: list[tuple[Line, Line]]
     stale: list[Line]
@@ -186,11 +242,16 @@ class Reviewed(Struct):
     no_contract: list[LayerInfo]
     lessons: list[Lesson]
     warnings: list[str] = []
+    findings: list[Finding] = []
+    """The most useful first."""
+    more: int = 0
+    """How many findings `limit` left out."""
 
 
 class Review(Request[Reviewed], tag="review"):
     dir: str | None = None
     days: Annotated[int, Meta(ge=0, le=36500)] = 90
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 10
 
 
 class HookOutput(Struct):

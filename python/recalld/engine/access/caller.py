@@ -8,6 +8,7 @@ from typing import Protocol
 from recalld.base.errors import Forbidden, InvalidRequest
 from recalld.engine.access.scope import Scope
 from recalld.protocol.base import Progress
+from recalld.protocol.history import AuthorKind
 
 
 class Peer(Protocol):
@@ -41,6 +42,9 @@ class Caller:
     peer: Peer = field(default_factory=NoPeer)
     cwd: Path | None = None
     """None without host paths."""
+    kind: AuthorKind = "program"
+    name: str | None = None
+    """With `kind`, whom the history names for a change."""
 
     def host_path(self, path: str) -> Path:
         """A path that the caller named, made absolute. Links in it are not resolved."""
