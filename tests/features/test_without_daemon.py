@@ -62,5 +62,5 @@ def test_import(places, tmp_path):
     transcript = Claude(tmp_path / "one.jsonl").talk("When do quinces ripen?", "In October.")
     work = ConversationWork(lambda: places.registry.config)
     done = import_transcripts(places, work, Import([str(transcript.path)]))
-    assert [session.turns for session in done.sessions] == [2]
+    assert [session.new_turns for session in done.sessions] == [2]
     assert any("In October." in text for text in found(places, "October"))
