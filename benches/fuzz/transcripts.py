@@ -84,7 +84,9 @@ def check(data: bytes) -> None:
         time = document.minute(record.time) if record.time else "2026-01-02 03:04"
         for part in (part for part in record.parts if part.kind in ("user", "assistant")):
             key, label = f"{len(entries):012x}", part.kind.capitalize()
-            entries.append(document.Entry(key, label, mask_secrets(part.text), time, part.name))
+            entries.append(
+                document.ArchivedTurn(key, label, mask_secrets(part.text), time, part.name)
+            )
     head = document.Head("s", 1, "claude-code", naming.title_from(entries))
     summary = extract([Turn(entry.label.lower(), entry.text) for entry in entries], 5)
     text = document.render_head(head, "2026-01-02") + document.render_entries(entries)

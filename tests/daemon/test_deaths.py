@@ -11,17 +11,16 @@ from harness import is_alive, wait_until
 
 FAULTY_DAEMON = """
 import os, subprocess, sys, threading, recalld.__main__
-from recalld import crashes, jobs
+from recalld.base import crashes
+from recalld.daemon import jobs
 
 def die():
     raise KeyError("in a thread")
 
-@jobs.every(0.01)
-def panics(service):
+def panics():
     raise BaseException("as Rust does")
 
-@jobs.every(3600)
-def start_things_that_die(service):
+def start_things_that_die():
     thread = threading.Thread(target=die, name="doomed")
     thread.start()
     thread.join()
@@ -29,6 +28,9 @@ def start_things_that_die(service):
     crashes.record_child_death("the helper", child.returncode)
     os.write(2, b"native output\\n")
 
+jobs.jobs_of = lambda daemon: [
+    jobs.Job("panics", 0.01, panics), jobs.Job("starting things", 3600, start_things_that_die)
+]
 recalld.__main__.main()
 """
 

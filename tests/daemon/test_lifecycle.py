@@ -107,8 +107,8 @@ class Installed:
 
     def reinstall(self, word):
         """The same version, whose `--version` ends with that word."""
-        with open(self.package / "cli/run.py", "a") as source:
-            source.write(f"\n__version__ += ' {word}'\n")
+        with open(self.package / "frontends/cli/run.py", "a") as source:
+            source.write(f"\nVERSION += ' {word}'\n")
         (extension,) = self.package.glob("base/_core*.so")
         os.replace(shutil.copy(extension, self.package / "new"), extension)
 

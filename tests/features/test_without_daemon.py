@@ -7,7 +7,7 @@ import pytest
 
 from harness import clean_environment
 from recalld.base.instance import locate
-from recalld.engine.access.caller import Caller
+from recalld.engine.access.caller import Caller, NoPeer
 from recalld.engine.access.registry import Registry
 from recalld.engine.index.indexer import Indexer
 from recalld.engine.models.loader import NO_MODEL, ModelLoader
@@ -24,6 +24,14 @@ from recalld.protocol.memory import Remember
 from transcript_samples import Claude
 
 
+class LocalFiles(NoPeer):
+    """A transcript is read by the client that names it."""
+
+    def read(self, path, offset, size):
+        with open(path, "rb") as file:
+            return os.pread(file.fileno(), size, offset)
+
+
 @pytest.fixture
 def places(tmp_path):
     (tmp_path / "memory").mkdir()
@@ -35,7 +43,8 @@ def places(tmp_path):
         indexer = Indexer(instance, models)
         indexer.start()
         indexer.follow(registry.current.collections["memory"].sources, registry.config.sync)
-        caller, reranker = Caller(registry.current.owner), RerankerLoader(instance.models_dir)
+        caller = Caller(registry.current.owner, LocalFiles())
+        reranker = RerankerLoader(instance.models_dir)
         yield Places(ScopedIndex(caller, registry.config, indexer, models, reranker), registry)
         indexer.stop()
         assert not instance.lock_file.exists()

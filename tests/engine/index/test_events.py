@@ -11,8 +11,8 @@ class Walked:
 
     def __init__(self, root):
         (root / "box").mkdir(parents=True)
-        self.root, self.marks = str(root), DirtyPaths()
-        self.marks.end_walk(self.marks.begin_walk()[1], [ROOT, "box"])
+        self.root, self.dirty = str(root), DirtyPaths()
+        self.dirty.end_walk(self.dirty.begin_walk()[1], [ROOT, "box"])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only inotify's events are trusted")
@@ -37,9 +37,9 @@ def test_a_link_swapped_in_while_watches_are_set_cannot_take_anothers_watch(tmp_
     monkeypatch.setattr(events, "Watcher", swapping_watcher)
     watching = events.Events(tmp_path / "cookies", lambda: sources)
     watching.cover(sources)
-    assert (victim.marks.has_unwatched, swapper.marks.has_unwatched) == (False, True)
-    victim.marks.begin_walk()
+    assert (victim.dirty.has_unwatched, swapper.dirty.has_unwatched) == (False, True)
+    victim.dirty.begin_walk()
     (tmp_path / "victim/box/new.md").write_text("new")
     watching.barrier()
-    assert victim.marks.begin_walk()[1] == ["box/new.md"]
+    assert victim.dirty.begin_walk()[1] == ["box/new.md"]
     watching.stop()

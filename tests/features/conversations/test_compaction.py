@@ -17,7 +17,7 @@ def test_usage_is_the_latest_count_or_an_estimate_that_says_so(place):
         found = place.home.json("usage", session.path, *options)
         return found["tokens"], found["percent"], found["estimated"]
 
-    session = place.session().user("x" * 8000)
+    session = place.session().user("x" * 7000)
     assert usage() == (2000, 1.0, True)
     assert "an estimate" in place.home.run("usage", session.path).stdout
     session.assistant("a", usage=usage_of(30_000)).assistant("b", usage=usage_of(50_000))
@@ -25,7 +25,7 @@ def test_usage_is_the_latest_count_or_an_estimate_that_says_so(place):
     assert usage() == (50_000, 25.0, False)
     assert usage("--window", 100_000) == (50_000, 50.0, False)
     assert "50,000 of 200,000 tokens (25.0%)" in place.home.run("usage", session.path).stdout
-    session.add("system", subtype="compact_boundary").user("x" * 800, isCompactSummary=True)
+    session.add("system", subtype="compact_boundary").user("x" * 700, isCompactSummary=True)
     assert usage() == (200, 0.1, True)
     session.assistant("d", usage=usage_of(300_000))
     assert usage() == (300_000, 30.0, False)
@@ -62,9 +62,9 @@ def test_a_conversation_past_40000_tokens_still_knows_its_first_turn(place):
     conversation = recalld.Conversation(client, dir=place.root)
     conversation.add("user", f"{FACT} By the way, the compost smells of aniseed.")
     compactions, spent = [], 0
-    for number in range(70):
+    for number in range(62):
         text = " ".join(small_talk(20 * number + n) for n in range(20))
-        spent += len(text) // 4
+        spent += len(text) / 3.5
         if compacted := conversation.add("user" if number % 2 else "assistant", text):
             compactions.append(compacted)
         assert conversation.usage().tokens < 40_000

@@ -36,7 +36,7 @@ def is_killed(step, work):
 
     def watch(frame, event, function):
         is_step = event == "c_call" and function.__name__ in STEPS
-        if is_step and "tiers" in frame.f_code.co_filename and next(counter) == step:
+        if is_step and "cold_tier" in frame.f_code.co_filename and next(counter) == step:
             os.kill(os.getpid(), signal.SIGKILL)
 
     try:

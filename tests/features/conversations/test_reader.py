@@ -196,7 +196,7 @@ def test_a_long_run_of_anything_is_read_masked_and_summarised(unit):
     """A pattern that took quadratic time would run into the suite's time limit."""
     text = f"start {unit * (300_000 // len(unit))}</a> end"
     (read,) = spoken(lines_of(jsonl([said("assistant", text)])))
-    entry = document.Entry("0" * 12, "User", mask_secrets(read), "2026-01-02 03:04")
+    entry = document.ArchivedTurn("0" * 12, "User", mask_secrets(read), "2026-01-02 03:04")
     turns = list(document.spoken_turns(document.render_entries([entry])))
     assert turns[0].content.startswith("start") and extract(turns, 3).text
 
@@ -218,7 +218,9 @@ tricky_lines = st.sampled_from(
 @given(st.lists(st.tuples(st.booleans(), st.lists(tricky_lines).map("\n".join)), max_size=5))
 def test_no_text_can_forge_or_hide_a_turn(turns):
     entries = [
-        document.Entry(f"{n:012x}", "User" if is_user else "Assistant", text, "2026-01-02 03:04")
+        document.ArchivedTurn(
+            f"{n:012x}", "User" if is_user else "Assistant", text, "2026-01-02 03:04"
+        )
         for n, (is_user, text) in enumerate(turns)
     ]
     read = document.parse_entries(document.render_entries(entries))

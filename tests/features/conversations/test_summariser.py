@@ -1,6 +1,7 @@
 """The summariser by itself, with stand-ins for the servers."""
 
 import socket
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -157,7 +158,7 @@ def test_a_dead_server_is_tried_once():
         reserved.bind(("127.0.0.1", 0))
         tries = []
         config = SummariserConfig("openai", f"http://127.0.0.1:{reserved.getsockname()[1]}")
-        summariser = Summariser(config, on_part=lambda: tries.append(1))
+        summariser = Summariser(config, peer=SimpleNamespace(progress=tries.append))
         methods = {summariser.summarise(lambda: TALK, 500).method for _ in range(3)}
     assert (methods, len(tries)) == ({"extractive"}, 1)
     assert "cannot be reached (Connection refused)" in summariser.warnings[0]

@@ -110,7 +110,8 @@ def test_launchd_is_asked_again_while_the_old_agent_unloads(home):
     home.write("bin/launchctl", launchctl).chmod(0o755)
     home.env["PATH"] = f"{home.path / 'bin'}:{home.env['PATH']}"
     on_a_mac = (
-        "import sys, recalld.features, recalld.integrations.setup.service, recalld.__main__ as m;"
+        "import sys, recalld.frontends.cli.run, recalld.__main__ as m;"
+        "import recalld.frontends.integrations.setup.service;"
         "sys.platform = 'darwin'; sys.exit(m.main())"
     )
     home.run("-c", on_a_mac, "client", "recall", "setup", "service", program=sys.executable)
