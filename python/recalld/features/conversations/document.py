@@ -23,7 +23,7 @@ _FIELD = re.compile(r"^(\w+):[ \t]*(.*)$", re.MULTILINE)
 _TITLE = re.compile(r"^# +(.*)$", re.MULTILINE)
 _MARKER = re.compile(r"^(## .{0,300}? )?<!-- t:([0-9a-f]{12}) -->[ \t]*$", re.MULTILINE)
 _HEADING = re.compile(
-    r"## ([A-Z][a-z]+(?: [a-z]+)?)(?: \(.*\))?(?: — (\d{4}-\d\d-\d\d \d\d:\d\d))?"
+    r"## ([A-Z][a-z]+(?: [a-z]+)?)(?: \((.*)\))?(?: — (\d{4}-\d\d-\d\d \d\d:\d\d))?"
 )
 _LOOKS_LIKE_OURS = re.compile(
     r"^(?=<!-- (?:t:|/?recalld)|## (?:.{0,300}<!-- t:|(?:User|Assistant)(?:$| [(—])))", re.MULTILINE
@@ -49,6 +49,8 @@ class ArchivedTurn:
     time: str
     """Local, as `2026-02-26 14:03`."""
     name: str = ""
+    line: int = 0
+    """Of its marker, once it has been read from a file."""
 
     @property
     def is_spoken(self) -> bool:
@@ -110,11 +112,12 @@ def contained(text: str) -> str:
 def parse_entries(text: str) -> Iterator[ArchivedTurn]:
     """What a person wrote below a turn counts as part of it."""
     markers = list(_MARKER.finditer(text))
-    label, time = ASSISTANT, ""
+    label, name, time, line, counted = ASSISTANT, "", "", 1, 0
     for marker, end in zip(markers, [*(m.start() for m in markers[1:]), len(text)], strict=False):
         if heading := _HEADING.match(marker[1] or ""):
-            label, time = heading[1], heading[2] or time
-        yield ArchivedTurn(marker[2], label, text[marker.end() : end].strip("\n"), time)
+            label, name, time = heading[1], heading[2] or "", heading[3] or time
+        line, counted = line + text.count("\n", counted, marker.start()), marker.start()
+        yield ArchivedTurn(marker[2], label, text[marker.end() : end].strip("\n"), time, name, line)
 
 
 def has_turns(text: str) -> bool:
