@@ -60,17 +60,22 @@ def _checks(ctx: Invocation) -> Iterator[Check]:
         yield Check("daemon", "failure", cause)
         return
     yield Check("daemon", "ok", f"recalld {status.version} answers (pid {status.pid})")
+    for check in status_checks(status, model):
+        if not (config_fault and check.message.startswith(config_fault)):
+            yield check
+    for path in ctx.args.words:
+        yield _file(client, status, path)
+
+
+def status_checks(status: Status, model: ModelInfo) -> Iterator[Check]:
+    """What a daemon's answers show. The viewer lists these too."""
     yield from _model(model)
     yield from _watching(status)
     yield from _collections(status)
     for problem in status.problems:
-        if not (config_fault and problem.message.startswith(config_fault)):
-            is_failure = problem.kind in _FAILURES
-            fix = "; restore the folder, or run `recall collection remove`"
-            message = problem.message + fix * (problem.kind == "missing_root")
-            yield Check(problem.kind, "failure" if is_failure else "warning", message)
-    for path in ctx.args.words:
-        yield _file(client, status, path)
+        fix = "; restore the folder, or run `recall collection remove`"
+        message = problem.message + fix * (problem.kind == "missing_root")
+        yield Check(problem.kind, "failure" if problem.kind in _FAILURES else "warning", message)
 
 
 def _model(model: ModelInfo) -> Iterator[Check]:
@@ -83,7 +88,9 @@ def _model(model: ModelInfo) -> Iterator[Check]:
     elif model.state == "ready":
         note = f" ({model.note})" if model.note else ""
         about = f"{model.active}, {model.dimensions} dimensions{note}"
-        if model.embeds:
+        if model.embeds is None:
+            yield Check("model", "ok", about)
+        elif model.embeds:
             yield Check("model", "ok", f"{about}; it embedded a test sentence")
         else:
             yield Check("model", "warning", f"{about}, knows no word of an English test sentence")
