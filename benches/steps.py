@@ -29,7 +29,7 @@ BUILD = {
     "Read, hash, chunk, and index the words": [(_core.Shard, "absorb")],
 }
 SEARCH = {
-    "Cookie barrier and root check": [(ScopedIndex, "fresh_targets")],
+    "Read file events, and check the root": [(ScopedIndex, "fresh_targets")],
     "Tokenise, and read dates": [(StaticModel, "read"), (retrieval.DateSignals, "of")],
     "Find and measure candidates (Rust)": [(_core, "search")],
     "Weigh them": [(Ranking, "__init__"), (Ranking, "scores")],

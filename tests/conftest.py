@@ -10,7 +10,6 @@ from hypothesis import HealthCheck, settings
 
 from harness import Home
 from recalld.config.schema import DEFAULT_RERANKER, SENTENCE_MODEL
-from recalld.engine.index.watcher import cookie_folder
 from recalld.engine.models import folders
 
 settings.register_profile(
@@ -74,7 +73,6 @@ def open_home(model, reranker):
             try:
                 home.close()
             finally:
-                shutil.rmtree(cookie_folder(home.instance()), ignore_errors=True)
                 shutil.rmtree(root, ignore_errors=True)
 
     return open_

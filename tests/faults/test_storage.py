@@ -134,3 +134,23 @@ def test_a_read_only_cache_is_used_as_far_as_it_goes(home):
     finally:
         for each in everything:
             each.chmod(0o700)
+
+
+def test_a_purge_leaves_no_trace_of_removed_text_in_the_index_files(home):
+    secret = "qzxjvkwpmb"
+    write_notes(home)
+    home.write("memory/key.md", f"# {secret}\n")
+    models = ModelLoader(home.instance().models_dir, lambda: None)
+    models.want(home.env["RECALLD_MODEL"])
+    indexer = Indexer(home.instance(), models)
+    indexer.follow([Source(home.memory)], SyncConfig())
+
+    def holders():
+        indexer.purge(indexer.all)
+        files = (file for file in indexer.catalog.folder.rglob("*") if file.is_file())
+        return {file.suffix for file in files if secret.encode() in file.read_bytes()}
+
+    assert holders() == {".sqlite", ".words"}
+    home.write("memory/key.md", "# Nothing\n")
+    assert holders() == set()
+    indexer.follow([], SyncConfig())

@@ -19,7 +19,6 @@ from conditions import (
     word,
 )
 from harness import wait_until
-from recalld.engine.index.watcher import cookie_folder
 
 pytestmark = linux_only
 LONG = [pytest.mark.soak, pytest.mark.timeout(900)]
@@ -46,8 +45,10 @@ def queue_length():
     return length
 
 
-@pytest.mark.parametrize("count", [6_000, pytest.param(30_000, marks=LONG)])
-def test_files_written_during_a_pause_overflow_the_queue(watched, count):
+@pytest.mark.soak
+@pytest.mark.timeout(900)
+def test_files_written_during_a_pause_overflow_the_queue(watched):
+    count = 30_000
     with paused(daemon_of(watched)):
         for number in range(count):
             (watched.memory / f"{number}.md").write_text(f"Note {word(number)}.\n")
@@ -57,14 +58,17 @@ def test_files_written_during_a_pause_overflow_the_queue(watched, count):
     assert_fresh(watched, "after")
 
 
-def test_a_write_is_not_lost_in_a_queue_that_mere_reads_filled(watched):
+def test_a_write_is_not_lost_in_a_queue_that_other_files_filled(watched):
     files = [watched.write(f"memory/{number}.txt", "") for number in range(2)]
     watched.status()
     with paused(daemon_of(watched)):
         for number in range(queue_length() + 10):
-            os.close(os.open(files[number % 2], os.O_RDONLY))
+            os.utime(files[number % 2])
         watched.write("memory/sub/a.md", "Otters hold hands.\n")
+        watched.write("memory/new/b.md", "Nothing yet.\n")
     assert watched.found("otters") == ["memory/sub/a.md"]
+    watched.write("memory/new/b.md", "Beavers build dams.\n")
+    assert watched.found("beavers") == ["memory/new/b.md"]
 
 
 @pytest.mark.parametrize("limit", ["max_inotify_watches=3", "max_inotify_instances=0"])
@@ -80,12 +84,24 @@ def test_without_inotify_capacity_it_warns_once_and_sweeps(home, limit):
     assert home.instance().log_file.read_text().count("WARNING") == 1
 
 
-def test_a_dead_watcher_is_noticed_and_replaced(watched):
-    shutil.rmtree(cookie_folder(watched.instance()))
-    assert_fresh(watched, "dead")
-    wait_until(lambda: watched.status()["sync"] == "events")
-    assert "no file events" in watched.run("daemon", "logs").stdout
-    assert_fresh(watched, "replaced")
+def test_events_resume_once_there_are_watches_enough(home):
+    for name in ("sub", "b", "c", "d"):
+        home.write(f"memory/{name}/a.md", "Nothing yet.\n")
+    with in_foreground(home, *in_namespace("echo 3 > /proc/sys/user/max_inotify_watches")):
+        wait_until(lambda: problems(home.status()) == {"watcher": "watcher"})
+        for name in "bcd":
+            shutil.rmtree(home.memory / name)
+        wait_until(lambda: home.status()["sync"] == "events")
+        assert_fresh(home, "resumed")
+
+
+def test_new_folders_and_bursts_of_saves_cause_no_sweep(watched):
+    before = watched.status()["last_sweep"]
+    for number in range(1100):
+        watched.write(f"memory/new{number % 50}/{number}.md", f"Note {word(number)}.\n")
+    assert watched.found(word(1099)) == ["memory/new49/1099.md"]
+    status = watched.status()
+    assert (status["documents"], status["last_sweep"], status["sync"]) == (1101, before, "events")
 
 
 def test_a_name_that_is_not_utf8_is_reported_and_loses_no_other_change(watched):

@@ -102,6 +102,23 @@ class Embedding:
     ) -> None: ...
 
 @final
+class Watches:
+    """One tree's watches. `Shard.scan` keeps them in step with its folders."""
+
+    id: int
+    def shortfall(self) -> tuple[bool, str] | None:
+        """If a folder got no watch: whether the tree's own limit is why, or else the error."""
+    def close(self) -> None: ...
+
+@final
+class Watcher:
+    """An inotify queue. Raises `OSError` where there is none to be had."""
+
+    def add_tree(self, most_folders: int) -> Watches: ...
+    def changes(self) -> list[tuple[int, list[str]]]:
+        """By `Watches.id`, the paths of all events since the last call."""
+
+@final
 class Shard:
     def __new__(
         cls,
@@ -114,8 +131,10 @@ class Shard:
         fence: Path | None,
         largest_file: int,
     ) -> Shard: ...
-    def scan(self, paths: Sequence[str]) -> tuple[list[str], list[str], int]:
-        """Queues what differs. Returns the folders, the hard-linked files, the queue's length."""
+    def scan(
+        self, paths: Sequence[str], watches: Watches | None = None
+    ) -> tuple[int, list[str], int]:
+        """Queues what differs. Returns the folders' number, hard-linked files, the queue's size."""
     def differing(self, files: Sequence[str]) -> list[str]:
         """Those that are not on disk as the index has them, by `stat`."""
     def unread(self) -> list[str]:
@@ -125,6 +144,7 @@ class Shard:
     def begin_embedding(self, model: str, dimensions: int, largest: int) -> Embedding | None: ...
     def end_embedding(self, embedding: Embedding) -> int: ...
     def segment_count(self) -> int: ...
+    def has_dead_units(self) -> bool: ...
     def drop_vectors(self) -> None: ...
     def merge(self, largest: int, thorough: bool) -> bool: ...
     def build_graph(self, smallest: int) -> bool: ...

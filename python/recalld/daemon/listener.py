@@ -133,19 +133,19 @@ class Listener:
             return
         if whole:
             self._forget(connection)
-            lane = "" if rights.needs_token else rights.group
+            group = "" if rights.needs_token else rights.group
             task = partial(self._serve, rights, connection)
-            if not self.workers.submit(lane, task, connection.received):
+            if not self.workers.submit(group, task, connection.received):
                 connection.fail(Unavailable("Too many requests are waiting; try again"))
             return
         if connection not in self._incomplete:
             self._incomplete[connection] = rights
             callback = partial(self._read, rights, connection)
             self._selector.register(connection.socket, selectors.EVENT_READ, callback)
-        same_door = [other for other, its in self._incomplete.items() if its is rights]
-        held = sum(other.received for other in same_door)
-        if len(same_door) > MOST_INCOMPLETE or held > MOST_WAITING_BYTES:
-            self._refuse(same_door[0], Unavailable("Too many unfinished requests; try again"))
+        same_socket = [other for other, its in self._incomplete.items() if its is rights]
+        held = sum(other.received for other in same_socket)
+        if len(same_socket) > MOST_INCOMPLETE or held > MOST_WAITING_BYTES:
+            self._refuse(same_socket[0], Unavailable("Too many unfinished requests; try again"))
 
     def _drop_stalled(self) -> None:
         overdue = time.monotonic() - REQUEST_SECONDS

@@ -53,7 +53,6 @@ def serve(instance: Instance, installation: Installation, ready: Callable[[], No
 
     for number in (*STOP_SIGNALS, *STRAY_SIGNALS):
         signal.signal(number, stop_on)
-    signal.signal(signal.SIGCONT, lambda *_: daemon.parts.indexer.events.note_pause())
     listener.open_owner_socket(instance.socket)
     daemon.start()
     stopping = threading.Event()

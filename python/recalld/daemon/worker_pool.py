@@ -11,8 +11,8 @@ from recalld.base.crashes import REQUEST_THREAD
 
 log = logging.getLogger(__name__)
 
-OWNER_WIDTH = 64
-GROUP_WIDTH = 4
+OWNER_AT_ONCE = 64
+GROUP_AT_ONCE = 4
 LONGEST_QUEUE = 512
 MOST_WAITING_BYTES = 32 << 20
 IDLE_SECONDS = 30.0
@@ -21,7 +21,7 @@ Task = Callable[[], None]
 
 
 @dataclass
-class _Lane:
+class _Queue:
     running: int = 0
     waiting: deque[tuple[Task, int]] = field(default_factory=deque)
     waiting_bytes: int = 0
@@ -32,20 +32,20 @@ class WorkerPool:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._lanes: dict[str | None, _Lane] = {}
+        self._queues: dict[str | None, _Queue] = {}
         self._idle: list[SimpleQueue[tuple[str | None, Task]]] = []
 
     def submit(self, group: str | None, task: Task, size: int) -> bool:
         """False if that caller already has too much waiting. `size` is the request's, in bytes."""
         with self._changed:
-            lane = self._lanes.setdefault(group, _Lane())
-            if lane.running >= (OWNER_WIDTH if group is None else GROUP_WIDTH):
-                if len(lane.waiting) >= LONGEST_QUEUE or lane.waiting_bytes > MOST_WAITING_BYTES:
+            queue = self._queues.setdefault(group, _Queue())
+            if queue.running >= (OWNER_AT_ONCE if group is None else GROUP_AT_ONCE):
+                if len(queue.waiting) >= LONGEST_QUEUE or queue.waiting_bytes > MOST_WAITING_BYTES:
                     return False
-                lane.waiting.append((task, size))
-                lane.waiting_bytes += size
+                queue.waiting.append((task, size))
+                queue.waiting_bytes += size
                 return True
-            lane.running += 1
+            queue.running += 1
             # The most recently used thread: its caches are warm, and the others get to retire.
             inbox = self._idle.pop() if self._idle else None
         if inbox is None:
@@ -58,11 +58,11 @@ class WorkerPool:
 
     @property
     def is_idle(self) -> bool:
-        return not self._lanes
+        return not self._queues
 
     def drain(self, seconds: float) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self._lanes, seconds)
+            self._changed.wait_for(lambda: not self._queues, seconds)
 
     def _work(self, inbox: SimpleQueue[tuple[str | None, Task]]) -> None:
         while True:
@@ -84,14 +84,14 @@ class WorkerPool:
 
     def _next(self, group: str | None, inbox: SimpleQueue[tuple[str | None, Task]]) -> Task | None:
         with self._changed:
-            lane = self._lanes[group]
-            if lane.waiting:
-                task, size = lane.waiting.popleft()
-                lane.waiting_bytes -= size
+            queue = self._queues[group]
+            if queue.waiting:
+                task, size = queue.waiting.popleft()
+                queue.waiting_bytes -= size
                 return task
-            lane.running -= 1
-            if not lane.running:
-                del self._lanes[group]
+            queue.running -= 1
+            if not queue.running:
+                del self._queues[group]
                 self._changed.notify_all()
             self._idle.append(inbox)
             return None

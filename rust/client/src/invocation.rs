@@ -11,13 +11,12 @@ use crate::route::Route;
 const PROTOCOL: u32 = 1;
 /// As `replace_older_than`, it replaces every daemon that does not read `client_version`.
 const FIRST_TO_NOTICE_REINSTALLS: &str = "0.1.1";
-const FORWARDED_ENVIRONMENT: [&str; 6] = [
+const FORWARDED_ENVIRONMENT: [&str; 5] = [
     "NO_COLOR",
     "TERM",
     "CLAUDE_PROJECT_DIR",
     "CLAWLIKE_CLASSIFIER_ENABLED",
     "CLAWLIKE_MAX_TOKENS",
-    "COLUMNS",
 ];
 const OUTSIDE_DAEMON: [&str; 5] = ["daemon", "doctor", "mcp", "setup", "uninstall"];
 

@@ -12,3 +12,4 @@ pub mod rules;
 pub mod scan;
 pub mod search;
 pub mod text;
+pub mod watch;

@@ -2,16 +2,21 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, fstat, openat, statat};
+use rustix::fs::{
+    AtFlags, CWD, Dir, DirEntry, FileType, Mode, OFlags, Stat, fstat, openat, statat,
+};
 use rustix::io::Errno;
 
 use crate::rules::{Rules, Skip, file_name};
+use crate::watch::Watches;
 
+/// Threads share out a folder's entries in runs of this many.
+const ENTRIES_PER_RUN: usize = 128;
 const LEASE_TRIES: usize = 200;
 const LEASE_PAUSE: Duration = Duration::from_millis(5);
 
@@ -59,6 +64,9 @@ pub struct Listing {
 
 impl Listing {
     fn absorb(mut self, mut other: Self) -> Self {
+        if other.files.len() > self.files.len() {
+            std::mem::swap(&mut self, &mut other);
+        }
         self.files.append(&mut other.files);
         self.skipped.append(&mut other.skipped);
         self.folders.append(&mut other.folders);
@@ -89,6 +97,7 @@ pub struct Tree<'a> {
     rules: &'a Rules,
     root: OwnedFd,
     parallel: bool,
+    watches: Option<&'a Watches>,
 }
 
 impl<'a> Tree<'a> {
@@ -101,21 +110,26 @@ impl<'a> Tree<'a> {
         for name in rules.root.iter().skip(start.iter().count()) {
             root = openat(&root, name, flags | OFlags::NOFOLLOW, Mode::empty())?;
         }
-        Ok(Self { rules, root, parallel })
+        Ok(Self { rules, root, parallel, watches: None })
+    }
+
+    /// Each folder that is walked gets a watch.
+    pub fn watched_by(self, watches: Option<&'a Watches>) -> Self {
+        Self { watches, ..self }
     }
 
     /// Whatever is at or below `path` now. The empty path is the root.
     pub fn list(&self, path: &str) -> Listing {
         let mut listing = Listing::default();
         if path.is_empty() {
-            return self.walk(&self.root, String::new(), &[]);
+            return self.walk(self.root.as_fd(), String::new(), &[]);
         }
         if self.rules.ancestors(path).is_err() {
             return listing;
         }
         match self.parent_of(path) {
             Ok(parent) => {
-                let parent = parent.as_ref().unwrap_or(&self.root);
+                let parent = parent.as_ref().unwrap_or(&self.root).as_fd();
                 let folder = self.inspect(parent, path.into(), FileType::Unknown, &mut listing);
                 if let Some(folder) = folder {
                     return self.walk(parent, folder, &[]);
@@ -180,60 +194,89 @@ impl<'a> Tree<'a> {
         Ok(parent)
     }
 
-    fn walk(&self, parent: &OwnedFd, path: String, above: &[(u64, u64)]) -> Listing {
+    fn walk(&self, parent: BorrowedFd, path: String, above: &[(u64, u64)]) -> Listing {
         let mut listing = Listing::default();
         let name = if path.is_empty() { "." } else { file_name(&path) };
         let opened = self.open_in(parent, name, OFlags::DIRECTORY);
-        let (stat, entries, folder) =
-            match opened.and_then(|fd| Ok((fstat(&fd)?, Dir::read_from(&fd)?, fd))) {
-                Ok(found) => found,
-                Err(error) => {
-                    listing.failed(path, error);
-                    return listing;
-                }
-            };
+        let (stat, mut reader) = match opened.and_then(|fd| Ok((fstat(&fd)?, Dir::new(fd)?))) {
+            Ok(found) => found,
+            Err(error) => {
+                listing.failed(path, error);
+                return listing;
+            }
+        };
         #[allow(clippy::unnecessary_cast)]
         let identity = (stat.st_dev as u64, stat.st_ino as u64);
         if above.contains(&identity) {
             listing.skip(path, Skip::Cycle);
             return listing;
         }
-        let mut subfolders = Vec::new();
-        for entry in entries {
-            let entry = match entry {
-                Ok(entry) => entry,
+        if let (Some(watches), Ok(folder)) = (self.watches, reader.fd()) {
+            watches.add(folder, &path);
+        }
+        let mut entries = Vec::new();
+        for entry in &mut reader {
+            match entry {
+                Ok(entry) if entry.file_name().to_bytes().starts_with(b".") => {}
+                Ok(entry) => entries.push(entry),
                 Err(error) => {
                     listing.failed(path.clone(), error);
                     break;
                 }
-            };
-            let name = entry.file_name().to_string_lossy();
-            if name.starts_with('.') {
-                continue;
             }
-            let child = if path.is_empty() { name.to_string() } else { format!("{path}/{name}") };
+        }
+        match reader.fd() {
+            Ok(folder) => {
+                let above = [above, &[identity]].concat();
+                let visit = |run: &[DirEntry]| self.visit(folder, &path, run, &above);
+                listing = listing.absorb(self.each(&entries, ENTRIES_PER_RUN, visit));
+            }
+            Err(error) => listing.failed(path.clone(), error),
+        }
+        listing.folders.push(path);
+        listing
+    }
+
+    /// Lists these entries of the folder at `path`, and all that is below them.
+    fn visit(
+        &self,
+        folder: BorrowedFd,
+        path: &str,
+        entries: &[DirEntry],
+        above: &[(u64, u64)],
+    ) -> Listing {
+        let mut listing = Listing::default();
+        let mut subfolders = Vec::new();
+        for entry in entries {
+            let name = entry.file_name().to_string_lossy();
+            let child =
+                if path.is_empty() { name.to_string() } else { [path, "/", &name].concat() };
             if entry.file_name().to_str().is_ok() {
-                subfolders.extend(self.inspect(&folder, child, entry.file_type(), &mut listing));
+                subfolders.extend(self.inspect(folder, child, entry.file_type(), &mut listing));
             } else if entry.file_type() == FileType::Directory || self.rules.file(&child).is_ok() {
                 listing.skip(child, Skip::BadName);
             }
         }
-        listing.folders.push(path);
-        let above = [above, &[identity]].concat();
-        let descend = |child| self.walk(&folder, child, &above);
-        if self.parallel && subfolders.len() > 1 {
-            listing.absorb(
-                subfolders.into_par_iter().map(descend).reduce(Listing::default, Listing::absorb),
-            )
+        listing.absorb(self.each(&subfolders, 1, |one| self.walk(folder, one[0].clone(), above)))
+    }
+
+    fn each<T: Sync>(
+        &self,
+        items: &[T],
+        run: usize,
+        list: impl Fn(&[T]) -> Listing + Send + Sync,
+    ) -> Listing {
+        if self.parallel && items.len() > run {
+            items.par_chunks(run).map(list).reduce(Listing::default, Listing::absorb)
         } else {
-            subfolders.into_iter().map(descend).fold(listing, Listing::absorb)
+            items.chunks(run).map(list).fold(Listing::default(), Listing::absorb)
         }
     }
 
     /// Lists one entry. Returns its path if it is a folder to walk.
     fn inspect(
         &self,
-        folder: &OwnedFd,
+        folder: BorrowedFd,
         path: String,
         kind: FileType,
         listing: &mut Listing,

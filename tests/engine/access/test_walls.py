@@ -9,8 +9,8 @@ import pytest
 
 from conditions import await_watches, daemon_of, linux_only, watched_inodes, word
 from harness import wait_until
-from recalld.daemon.worker_pool import GROUP_WIDTH, LONGEST_QUEUE
-from recalld.engine.index.indexer import MOST_WATCHES_PER_GROUP
+from recalld.daemon.worker_pool import GROUP_AT_ONCE, LONGEST_QUEUE
+from recalld.engine.index.watched_folder import MOST_WATCHES_PER_GROUP
 from recalld.text.files.folder import Folder
 from wire import ask, connect, exchange, read_frames, request_frame
 
@@ -153,9 +153,9 @@ def test_a_group_that_blocks_its_workers_and_fills_its_queue_stalls_no_other(sit
     site.home.run("update")
     unread = request_frame({"op": "get", "ref": "big.md"})
     with ExitStack() as held:
-        for number in range(GROUP_WIDTH + LONGEST_QUEUE + 1):
+        for number in range(GROUP_AT_ONCE + LONGEST_QUEUE + 1):
             last = held.enter_context(connect(site.socket("noisy")))
-            last.sendall(unread if number < 2 * GROUP_WIDTH else request_frame({"op": "ping"}))
+            last.sendall(unread if number < 2 * GROUP_AT_ONCE else request_frame({"op": "ping"}))
         assert "Too many requests" in read_frames(last)[-1][1]
         assert_fresh(site, "queued")
         assert site.home.found("zanzibar") == ["group-dev/notes/a.md"]

@@ -1,45 +1,101 @@
-import sys
+"""Watches and marks, in orders that are too narrow to hit through a running daemon."""
 
+import os
+
+import psutil
 import pytest
 
-from recalld.engine.index import events
-from recalld.engine.index.dirty_paths import ROOT, DirtyPaths
+from conditions import linux_only, watched_inodes
+from recalld.engine.access.scope import Source
+from recalld.engine.index.catalog import Catalog
+from recalld.engine.index.dirty_paths import ROOT
+from recalld.engine.index.events import Events
+from recalld.engine.index.watched_folder import WatchedFolder
+from recalld.engine.models.loader import NO_MODEL, ModelLoader
+
+pytestmark = linux_only
 
 
-class Walked:
-    """A source that has just been walked, with one folder below its root."""
-
-    def __init__(self, root):
-        (root / "box").mkdir(parents=True)
-        self.root, self.dirty = str(root), DirtyPaths()
-        self.dirty.end_walk(self.dirty.begin_walk()[1], [ROOT, "box"])
+@pytest.fixture
+def events():
+    opened = Events()
+    yield opened
+    opened.cover({})
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only inotify's events are trusted")
-def test_a_link_swapped_in_while_watches_are_set_cannot_take_anothers_watch(tmp_path, monkeypatch):
-    victim, swapper = sources = [Walked(tmp_path / name) for name in ("victim", "swapper")]
-    box, aside, real_watcher = tmp_path / "swapper/box", tmp_path / "aside", events.Watcher
+@pytest.fixture
+def track(tmp_path, events):
+    """Watched folders with these roots below `tmp_path`, each walked once."""
+    models = ModelLoader(tmp_path / "models", lambda: None)
+    models.want(NO_MODEL)
 
-    def swapping_watcher(folders, cookies):
-        def with_a_swap():
-            for folder in folders:
-                if folder == str(box):
-                    box.rename(aside)
-                    box.symlink_to(tmp_path / "victim/box")
-                yield folder
+    def track_(*roots, most=100):
+        catalog, sources = Catalog(tmp_path / "index"), [Source(tmp_path / each) for each in roots]
+        all_watched = [WatchedFolder(s, catalog, events, models, lambda: None) for s in sources]
+        events.cover({watched.dirty: most for watched in all_watched})
+        for watched in all_watched:
+            watched.most_watches = most
+            watched.try_step()
+        return all_watched
 
-        watcher = real_watcher(with_a_swap(), cookies)
-        if box.is_symlink():
-            box.unlink()
-            aside.rename(box)
-        return watcher
+    return track_
 
-    monkeypatch.setattr(events, "Watcher", swapping_watcher)
-    watching = events.Events(tmp_path / "cookies", lambda: sources)
-    watching.cover(sources)
-    assert (victim.dirty.has_unwatched, swapper.dirty.has_unwatched) == (False, True)
-    victim.dirty.begin_walk()
+
+def marked(events, watched):
+    events.barrier()
+    watched.dirty.ticket_for_now()
+    return sorted(watched.dirty.begin_walk().paths)
+
+
+def test_only_what_changed_is_marked_and_a_new_folder_is_watched_by_its_walk(
+    tmp_path, events, track
+):
+    (tmp_path / "notes/old").mkdir(parents=True)
+    (watched,) = track("notes")
+    assert marked(events, watched) == []
+    (tmp_path / "notes/old/new/deep").mkdir(parents=True)
+    events.barrier()
+    watched.try_step()
+    (tmp_path / "notes/old/new/deep/a.md").write_text("otter")
+    assert marked(events, watched) == ["old/new/deep/a.md"]
+
+
+def test_a_folder_moved_out_gives_back_its_own_watches_only(tmp_path, events, track):
+    for folder in ("a/b", "ab"):
+        (tmp_path / "notes" / folder).mkdir(parents=True)
+    (watched,) = track("notes")
+    (tmp_path / "notes/a").rename(tmp_path / "out")
+    events.barrier()
+    watched.try_step()
+    expected = {os.stat(tmp_path / each).st_ino for each in ("notes", "notes/ab")}
+    assert watched_inodes(psutil.Process()) == expected
+
+
+def test_a_watch_that_two_trees_share_outlasts_one_of_them(tmp_path, events, track):
+    (tmp_path / "notes/inner").mkdir(parents=True)
+    outer, _ = track("notes", "notes/inner")
+    events.cover({outer.dirty: 100})
+    (tmp_path / "notes/inner/a.md").write_text("otter")
+    assert marked(events, outer) == ["inner/a.md"]
+
+
+def test_a_link_in_a_folders_place_gets_no_events_from_its_target(tmp_path, events, track):
+    for name in ("victim", "swapper"):
+        (tmp_path / name / "box").mkdir(parents=True)
+    victim, swapper = track("victim", "swapper")
+    (tmp_path / "swapper/box").rmdir()
+    (tmp_path / "swapper/box").symlink_to(tmp_path / "victim/box")
+    events.barrier()
+    swapper.try_step()
     (tmp_path / "victim/box/new.md").write_text("new")
-    watching.barrier()
-    assert victim.dirty.begin_walk()[1] == ["box/new.md"]
-    watching.stop()
+    assert (marked(events, victim), marked(events, swapper)) == (["box/new.md"], [])
+
+
+def test_a_tree_that_outgrows_its_limit_is_swept_and_nobody_is_warned(tmp_path, events, track):
+    (tmp_path / "notes").mkdir()
+    (watched,) = track("notes", most=2)
+    (tmp_path / "notes/a/b").mkdir(parents=True)
+    events.barrier()
+    watched.try_step()
+    assert watched.has_too_many_folders and marked(events, watched) == [ROOT]
+    assert (events.fault, watched_inodes(psutil.Process())) == (None, set())

@@ -37,7 +37,8 @@ class CacheDatabase:
                     ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")
                 ):
                     log.warning("%s is damaged (%s); starting over", self._file, error)
-                    self._delete()
+                    with suppress(OSError):
+                        self.delete()
                     raise StartedOver(f"{self._file.name}: {error}") from None
                 raise OSError(f"{self._file.name}: {error}") from None
             finally:
@@ -51,6 +52,7 @@ class CacheDatabase:
         connection = sqlite3.connect(self._file)
         try:
             connection.execute("PRAGMA synchronous = OFF")  # Checksums catch what a crash tears.
+            connection.execute("PRAGMA secure_delete = ON")  # Titles are text that may be erased.
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 stamp = f"PRAGMA user_version = {self._version}"
@@ -63,7 +65,6 @@ class CacheDatabase:
             raise
         return connection
 
-    def _delete(self) -> None:
+    def delete(self) -> None:
         for suffix in ("", "-journal"):
-            with suppress(OSError):
-                os.unlink(f"{self._file}{suffix}")
+            Path(f"{self._file}{suffix}").unlink(missing_ok=True)

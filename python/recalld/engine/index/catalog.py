@@ -81,6 +81,12 @@ class Catalog:
                 file.unlink()
         return generation + 1
 
+    def discard(self, key: str) -> None:
+        """Needs no free space. Raises `OSError` if a file stays."""
+        self._database.delete()
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.folder / key)
+
     def keep_only(self, keys: Collection[str]) -> None:
         with suppress(OSError):
             with self._database.transaction() as db:

@@ -1,7 +1,7 @@
 """All tracked sources, and the threads that keep them fresh."""
 
 import logging
-import shutil
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -14,23 +14,24 @@ from recalld.engine.access.scope import Collection, Source
 from recalld.engine.index.catalog import Catalog
 from recalld.engine.index.dirty_paths import ROOT
 from recalld.engine.index.events import Events
+from recalld.engine.index.hints import Hints
 from recalld.engine.index.maintenance import Maintenance
 from recalld.engine.index.mounts import MountTable, mounts_of
 from recalld.engine.index.watched_folder import WatchedFolder, shard_key
-from recalld.engine.index.watcher import cookie_folder
 from recalld.engine.models.loader import ModelLoader
 from recalld.protocol.base import Progress
 
 log = logging.getLogger(__name__)
 
+HAS_INOTIFY = sys.platform == "linux"
 TICK_SECONDS = 0.5
 WATCH_SECONDS = 1.0
+FLOOD_PATHS, FLOOD_WATCH_SECONDS = 200, 0.05
+"""While events come in such numbers they are read more often, or the kernel's queue overflows."""
 IDLE_SECONDS = 10.0
 CHEAP_SWEEP_SECONDS = 0.03
 """A sweep that takes longer is repeated that much less often."""
 LONG_BUILD_FILES = 5000
-MOST_WATCHES_PER_GROUP = 2000
-"""A group with more folders is swept, so that it cannot use up everyone's watches and time."""
 PROGRESS_SECONDS = 0.2
 QUIET_PROGRESS_SECONDS = 1.0
 
@@ -39,8 +40,7 @@ class Indexer:
     def __init__(self, instance: Instance, models: ModelLoader) -> None:
         self.catalog = Catalog(instance.index_dir)
         self.maintenance = Maintenance(self.catalog)
-        self._cookies = cookie_folder(instance)
-        self.events = Events(self._cookies, lambda: self.all)
+        self.events = Events()
         self.all: list[WatchedFolder] = []
         self._models = models
         self._config = SyncConfig()
@@ -51,8 +51,8 @@ class Indexer:
         self._needs_pruning = self._upkeep_is_idle = False
         self._stopping = threading.Event()
         self._wake_indexer = threading.Event()
-        self._wake_watcher = threading.Event()
         self._wake_upkeep = threading.Event()
+        self._hints = Hints(self._wake_indexer.set)
 
     def follow(self, sources: Iterable[Source], config: SyncConfig) -> None:
         """Track exactly these from now on."""
@@ -62,13 +62,14 @@ class Indexer:
             key = shard_key(source)
             if key not in known:
                 known[key] = WatchedFolder(
-                    source, self.catalog, self._models, self._wake_indexer.set
+                    source, self.catalog, self.events, self._models, self._wake_indexer.set
                 )
             by_source[source] = known[key]
         everything = list(dict.fromkeys(by_source.values()))
         with self._surroundings_lock:
             self._config = config
             self._follow_mounts(everything)
+            self._cover(everything)
             self._by_source, self.all = by_source, everything
         self._needs_pruning = True
         self._wake_indexer.set()
@@ -79,7 +80,7 @@ class Indexer:
         return [(source, known[source]) for source in collection.sources if source in known]
 
     def uses_events(self, watched: WatchedFolder) -> bool:
-        return self._is_to_watch(watched) and self.events.fault is None
+        return watched.dirty.watches is not None and self.events.fault is None
 
     def freshen(self, wanted: Sequence[WatchedFolder], seconds: float | None = None) -> list[str]:
         """Index what was written before this call. Returns warnings where that fell short."""
@@ -113,20 +114,23 @@ class Indexer:
                     size = watched.round_size
                     report(Progress("Indexing files", size - watched.backlog, size))
 
+    def purge(self, wanted: Sequence[WatchedFolder]) -> None:
+        """Leave nothing in their index files that is not in their folders now."""
+        self.complete(wanted, lambda progress: None)
+        for watched in wanted:
+            self.maintenance.purge(watched)
+
     def model_changed(self) -> None:
         for watched in self.all:
             watched.note_new_model()
 
     def start(self) -> None:
-        shutil.rmtree(self._cookies, ignore_errors=True)
         self._spawn("index", self._index, self._wake_indexer)
-        self._spawn("watch", self._watch, self._wake_watcher)
+        self._spawn("watch", self._watch, threading.Event())
         self._spawn("upkeep", self._optimise, self._wake_upkeep, low=True)
 
     def stop(self) -> None:
         self._stopping.set()
-        self.events.stop()
-        shutil.rmtree(self._cookies, ignore_errors=True)
         for watched in self.all:
             self.maintenance.save_if_changed(watched)
 
@@ -135,9 +139,7 @@ class Indexer:
         self.events.barrier()
         for watched in wanted:
             watched.check_root()
-            if watched in self._swept:
-                watched.dirty.add([ROOT])
-            else:
+            if watched.dirty.watches:
                 watched.check_silent_paths()
         return [watched.dirty.ticket_for_now() for watched in wanted]
 
@@ -146,6 +148,7 @@ class Indexer:
         with self._surroundings_lock:
             if self._mount_table.reload_if_changed():
                 self._follow_mounts(self.all)
+                self._cover(self.all)
             if (zone := follow_time_zone()) != self._zone:
                 self._zone = zone
                 for watched in self.all:
@@ -156,10 +159,12 @@ class Indexer:
             watched.check_mounts(mounts_of(watched.source.root, self._mount_table.mounts or []))
         self._swept = {t for t in everything if not _trusts_events(t, self._config)}
 
-    def _is_to_watch(self, watched: WatchedFolder) -> bool:
-        return watched not in self._swept and not (
-            watched.dirty.folder_count > MOST_WATCHES_PER_GROUP and watched.source.is_in_groups
-        )
+    def _cover(self, everything: list[WatchedFolder]) -> None:
+        wanted = (w for w in everything if w not in self._swept and not w.has_too_many_folders)
+        self.events.cover({watched.dirty: watched.most_watches for watched in wanted})
+        if not HAS_INOTIFY:
+            hinted = everything if self._config.mode != "sweep" else []
+            self._hints.cover({each.dirty: each.root for each in hinted if each.is_present})
 
     def _spawn(
         self, name: str, work: Callable[[], float], wake: threading.Event, low: bool = False
@@ -187,8 +192,6 @@ class Indexer:
         for watched in self.all:
             if watched.is_behind and watched.try_step():
                 self._wake_indexer.set()
-            if watched.dirty.has_unwatched and self._is_to_watch(watched):
-                self._wake_watcher.set()
             self.maintenance.tend(watched)
         if self._upkeep_is_idle and self._has_upkeep():
             self._wake_upkeep.set()
@@ -207,8 +210,9 @@ class Indexer:
 
     def _watch(self) -> float:
         self._check_surroundings()
-        self.events.barrier()
-        self.events.cover([watched for watched in self.all if self._is_to_watch(watched)])
+        changed = self.events.barrier()
+        with self._surroundings_lock:
+            self._cover(self.all)
         now = time.time()
         for watched in self.all:
             pause = self._config.sweep_seconds * max(1.0, watched.sweep_cost / CHEAP_SWEEP_SECONDS)
@@ -217,14 +221,11 @@ class Indexer:
                 watched.dirty.add([ROOT])
             if watched.is_behind:
                 self._wake_indexer.set()
-        return WATCH_SECONDS
+        return FLOOD_WATCH_SECONDS if changed >= FLOOD_PATHS else WATCH_SECONDS
 
 
 def _trusts_events(watched: WatchedFolder, config: SyncConfig) -> bool:
-    """The barrier needs inotify's ordering, and a link's target may lie where nothing watches.
-
-    Only Linux has a table of mounts.
-    """
-    if watched.source.follow_symlinks or config.mode == "sweep":
+    """The barrier needs inotify's ordering, and a link's target may lie where nothing watches."""
+    if watched.source.follow_symlinks or config.mode == "sweep" or not HAS_INOTIFY:
         return False
     return config.mode == "events" or (bool(watched.mounts) and not watched.mounts[0].is_remote)

@@ -20,6 +20,7 @@ LARGEST_SEGMENT_UNITS = 128_000
 """Bounds the memory that a merge needs, and the time that a graph takes."""
 SMALLEST_GRAPH_UNITS = 40_000
 QUIET_SECONDS = 1.0
+BUSY_SEGMENT_SECONDS = 0.05
 LONGEST_DELAY_SECONDS = 30.0
 
 
@@ -82,13 +83,23 @@ class Maintenance:
             _core.release_memory()
         self._keep(watched)
 
+    def purge(self, watched: WatchedFolder) -> None:
+        """Raises `OSError` if files with dead text may be left."""
+        # A segment that another thread is merging or embedding has to be waited for.
+        self.compact(watched, thorough=True)
+        while watched.shard.has_dead_units():
+            time.sleep(BUSY_SEGMENT_SECONDS)
+            self.compact(watched, thorough=True)
+        if not self._keep(watched):
+            self._catalog.discard(watched.key)
+
     def save_if_changed(self, watched: WatchedFolder) -> None:
         if self._of(watched).saved < watched.version or watched.is_restamped:
             self._keep(watched)
 
-    def _keep(self, watched: WatchedFolder) -> None:
+    def _keep(self, watched: WatchedFolder) -> bool:
         if not watched.is_loaded:
-            return  # It is still empty, and would replace the saved index.
+            return False  # It is still empty, and would replace the saved index.
         with self._saving:
             done, version = self._of(watched), watched.version
             watched.is_restamped = False
@@ -102,6 +113,7 @@ class Maintenance:
                     log.warning("cannot save the index: %s", error)
                 watched.generation, self.save_fault = 0, describe(error)
             done.saved_at = time.monotonic()
+            return self.save_fault is None
 
     def _of(self, watched: WatchedFolder) -> _Done:
         now = time.monotonic()

@@ -13,6 +13,7 @@ from recalld.base.stamps import identity_of
 from recalld.engine.access.scope import Source
 from recalld.engine.index.catalog import Catalog
 from recalld.engine.index.dirty_paths import ROOT, DirtyPaths
+from recalld.engine.index.events import Events
 from recalld.engine.index.mounts import Mount
 from recalld.engine.models.loader import ModelLoader
 from recalld.text.files.folder import LARGEST_FILE
@@ -24,6 +25,8 @@ EMBEDDING_BATCH = 512
 EVERYTHING = 1 << 40
 MOST_CHECKED_FILES = 1000
 """With more hard-linked files, a sweep is quicker than a look at each."""
+MOST_WATCHES_PER_GROUP = 2000
+"""A group with more folders is swept, so that it cannot use up everyone's watches and time."""
 QUICK_SEGMENTS = 4
 QUICK_SEGMENT_UNITS = 500
 
@@ -42,7 +45,12 @@ class WatchedFolder:
     """Whichever thread needs the shard fresh does the work; others wait for it."""
 
     def __init__(
-        self, source: Source, catalog: Catalog, models: ModelLoader, on_change: Callable[[], None]
+        self,
+        source: Source,
+        catalog: Catalog,
+        events: Events,
+        models: ModelLoader,
+        on_change: Callable[[], None],
     ) -> None:
         self.source = source
         self.key = shard_key(source)
@@ -58,6 +66,8 @@ class WatchedFolder:
             LARGEST_FILE,
         )
         self.dirty = DirtyPaths()
+        self.most_watches = MOST_WATCHES_PER_GROUP if source.is_in_groups else EVERYTHING
+        self.has_too_many_folders = False
         self.is_present = False
         """Whether the root can be read. While not, the shard is kept but not searched."""
         self.fault: str | None = None
@@ -80,6 +90,7 @@ class WatchedFolder:
         self.generation = 0
         self.is_first_build = True
         self._catalog, self._models, self._on_change = catalog, models, on_change
+        self._events = events
         self._identity = identity_of(self.root)
         self.is_loaded = False
         self._may_lack_vectors = True
@@ -101,14 +112,12 @@ class WatchedFolder:
         identity = identity_of(self.root)
         if identity != self._identity or (identity is not None) != self.is_present:
             self._identity = identity
-            self.dirty.lose_watches({ROOT})
             self.dirty.add([ROOT])
 
     def check_mounts(self, mounts: list[Mount]) -> None:
         """Watches stay with the folders that a mount has covered."""
         if mounts != self.mounts:
             self.mounts = mounts
-            self.dirty.lose_watches({ROOT})
             self.dirty.add([ROOT])
 
     def check_silent_paths(self) -> None:
@@ -208,31 +217,35 @@ class WatchedFolder:
             if fault and fault != self.fault:
                 log.warning("cannot index %s: %s", self.root, fault)
             self.is_present, self.fault, self.backlog = False, fault, 0
-            self.dirty.end_walk([ROOT], [])
             self.last_sweep = time.time()
         if not self.backlog:
             self.unread = self.shard.unread() if self.is_present else []
             self._applied_ticket, self.is_first_build = self._round_ticket, False
 
     def _scan(self) -> None:
-        self._round_ticket, paths = self.dirty.begin_walk()
+        self._round_ticket, paths, watches = self.dirty.begin_walk()
         if not self.is_present:
             paths = [ROOT]
         started = time.monotonic()
-        folders, linked, self.backlog = self.shard.scan(paths)
+        folders, linked, self.backlog = self.shard.scan(paths, watches)
         if ROOT not in paths and not self._linked.issuperset(linked):
             # A new hard link: only a sweep finds the file's other names.
             paths = [ROOT]
-            folders, linked, self.backlog = self.shard.scan(paths)
+            folders, linked, self.backlog = self.shard.scan(paths, watches)
         if ROOT in paths:
             self._linked = set(linked)
+            self.has_too_many_folders = folders > self.most_watches
+            self.last_sweep, self.sweep_cost = time.time(), time.monotonic() - started
         elif self._linked:
             self._linked = self._linked.difference(paths).union(linked)
         self.round_size, self.is_present, self.fault = self.backlog, True, None
-        self.dirty.end_walk(paths, folders)
-        if ROOT in paths:
-            self.last_sweep, self.sweep_cost = time.time(), time.monotonic() - started
-        if self.dirty.has_unwatched or self.backlog > 1:
+        if watches and (shortfall := watches.shortfall()):
+            # Searches that began during the walk relied on the watches, and need another.
+            is_over_limit, reason = shortfall
+            self.has_too_many_folders |= is_over_limit
+            self._events.give_up(self.dirty, None if is_over_limit else reason)
+            self._scan()
+        elif self.backlog > 1:
             self._on_change()
 
     def _absorb(self) -> None:

@@ -12,7 +12,8 @@ use super::state::{NOBODY, Segment, State, below};
 use super::words::Words;
 use crate::dates::local_day;
 use crate::rules::Skip;
-use crate::scan::{Stamp, Tree};
+use crate::scan::{Listing, Stamp, Tree};
+use crate::watch::Watches;
 
 /// Less than this stays on the calling thread, so a small update never queues behind a large one.
 const PARALLEL_FILES: usize = 2000;
@@ -46,9 +47,9 @@ pub struct Changes {
 
 #[derive(Default)]
 pub struct Scan {
-    /// The folders that were walked.
-    pub folders: Vec<String>,
-    /// The files among them that have another hard link.
+    /// How many were walked.
+    pub folders: usize,
+    /// The files in them that have another hard link.
     pub linked: Vec<String>,
     pub queued: usize,
 }
@@ -64,40 +65,21 @@ enum Outcome {
 }
 
 impl Shard {
-    /// Queues whatever differs at or below each of `paths`.
-    pub fn scan(&self, paths: &[String]) -> std::io::Result<Scan> {
+    /// Queues whatever differs at or below each of `paths`, and makes `watches` match the folders.
+    pub fn scan(&self, paths: &[String], watches: Option<&Watches>) -> std::io::Result<Scan> {
         let mut writer = self.writer.lock();
-        let tree = Tree::open(&self.rules, self.state.read().slots.len() > PARALLEL_FILES)?;
+        let is_large = self.state.read().slots.len() > PARALLEL_FILES;
+        let tree = Tree::open(&self.rules, is_large)
+            .inspect_err(|_| watches.into_iter().for_each(|watches| watches.keep_only("", &[])))?
+            .watched_by(watches);
         let mut scan = Scan::default();
         for path in paths {
             let mut listing = tree.list(path);
-            scan.folders.append(&mut listing.folders);
+            watches.inspect(|watches| watches.keep_only(path, &listing.folders));
+            scan.folders += listing.folders.len();
             scan.linked.append(&mut listing.linked);
             let state = self.state.read();
-            let present: AHashSet<&str> =
-                listing.files.iter().map(|(file, _)| file.as_str()).collect();
-            let unseen: AHashSet<&String> = (listing.unlisted.iter())
-                .flat_map(|unlisted| below(&state.slots, unlisted).map(|(file, _)| file))
-                .collect();
-            let missing = below(&state.slots, path)
-                .filter(|(file, _)| !present.contains(file.as_str()) && !unseen.contains(file));
-            writer.gone.extend(missing.map(|(file, _)| file.clone()));
-            for (file, stamp) in &listing.files {
-                writer.gone.remove(file);
-                // A file that was named is read whatever its stamp says.
-                let is_current = match state.get(file) {
-                    Some(known) => known.is_current(stamp) && !state.skipped.contains_key(file),
-                    None => writer.refused.get(file) == Some(stamp),
-                };
-                if file == path || !is_current {
-                    writer.pending.insert(file.clone(), stamp.size);
-                }
-            }
-            let outdated: Vec<String> = (below(&state.skipped, path).map(|(file, _)| file))
-                .chain(state.skipped.get_key_value(path).map(|(file, _)| file))
-                .filter(|file| !present.contains(file.as_str()))
-                .cloned()
-                .collect();
+            let outdated = writer.queue_differences(&state, path, &listing);
             drop(state);
             if !outdated.is_empty() || !listing.skipped.is_empty() {
                 let mut state = self.state.write();
@@ -248,6 +230,37 @@ impl Shard {
 }
 
 impl Writer {
+    /// `listing` is of `path`. Returns the skipped paths there that are no file of it.
+    fn queue_differences(&mut self, state: &State, path: &str, listing: &Listing) -> Vec<String> {
+        let compare = |(file, stamp): &(String, Stamp)| {
+            state.slots.get(file).map(|&slot| (slot, state.file(slot).is_current(stamp)))
+        };
+        let compared: Vec<_> = if listing.files.len() > PARALLEL_FILES {
+            listing.files.par_iter().map(compare).collect()
+        } else {
+            listing.files.iter().map(compare).collect()
+        };
+        let unlisted = listing.unlisted.iter().flat_map(|unlisted| below(&state.slots, unlisted));
+        let mut kept: AHashSet<u32> = compared.iter().flatten().map(|&(slot, _)| slot).collect();
+        kept.extend(unlisted.map(|(_, &slot)| slot));
+        let missing = below(&state.slots, path).filter(|(_, slot)| !kept.contains(slot));
+        self.gone.extend(missing.map(|(file, _)| file.clone()));
+        let mut skipped: AHashSet<&String> = below(&state.skipped, path).map(|(f, _)| f).collect();
+        for ((file, stamp), known) in listing.files.iter().zip(compared) {
+            self.gone.remove(file);
+            let was_skipped = !skipped.is_empty() && skipped.remove(file);
+            let is_current = match known {
+                Some((_, is_current)) => is_current && !was_skipped,
+                None => self.refused.get(file) == Some(stamp),
+            };
+            // A file that was named is read whatever its stamp says.
+            if file == path || !is_current {
+                self.pending.insert(file.clone(), stamp.size);
+            }
+        }
+        skipped.into_iter().cloned().collect()
+    }
+
     fn retire(&mut self, state: &State, record: &FileRecord) {
         for (unit, (segment, doc)) in
             record.units.iter().filter_map(|u| Some((u, state.locate(u.id)?)))

@@ -5,6 +5,7 @@ mod page;
 mod search;
 mod shard;
 mod text;
+mod watch;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -139,6 +140,8 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<search::Candidates>()?;
     module.add_class::<search::Query>()?;
     module.add_class::<search::TokenTable>()?;
+    module.add_class::<watch::Watcher>()?;
+    module.add_class::<watch::Watches>()?;
     module.add_function(wrap_pyfunction!(chunk, module)?)?;
     text::register(module)?;
     module.add_function(wrap_pyfunction!(find_date, module)?)?;

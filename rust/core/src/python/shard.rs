@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::Globs;
+use super::watch::Watches;
 use crate::dates::Day;
 use crate::index::persist::SegmentFiles;
 use crate::index::record::FileRecord;
@@ -89,7 +90,7 @@ impl Embedding {
 }
 
 type Reason = (&'static str, String);
-type Scanned = (Vec<String>, Vec<String>, usize);
+type Scanned = (usize, Vec<String>, usize);
 type Saved = (Vec<SegmentFiles>, Vec<(String, Option<Vec<u8>>)>, u64);
 
 fn reason(skip: &Skip) -> Reason {
@@ -127,8 +128,9 @@ impl Shard {
         }))
     }
 
-    fn scan(&self, py: Python, paths: Vec<String>) -> PyResult<Scanned> {
-        let scan = py.detach(|| self.0.scan(&paths))?;
+    #[pyo3(signature = (paths, watches=None))]
+    fn scan(&self, py: Python, paths: Vec<String>, watches: Option<&Watches>) -> PyResult<Scanned> {
+        let scan = py.detach(|| self.0.scan(&paths, watches.map(|watches| &watches.0)))?;
         Ok((scan.folders, scan.linked, scan.queued))
     }
 
@@ -161,6 +163,10 @@ impl Shard {
 
     fn segment_count(&self, py: Python) -> usize {
         py.detach(|| self.0.state.read().segments.len())
+    }
+
+    fn has_dead_units(&self, py: Python) -> bool {
+        py.detach(|| self.0.state.read().segments.iter().any(|s| s.live < s.words.len()))
     }
 
     fn drop_vectors(&self, py: Python) {

@@ -13,7 +13,6 @@ from recalld.base.instance import DEFAULT_INDEX, Instance, locate, socket_of
 from recalld.config.schema import Config
 from recalld.config.store import load_config
 from recalld.engine.access.collections import configured_collections, resolve
-from recalld.engine.index.watcher import cookie_folder
 from recalld.frontends.integrations.daemon_control import own_instance, stop_daemon
 from recalld.frontends.integrations.mcp import launch as mcp
 from recalld.frontends.integrations.setup.editors import MARK
@@ -82,7 +81,6 @@ def _stop(daemon: Instance, plan: Plan) -> None:
         summary = f"Stop the daemon (pid {daemon_lock.lock_holder(daemon)})"
         plan.step(summary, partial(stop_daemon, daemon))
     elif not plan.dry_run:  # What a killed daemon leaves outside its own folders.
-        shutil.rmtree(cookie_folder(daemon), ignore_errors=True)
         daemon.socket.unlink(missing_ok=True)
 
 
