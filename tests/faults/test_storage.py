@@ -7,7 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from conditions import in_foreground, in_namespace, problems, without_privileges, word
+from conditions import (
+    daemon_of,
+    in_foreground,
+    in_namespace,
+    linux_only,
+    problems,
+    without_privileges,
+    word,
+)
 from recalld.config.schema import SyncConfig
 from recalld.engine.access.scope import Source
 from recalld.engine.index.indexer import Indexer
@@ -76,6 +84,40 @@ def test_an_index_destroyed_under_a_running_daemon_is_whole_after_the_next_save(
         home.kill_daemon()
         assert answers(home) == expected
         assert home.status()["embedded"] == 0
+
+
+@pytest.fixture(scope="module")
+def mapped(open_home):
+    """A home whose two segment files are large enough to be mapped, and its right answers."""
+    with open_home() as home:
+        write_notes(home)
+        lines = (" ".join(word((n, k)) for k in range(8)) for n in range(4500))
+        home.write("memory/long.md", "".join(f"# Entry\n\n{line}\n\n" for line in lines))
+        yield home, answers(home)
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("pattern", "damage"),
+    [("*.words", "truncated"), ("*.vectors", "garbage inside"), ("*.words", "deleted")],
+)
+def test_damage_to_a_mapped_file_costs_at_most_a_restart(mapped, pattern, damage):
+    home, expected = mapped
+    home.run("cleanup")
+    home.settle()
+    (file,) = home.instance().index_dir.rglob(pattern)
+    assert str(file) in {each.path for each in daemon_of(home).memory_maps()}
+    starts = home.instance().log_file.read_text().count(" started, pid ")
+    if DAMAGE[damage]:
+        before = file.stat()
+        file.write_bytes(DAMAGE[damage](file.read_bytes()))
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    else:
+        file.unlink()
+    home.settle()
+    assert answers(home) == expected
+    restarts = home.instance().log_file.read_text().count(" started, pid ") - starts
+    assert restarts == (damage != "deleted")
 
 
 def test_stopping_before_the_index_is_loaded_keeps_it(built):

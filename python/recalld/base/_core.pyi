@@ -119,6 +119,13 @@ class Watcher:
         """By `Watches.id`, the paths of all events since the last call."""
 
 @final
+class MappedFiles:
+    """The index files that shards read in place."""
+
+    def are_intact(self) -> bool:
+        """False once another program has written to one. Deleting one does no harm."""
+
+@final
 class Shard:
     def __new__(
         cls,
@@ -149,10 +156,15 @@ class Shard:
     def merge(self, largest: int, thorough: bool) -> bool: ...
     def build_graph(self, smallest: int) -> bool: ...
     def save(
-        self, folder: Path, all: bool
+        self, folder: Path, all: bool, mapped: MappedFiles
     ) -> tuple[list[_SegmentFiles], list[tuple[str, bytes | None]], int]: ...
     def load(
-        self, folder: Path, segments: list[_SegmentFiles], records: list[bytes], checksum: int
+        self,
+        folder: Path,
+        segments: list[_SegmentFiles],
+        records: list[bytes],
+        checksum: int,
+        mapped: MappedFiles,
     ) -> list[str]: ...
     def counts(self, model: str) -> Counts: ...
     def file(self, path: str) -> File | None: ...

@@ -58,6 +58,13 @@ class Daemon:
             self.is_restarting = self.installation.exists()
             self.listener.withdraw()
 
+    def restart_if_index_is_damaged(self) -> None:
+        """A thread may be stuck in a mapped file that has changed, and only this ends it."""
+        if not self.parts.indexer.catalog.mapped.are_intact() and not self.listener.stopping:
+            log.warning("an index file was changed while in use; starting again")
+            self.is_restarting = True
+            self.listener.withdraw()
+
     def _apply(self, changed: CollectionSet) -> None:
         config = changed.config
         sources = (source for each in changed.collections.values() for source in each.sources)

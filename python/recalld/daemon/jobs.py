@@ -36,6 +36,7 @@ def jobs_of(daemon: Daemon) -> list[Job]:
         # It notices what no request checks: NanoClaw's database, and a root that became a link.
         Job("following the config", 2.0, partial(parts.registry.refresh, thorough=True)),
         Job("following the installation", 2.0, partial(_follow_installation, daemon)),
+        Job("checking the index files", 2.0, daemon.restart_if_index_is_damaged),
         Job("unloading the idle reranker", 2.0, parts.reranker.unload_if_idle),
         Job("resuming transcripts", ONCE, partial(_resume_transcripts, parts)),
         Job("watching transcripts", 1.0, partial(_watch_transcripts, parts)),

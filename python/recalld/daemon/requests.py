@@ -43,6 +43,7 @@ def _admit(daemon: Daemon, rights: SocketRights, connection: Connection) -> None
         version := envelope.client_version or envelope.replace_older_than
     ):
         _make_way_if_outdated(daemon, version)
+    daemon.restart_if_index_is_damaged()
     if daemon.listener.stopping:
         connection.finish(framing.STOPPING)
         return

@@ -36,7 +36,7 @@ STRAY_SIGNALS = (
 
 
 def serve(instance: Instance, installation: Installation, ready: Callable[[], None]) -> bool:
-    """Returns once it has stopped, and says whether newly installed code should take over."""
+    """Returns once it has stopped, and says whether a new daemon should take its place."""
     _raise_descriptor_limit()
     _core.limit_spare_memory()
     # A request should not wait 5 ms for a background thread to yield the interpreter.

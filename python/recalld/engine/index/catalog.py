@@ -29,6 +29,7 @@ class Catalog:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.mapped = _core.MappedFiles()
         self._database = CacheDatabase(folder / "catalog.sqlite", FORMAT_VERSION, _SCHEMA)
 
     def load(self, key: str, shard: _core.Shard) -> int:
@@ -44,7 +45,7 @@ class Catalog:
                 shutil.rmtree(self.folder / key, ignore_errors=True)
                 return 0
             segments = _SEGMENTS.decode(row[1])
-            for fault in shard.load(self.folder / key, segments, records, int(row[2])):
+            for fault in shard.load(self.folder / key, segments, records, int(row[2]), self.mapped):
                 log.warning("embedding again: %s", fault)
                 (self.folder / key / fault.partition(":")[0]).unlink(missing_ok=True)
             return int(row[0])
@@ -55,6 +56,8 @@ class Catalog:
 
     def save(self, key: str, shard: _core.Shard, generation: int) -> int:
         """Returns the new generation. After an `OSError`, pass 0 the next time."""
+        if not self.mapped.are_intact():
+            raise OSError("an index file was changed while in use")
         try:
             return self._save(key, shard, generation)
         except StartedOver:
@@ -65,7 +68,7 @@ class Catalog:
             stored = db.execute("SELECT generation FROM shards WHERE key = ?", (key,)).fetchone()
         everything = generation == 0 or stored != (generation,)
         folder = make_private_dir(self.folder / key)
-        segments, records, checksum = shard.save(folder, everything)
+        segments, records, checksum = shard.save(folder, everything, self.mapped)
         with self._database.transaction() as db:
             if everything:
                 db.execute("DELETE FROM files WHERE shard = ?", (key,))

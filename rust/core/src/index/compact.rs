@@ -94,6 +94,7 @@ impl Shard {
         let mut state = self.state.write();
         if let Some(position) = state.position_of(words) {
             state.segments[position].busy = false;
+            state.segments[position].verify()?;
             if let Some(vectors) = made.transpose()? {
                 state.segments[position].vectors = Some(Arc::new(vectors));
             }
@@ -132,6 +133,7 @@ impl Shard {
         let start = state.position_of(&inputs[0].0).expect("a busy segment stays");
         let run = start..start + inputs.len();
         state.segments[run.clone()].iter_mut().for_each(|segment| segment.busy = false);
+        state.segments[run.clone()].iter().try_for_each(Segment::verify)?;
         let mut merged = merged?;
         if let Some(merged) = &mut merged {
             // Files went on changing meanwhile, so owners are taken as they are now.

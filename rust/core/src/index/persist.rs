@@ -1,59 +1,18 @@
 //! Handing a shard to the catalog, and taking it back.
 
-use std::fs::OpenOptions;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use tantivy::directory::OwnedBytes;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Shard;
+use super::blob::{Blob, MappedFiles};
 use super::state::{Segment, State};
 use super::vectors::Vectors;
 use super::words::Words;
-
-/// Half a segment. It is held in memory, not mapped, so nothing that happens to its file can
-/// crash or hang a search. The file is named by its checksum.
-#[derive(Clone)]
-pub struct Blob {
-    pub bytes: OwnedBytes,
-    checksum: std::sync::Arc<OnceLock<u64>>,
-}
-
-impl Blob {
-    pub fn new(bytes: OwnedBytes) -> Self {
-        Self { bytes, checksum: Default::default() }
-    }
-
-    fn name(&self, extension: &str) -> String {
-        format!("{:016x}.{extension}", self.checksum.get_or_init(|| xxh3_64(&self.bytes)))
-    }
-
-    fn read(folder: &Path, name: &str) -> Result<Self> {
-        let blob =
-            Self::new(OwnedBytes::new(std::fs::read(folder.join(name)).context(name.to_owned())?));
-        let extension = name.rsplit('.').next().unwrap_or_default();
-        ensure!(blob.name(extension) == name, "{name}: wrong checksum");
-        Ok(blob)
-    }
-
-    /// No fsync: a file that a crash cut short fails its checksum, and is rebuilt.
-    fn write(&self, folder: &Path, extension: &str) -> std::io::Result<String> {
-        let name = self.name(extension);
-        let path = folder.join(&name);
-        if !path.metadata().is_ok_and(|found| found.len() == self.bytes.len() as u64) {
-            let mut options = OpenOptions::new();
-            let mut file =
-                options.write(true).create(true).truncate(true).mode(0o600).open(&path)?;
-            file.write_all(&self.bytes).inspect_err(|_| drop(std::fs::remove_file(&path)))?;
-        }
-        Ok(name)
-    }
-}
 
 /// The names of a segment's words file and vectors file.
 pub type SegmentFiles = (String, Option<String>);
@@ -68,7 +27,7 @@ pub struct Snapshot {
 impl Shard {
     /// Writes the segments that `folder` lacks. The records are all of them, or only those that
     /// changed since the last call; after a failure, ask for all.
-    pub fn save(&self, folder: &Path, all: bool) -> std::io::Result<Snapshot> {
+    pub fn save(&self, folder: &Path, all: bool, mapped: &MappedFiles) -> io::Result<Snapshot> {
         let mut writer = self.writer.lock();
         let state = self.state.read();
         let unsaved = std::mem::take(&mut writer.unsaved);
@@ -82,17 +41,51 @@ impl Shard {
         drop((state, writer));
 
         let segments = parts.iter().map(|(words, vectors)| {
-            let vectors = vectors.as_ref().map(|vectors| vectors.blob.write(folder, "vectors"));
-            Ok((words.blob.write(folder, "words")?, vectors.transpose()?))
+            let name = vectors.as_ref().map(|vectors| vectors.blob.write(folder, "vectors"));
+            let names = (words.blob.write(folder, "words")?, name.transpose()?);
+            self.map_segment(words, vectors.as_ref(), folder, &names, mapped)
+                .map_err(|fault| io::Error::other(format!("{fault:#}")))?;
+            Ok(names)
         });
         Ok(Snapshot {
-            segments: segments.collect::<std::io::Result<_>>()?,
+            segments: segments.collect::<io::Result<_>>()?,
             records: files
                 .into_iter()
                 .map(|(record, path)| (path, record.map(|r| r.to_bytes())))
                 .collect(),
             checksum,
         })
+    }
+
+    /// Frees the heap of a segment that has just been saved. A busy one waits for the next save.
+    fn map_segment(
+        &self,
+        words: &Arc<Words>,
+        vectors: Option<&Arc<Vectors>>,
+        folder: &Path,
+        names: &SegmentFiles,
+        mapped: &MappedFiles,
+    ) -> Result<()> {
+        // The next save replaces a file that does not read back as it was written.
+        let open = |name: &String| {
+            Blob::open(folder, name, mapped)
+                .inspect_err(|_| drop(std::fs::remove_file(folder.join(name))))
+        };
+        let new_words = words.blob.wants_mapping().then(|| Words::open(open(&names.0)?));
+        let name = names.1.as_ref().filter(|_| vectors.is_some_and(|v| v.blob.wants_mapping()));
+        let new_vectors = name.map(|name| Vectors::open(open(name)?)).transpose()?;
+        let new_words = new_words.transpose()?;
+        if new_words.is_none() && new_vectors.is_none() {
+            return Ok(());
+        }
+        let mut state = self.state.write();
+        let Some(position) = state.position_of(words) else { return Ok(()) };
+        let segment = &mut state.segments[position];
+        if !segment.busy && segment.vectors.as_ref().map(Arc::as_ptr) == vectors.map(Arc::as_ptr) {
+            segment.words = new_words.map_or_else(|| words.clone(), Arc::new);
+            segment.vectors = new_vectors.map(Arc::new).or_else(|| vectors.cloned());
+        }
+        Ok(())
     }
 
     /// Fills an empty shard, or fails and leaves it empty. Damaged vectors alone are no failure:
@@ -103,10 +96,12 @@ impl Shard {
         segments: &[SegmentFiles],
         records: &[&[u8]],
         checksum: u64,
+        mapped: &MappedFiles,
     ) -> Result<Vec<String>> {
         let open = |(words, vectors): &SegmentFiles| {
-            let words = || Words::open(Blob::read(folder, words)?);
-            let vectors = || vectors.as_ref().map(|name| Vectors::open(Blob::read(folder, name)?));
+            let words = || Words::open(Blob::open(folder, words, mapped)?);
+            let vectors =
+                || vectors.as_ref().map(|name| Vectors::open(Blob::open(folder, name, mapped)?));
             rayon::join(words, vectors)
         };
         let mut state = State::default();

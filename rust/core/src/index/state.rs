@@ -45,6 +45,12 @@ impl Segment {
         self.vectors.as_ref().filter(|vectors| vectors.model() == model)
     }
 
+    /// Fails if what was read from its files may have been wrong.
+    pub fn verify(&self) -> anyhow::Result<()> {
+        self.words.blob.verify()?;
+        self.vectors.iter().try_for_each(|vectors| vectors.blob.verify())
+    }
+
     pub fn is_live(&self, doc: u32) -> bool {
         self.owners[doc as usize] != NOBODY
     }

@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use borsh::{BorshDeserialize, BorshSerialize};
 use tantivy::directory::OwnedBytes;
 
+use super::blob::Blob;
 use super::graph::Graph;
-use super::persist::Blob;
 
 /// The dot product of two quantised unit vectors that point the same way.
 pub const UNIT: f32 = 127.0 * 127.0;

@@ -15,8 +15,8 @@ use tantivy::store::{Compressor, StoreReader, ZstdCompressor};
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer, TokenizerManager};
 use tantivy::{Index, IndexSettings, InvertedIndexReader, SegmentReader, TantivyDocument, Term};
 
+use super::blob::Blob;
 use super::bundle::{self, Bundle};
-use super::persist::Blob;
 use crate::analyzer::Analyzer;
 use crate::markdown::Kind;
 
@@ -164,6 +164,7 @@ impl Words {
 
     pub fn text(&self, doc: u32) -> Result<UnitText<String>> {
         let document: TantivyDocument = self.store.get(doc)?;
+        self.blob.verify()?;
         let content = document.get_first(CONTENT).and_then(|value| value.as_str());
         content.and_then(UnitText::restore).context("a passage has no text")
     }

@@ -136,6 +136,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<shard::Counts>()?;
     module.add_class::<shard::Embedding>()?;
     module.add_class::<shard::File>()?;
+    module.add_class::<shard::MappedFiles>()?;
     module.add_class::<shard::Shard>()?;
     module.add_class::<search::Candidates>()?;
     module.add_class::<search::Query>()?;

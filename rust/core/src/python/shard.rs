@@ -89,6 +89,22 @@ impl Embedding {
     }
 }
 
+#[pyclass(frozen)]
+#[derive(Default)]
+pub struct MappedFiles(crate::index::blob::MappedFiles);
+
+#[pymethods]
+impl MappedFiles {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn are_intact(&self, py: Python) -> bool {
+        py.detach(|| self.0.are_intact())
+    }
+}
+
 type Reason = (&'static str, String);
 type Scanned = (usize, Vec<String>, usize);
 type Saved = (Vec<SegmentFiles>, Vec<(String, Option<Vec<u8>>)>, u64);
@@ -181,8 +197,14 @@ impl Shard {
         py.detach(|| self.0.build_graph(smallest))
     }
 
-    fn save(&self, py: Python, folder: PathBuf, all: bool) -> PyResult<Saved> {
-        let snapshot = py.detach(|| self.0.save(&folder, all))?;
+    fn save(
+        &self,
+        py: Python,
+        folder: PathBuf,
+        all: bool,
+        mapped: &MappedFiles,
+    ) -> PyResult<Saved> {
+        let snapshot = py.detach(|| self.0.save(&folder, all, &mapped.0))?;
         Ok((snapshot.segments, snapshot.records, snapshot.checksum))
     }
 
@@ -193,9 +215,10 @@ impl Shard {
         segments: Vec<SegmentFiles>,
         records: Vec<PyBackedBytes>,
         checksum: u64,
+        mapped: &MappedFiles,
     ) -> Result<Vec<String>> {
         let records: Vec<&[u8]> = records.iter().map(|record| &**record).collect();
-        py.detach(|| self.0.load(&folder, &segments, &records, checksum))
+        py.detach(|| self.0.load(&folder, &segments, &records, checksum, &mapped.0))
     }
 
     fn counts(&self, py: Python, model: &str) -> Counts {

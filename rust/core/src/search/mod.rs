@@ -81,7 +81,9 @@ pub fn search(shards: &[&Shard], plan: &Plan) -> Result<Candidates> {
     }
     places.sort_unstable_by_key(|place| place.number());
     places.dedup_by_key(|place| place.number());
-    Ok(Candidates::new(&places, search.measure(&places)?, &search))
+    let candidates = Candidates::new(&places, search.measure(&places)?, &search);
+    corpus.parts.iter().try_for_each(|part| part.segment.verify())?;
+    Ok(candidates)
 }
 
 struct Search<'a> {
