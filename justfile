@@ -52,10 +52,15 @@ test-programs:
     fi
     echo "Tests that need these programs will be skipped:$missing"
 
-# Measure speed and memory beside qmd, on a large set (docs/internals/performance.md)
+# Measure speed and memory beside qmd, the floor and ripgrep, on a large set (docs/internals/performance.md)
 bench *arguments: build
     uv pip install --quiet --group bench
     python benches/speed.py "$@"
+
+# Plot search time and memory against size, up to three copies of a set
+bench-growth set: build
+    uv pip install --quiet --group bench
+    python benches/growth.py "$1"
 
 # Measure what 200 groups cost
 bench-groups: build

@@ -3,20 +3,17 @@
 import json
 import multiprocessing
 import random
-import shutil
 import time
 from collections import Counter
 from pathlib import Path
 from statistics import fmean, median
 
-import tantivy
-
 import steps
 from measuring import (
     MB,
+    cpu_seconds,
     duration,
     megabytes,
-    peak_memory,
     print_header,
     print_row,
     run_process,
@@ -32,7 +29,8 @@ from scratch import RECALL, Scratch, scratch_environment
 
 CLIENTS = 16
 THROUGHPUT_SECONDS = 5
-MILLION = 1_000_000
+IDLE_SECONDS = 120
+"""Two sweeps of a small folder. A large one is swept less often, so runs differ."""
 
 
 def report(scratch: Scratch, peer_home: Path, files: list[Path], questions: list[str]) -> None:
@@ -45,11 +43,10 @@ def report(scratch: Scratch, peer_home: Path, files: list[Path], questions: list
     )
     print_row("Warm query over the socket", duration(_warm_query(scratch, questions)))
     print_row("qmd's warm search, in its process", duration(_peer_warm(peer_home, questions)))
-    print_row("Plain tantivy, an OR query, top 50", duration(_plain_tantivy(texts, questions)))
     print_row(
         f"{CLIENTS} clients at once", f"{_throughput(scratch, questions):.0f} queries a second"
     )
-    print_row("Passages embedded for a line appended to a 5 MB log", _append_to_log(scratch))
+    print_row("Idle CPU", f"{_idle_share(scratch):.2%} of a core")
     if scratch.status()["passages"] >= SMALLEST_GRAPH_UNITS:
         _report_graph(scratch, files, questions, "")
         _churn(files)
@@ -57,21 +54,6 @@ def report(scratch: Scratch, peer_home: Path, files: list[Path], questions: list
         _report_graph(scratch, files, questions, ", after rewriting a third of the files")
     _report_transformer(scratch, questions)
     steps.report(scratch, questions)
-
-
-def million_passages(scratch: Scratch, source: Path, questions: list[str]) -> None:
-    each = sum(len(_core.chunk(decode(f.read_bytes())).passages) for f in source.rglob("*.md"))
-    for copy in range(-(-MILLION // each)):
-        shutil.copytree(source, scratch.home / "memory" / str(copy))
-    build = timed(scratch.run, "embed")
-    background = timed(scratch.settle)
-    print_header(f"{scratch.status()['passages']} passages, from copies of the set", "")
-    print_row("First build", duration(build))
-    print_row("Background work after it", duration(background))
-    runs = [run_process([RECALL, "search", "--json", q], scratch.env) for q in questions * 4]
-    print_row("Search, whole process, median", duration(median(run.seconds for run in runs)))
-    print_row("Resident memory, settled", megabytes(scratch.daemon.memory_info().rss))
-    print_row("Peak memory", megabytes(peak_memory(scratch.daemon.pid)))
 
 
 def _warm_query(scratch: Scratch, questions: list[str]) -> float:
@@ -85,22 +67,10 @@ def _peer_warm(peer_home: Path, questions: list[str]) -> float:
     return median(json.loads(run_process(command, scratch_environment(peer_home)).output)) / 1000
 
 
-def _plain_tantivy(texts: list[str], questions: list[str]) -> float:
-    schema = tantivy.SchemaBuilder().add_text_field("text", tokenizer_name="en_stem").build()
-    index = tantivy.Index(schema)
-    writer = index.writer(500 << 20, 1)
-    for passage in (passage for text in texts for passage in _core.chunk(text).passages):
-        writer.add_document(tantivy.Document(text=passage.text))
-    writer.commit()
-    writer.wait_merging_threads()
-    index.reload()
-    searcher = index.searcher()
-
-    def search(question: str) -> None:
-        words = " ".join(_core.Query(question, True).words)
-        searcher.search(index.parse_query_lenient(words, ["text"])[0], 50, count=False)
-
-    return median(timed(search, question) for question in questions * 10)
+def _idle_share(scratch: Scratch) -> float:
+    before = cpu_seconds(scratch.daemon.pid)
+    time.sleep(IDLE_SECONDS)
+    return (cpu_seconds(scratch.daemon.pid) - before) / IDLE_SECONDS
 
 
 def _throughput(scratch: Scratch, questions: list[str]) -> float:
@@ -116,21 +86,6 @@ def _ask_until(socket: Path, questions: list[str], end: float) -> int:
         client.call(Search(random.choice(questions)))
         count += 1
     return count
-
-
-def _append_to_log(scratch: Scratch) -> str:
-    log = scratch.home / "memory" / "log.md"
-    log.parent.mkdir(exist_ok=True)
-    log.write_text(
-        "".join(f"- Entry {n}: the same long day went on and on.\n" for n in range(105_000))
-    )
-    before = scratch.settle()["embedded"]
-    with log.open("a") as file:
-        file.write("- A last entry, about a quokka.\n")
-    seconds = timed(scratch.run, "search", "quokka")
-    embedded = scratch.settle()["embedded"] - before
-    log.unlink()
-    return f"{embedded}, found in {duration(seconds)}"
 
 
 def _churn(files: list[Path]) -> None:

@@ -1,5 +1,6 @@
 """Clocks, percentiles and tables."""
 
+import ctypes
 import os
 import re
 import sys
@@ -47,11 +48,23 @@ def percentile(values: Iterable[float], share: float) -> float:
     return ordered[min(int(share * len(ordered)), len(ordered) - 1)]
 
 
-def peak_memory(pid: int) -> float:
-    """In bytes; NaN where there is no `/proc`."""
+def memory_of(pid: int, field: str) -> float:
+    """A field of the process's status, in bytes; NaN where there is no `/proc`."""
     status = Path(f"/proc/{pid}/status")
-    found = status.exists() and re.search(r"VmHWM:\s*(\d+)", status.read_text())
+    found = status.exists() and re.search(rf"{field}:\s*(\d+)", status.read_text())
     return int(found[1]) * 1024 if found else float("nan")
+
+
+def peak_memory(pid: int) -> float:
+    return memory_of(pid, "VmHWM")
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads, to the nanosecond. Linux only."""
+    clock = ctypes.c_int()
+    if error := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(error, os.strerror(error))
+    return time.clock_gettime(clock.value)
 
 
 def folder_size(folder: Path) -> int:

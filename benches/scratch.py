@@ -14,6 +14,7 @@ from unittest import mock
 
 import psutil
 
+from measuring import Run, run_process
 from recalld import Client
 from recalld.base.instance import locate
 from recalld.config.schema import DEFAULT_RERANKER, SENTENCE_MODEL
@@ -65,6 +66,14 @@ class Scratch:
         if done.returncode:
             raise SystemExit(f"recall {args[0]} failed: {done.stderr}")
         return done.stdout
+
+    def timed(self, *args: object) -> Run:
+        return run_process([RECALL, *args], self.env)
+
+    def timed_search(self, question: str) -> float:
+        run = self.timed("search", "--json", question)
+        assert run.output.startswith("[\n"), f"a search warned or found nothing: {run.output[:200]}"
+        return run.seconds
 
     def status(self) -> dict[str, Any]:
         return json.loads(self.run("status", "--json"))

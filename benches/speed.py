@@ -1,4 +1,4 @@
-"""Speed and memory beside qmd, in one run (docs/internals/performance.md)."""
+"""Speed and memory beside qmd, the floor and ripgrep (docs/internals/performance.md)."""
 
 import argparse
 import hashlib
@@ -7,6 +7,7 @@ import multiprocessing
 import platform
 import random
 import shutil
+import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -14,6 +15,8 @@ from statistics import median
 import psutil
 
 import details
+import targets
+import watching
 from labelled import open_set, read_questions
 from measuring import (
     Run,
@@ -27,16 +30,14 @@ from measuring import (
     run_process,
 )
 from peer import qmd_command
-from scratch import RECALL, Scratch, scratch_environment
+from scratch import Scratch, scratch_environment
 
 SIZES = {"usual": 10, "ten-times": 1}
 """Every how manieth file of the set each takes."""
 BUILDS = 3
-PEER_SEARCHES = 25
-PEER_EDITS = 5
+PEER_SEARCHES = 15
+PEER_EDITS = 3
 WRITES_PER_SECOND = 20
-IDLE_SECONDS = 120
-"""Two sweeps of a small folder. A large one is swept less often, so runs differ."""
 
 
 class Contest:
@@ -49,21 +50,19 @@ class Contest:
         self._words = (f"zebra{number}x" for number in itertools.count())
         self._random = random.Random(1)
 
-    def ours(self, *args: object) -> Run:
-        return run_process([RECALL, *args], self.scratch.env)
-
     def theirs(self, *args: object) -> Run:
         return run_process([*qmd_command(), *args], scratch_environment(self.peer_home))
 
     def run(self) -> None:
-        builds = [self._build() for _ in range(BUILDS)]
-        build, their_build = (
-            median(ours for ours, _ in builds),
-            sorted(run for _, run in builds)[BUILDS // 2],
-        )
+        self.peer_home.mkdir()
+        adding = "collection", "add", self.folder, "--name", "notes"
+        their_build = self.theirs(*adding)
+        build = median(self._build(adding) for _ in range(BUILDS))
         _compare("First build, from no daemon to keywords and vectors", build, their_build.seconds)
+        started = time.perf_counter()
         status = self.scratch.settle()
         assert status["vectors"] == status["passages"] > 0, status
+        print_row("Background work after it", duration(time.perf_counter() - started), "", "")
         sizes = peak_memory(self.scratch.daemon.pid), their_build.peak_bytes
         print_row("Peak memory, background work included", *map(megabytes, sizes), "")
 
@@ -73,18 +72,9 @@ class Contest:
         their_search = median(theirs for theirs, _ in turns)
         search = median(seconds for _, ours in turns for seconds in ours)
         _compare("Search, whole process, median", search, their_search)
-        print_row(
-            "Resident memory, settled", megabytes(self.scratch.daemon.memory_info().rss), "", ""
-        )
         sizes = folder_size(self.scratch.instance.index_dir), folder_size(self.peer_home)
         print_row("Index on disk", *map(megabytes, sizes), f"{sizes[0] / sizes[1]:.2f} of its size")
-        print_row("Idle CPU", f"{self._idle_share():.2%} of a core", "", "")
 
-        turns = [(self.theirs("search", "--json", q).seconds, self._restart()) for q in asked[:7]]
-        one_search, restart = map(median, zip(*turns, strict=True))
-        ratio = f"{restart / one_search:.1f}× one search"
-        print_row("First answer after a restart", duration(restart), "", ratio)
-        self.scratch.settle()
         their_edit = median(self._edit(is_peer=True) for _ in range(PEER_EDITS))
         _compare("Append a line and find it", median(self._edit() for _ in range(100)), their_edit)
         busy = percentile(self._searches_during_writes(), 0.99)
@@ -97,21 +87,15 @@ class Contest:
         )
         print(f"\n{status['documents']} files, {status['passages']} passages")
 
-    def _build(self) -> tuple[float, Run]:
-        self.ours("daemon", "stop")
+    def _build(self, adding: tuple[object, ...]) -> float:
+        self.scratch.run("daemon", "stop")
         self.scratch.instance.config_file.write_text("")
-        for folder in (self.scratch.instance.index_dir, self.peer_home):
-            shutil.rmtree(folder, ignore_errors=True)
-        self.peer_home.mkdir()
-        adding = "collection", "add", self.folder, "--name", "notes"
-        theirs = self.theirs(*adding)
-        return self.ours(*adding).seconds + self.ours("embed").seconds, theirs
+        shutil.rmtree(self.scratch.instance.index_dir, ignore_errors=True)
+        return self.scratch.timed(*adding).seconds + self.scratch.timed("embed").seconds
 
     def _searches(self, count: int) -> list[float]:
         asked = itertools.islice(itertools.cycle(self.questions), count)
-        runs = [self.ours("search", "--json", question) for question in asked]
-        assert all(run.output.startswith("[\n") for run in runs), "a search warned or found nothing"
-        return [run.seconds for run in runs]
+        return [self.scratch.timed_search(question) for question in asked]
 
     def _searches_during_writes(self) -> list[float]:
         writer = multiprocessing.Process(target=_keep_writing, args=[self.files], daemon=True)
@@ -126,19 +110,10 @@ class Contest:
         with note.open("a") as file:
             file.write(f"\nA line about {word}.\n")
         runs = [self.theirs("update")] if is_peer else []
-        runs.append((self.theirs if is_peer else self.ours)("search", "--json", word))
+        runs.append((self.theirs if is_peer else self.scratch.timed)("search", "--json", word))
         docid = hashlib.sha256(note.read_bytes()).hexdigest()[:6]
         assert docid in runs[-1].output, "the new line was not found"
         return sum(run.seconds for run in runs)
-
-    def _restart(self) -> float:
-        self.ours("daemon", "stop")
-        return self._searches(1)[0]
-
-    def _idle_share(self) -> float:
-        before = sum(self.scratch.daemon.cpu_times()[:2])
-        time.sleep(IDLE_SECONDS)
-        return (sum(self.scratch.daemon.cpu_times()[:2]) - before) / IDLE_SECONDS
 
 
 def _keep_writing(files: list[Path]) -> None:
@@ -165,7 +140,7 @@ def copy_notes(source: Path, target: Path, step: int) -> list[Path]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", type=Path, help="a labelled set: a folder or a tar archive")
-    parser.add_argument("--size", choices=[*SIZES, "million"], action="append")
+    parser.add_argument("--size", choices=SIZES, action="append")
     parser.add_argument("--details", action="store_true", help="also the further figures")
     arguments = parser.parse_args()
     folder = open_set(arguments.set)
@@ -173,15 +148,18 @@ def main() -> None:
     print(f"{platform.platform()}, {psutil.cpu_count()} cores")
     for size in arguments.size or SIZES:
         with Scratch() as scratch:
-            if size == "million":
-                details.million_passages(scratch, folder / "docs", questions)
-                continue
             files = copy_notes(folder / "docs", scratch.home / "notes", SIZES[size])
+            log = targets.write_log(scratch.home / "notes") if size == "ten-times" else None
             contest = Contest(scratch, files, questions)
             print_header(f"Size: {size}", "recalld", "qmd", "")
             contest.run()
+            if log:
+                scratch.settle()
+                targets.report(scratch, log, questions)
             if arguments.details:
                 details.report(scratch, contest.peer_home, files, questions)
+    if sys.platform == "linux":
+        watching.report()
 
 
 if __name__ == "__main__":
