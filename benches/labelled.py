@@ -15,13 +15,19 @@ from recalld.protocol.find import Hit
 
 UNPACKED = Path(__file__).resolve().parent.parent / "target" / "sets"
 READING_BUDGET = 4000
+SURE = 0.7
+
+Lines = dict[str, list[int]]
+"""Line numbers, by path within the collection."""
 
 
 class Question(NamedTuple):
     collection: str
     query: str
-    relevant: dict[str, list[int]]
-    """Evidence lines, possibly none, by path within the collection."""
+    relevant: Lines
+    """The evidence; a file may have no lines. Empty if the collection has no answer."""
+    outdated: Lines
+    """Answers that no longer hold."""
 
 
 def open_set(path: Path) -> Path:
@@ -37,7 +43,10 @@ def open_set(path: Path) -> Path:
 
 def read_questions(folder: Path) -> list[Question]:
     rows = map(json.loads, (folder / "queries.jsonl").read_bytes().splitlines())
-    return [Question(row["collection"], row["query"], row["relevant"]) for row in rows]
+    return [
+        Question(row["collection"], row["query"], row["relevant"], row.get("outdated", {}))
+        for row in rows
+    ]
 
 
 def inner_path(hit: Hit) -> str:
@@ -66,3 +75,27 @@ def evidence_lines(passages: Sequence[Hit], question: Question) -> float | None:
             break
         read |= {(inner_path(hit), line) for line in range(hit.start_line, hit.end_line + 1)}
     return len(wanted & read) / len(wanted) if wanted else None
+
+
+def rank_of(passages: Sequence[Hit], lines: Lines) -> float:
+    """Of the first passage that holds one of the lines, from 0; infinite if none does."""
+    for rank, hit in enumerate(passages):
+        if any(hit.start_line <= line <= hit.end_line for line in lines.get(inner_path(hit), ())):
+            return rank
+    return math.inf
+
+
+def passage_measures(passages: Sequence[Hit], question: Question) -> dict[str, float]:
+    """Those that apply to this question."""
+    is_sure = bool(passages) and passages[0].score >= SURE
+    if not question.relevant:
+        return {"absent_quiet": not is_sure}
+    if (lines := evidence_lines(passages, question)) is None:
+        return {}
+    rank = rank_of(passages, question.relevant)
+    measures = {"lines": lines, "first": rank == 0, "top5": rank < 5, "sure": is_sure}
+    if is_sure:
+        measures["sure_right"] = rank == 0
+    if question.outdated:
+        measures["newer"] = rank < rank_of(passages, question.outdated)
+    return measures

@@ -6,9 +6,10 @@ use recalld_core::{analyzer::Analyzer, markdown, text};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Some(text) = text::decode(data.to_vec()) else { return };
+    let text = markdown::without_data(text);
     let line_at = |offset: usize| text[..offset].matches('\n').count() as u32 + 1;
     let mut covered = 0;
-    for passage in markdown::chunk(&text).passages {
+    for passage in markdown::chunk(&text, Default::default()).passages {
         assert!(text[covered..passage.bytes.start].trim().is_empty());
         assert_eq!(passage.start_line, line_at(passage.bytes.start));
         assert_eq!(passage.end_line, line_at(passage.bytes.end));

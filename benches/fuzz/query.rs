@@ -31,9 +31,8 @@ libfuzzer_sys::fuzz_target!(|input: (bool, &str)| {
     let plan = Plan {
         query: &Query::parse(text, literal),
         filter: Filter { prefixes: vec![Some(String::new())], ..Default::default() },
-        quotas: Quotas { passages: 5, files: 2, vectors: 0, deep: 0 },
+        quotas: Quotas { passages: 5, files: 2, vectors: 0 },
         reading: None,
-        deep_vector: None,
         periods: Vec::new(),
         forgive_typos: true,
         exact_vectors: false,
@@ -41,6 +40,6 @@ libfuzzer_sys::fuzz_target!(|input: (bool, &str)| {
     let found = search(&[&SHARD], &plan).unwrap();
     let all: Vec<usize> = (0..found.list.len()).collect();
     assert!(found.signals.iter().all(|value| !value.is_infinite()));
-    found.hearsay(&all).unwrap();
+    found.said_by_others(&all).unwrap();
     found.pick(&all, 5, false).unwrap();
 });

@@ -25,6 +25,17 @@ TODAY = date(2026, 3, 11)  # A Wednesday.
         ("two days ago", "2026-03-09", "2026-03-09"),
         ("on Monday", "2026-03-09", "2026-03-09"),
         ("last Wednesday", "2026-03-04", "2026-03-04"),
+        ("am 14. März 2025", "2025-03-14", "2025-03-14"),
+        ("on 29 February", "2024-02-29", "2024-02-29"),
+        ("since January 2026", "2026-01-01", "2026-03-11"),
+        ("since Monday", "2026-03-09", "2026-03-11"),
+        ("after January", "2026-02-01", "2026-03-11"),
+        ("before March 2026", "1970-01-01", "2026-02-28"),
+        ("before last week", "1970-01-01", "2026-03-01"),
+        ("up to the 3rd of March", "1970-01-01", "2026-03-03"),
+        ("as of 2025", "1970-01-01", "2025-12-31"),
+        ("two weeks before 20 May 2023", "2023-05-06", "2023-05-20"),
+        ("the last week of May 2023", "2023-05-01", "2023-05-31"),
     ],
 )
 def test_a_named_time_is_read(text, first, last):
@@ -32,7 +43,9 @@ def test_a_named_time_is_read(text, first, last):
     assert (str(period.first), str(period.last)) == (first, last)
 
 
-@pytest.mark.parametrize("text", ["we may march on", "port 2024", "version 1.2.3", "31 February"])
+@pytest.mark.parametrize(
+    "text", ["we may march on", "port 2024", "version 1.2.3", "31 February", "up to 2000 rows"]
+)
 def test_other_words_name_no_time(text):
     assert find_periods(text, TODAY) == []
 
@@ -43,3 +56,4 @@ def test_only_a_date_without_a_year_recurs():
 
     assert earlier("in February") == ["2025-02-28", "2024-02-28"]
     assert earlier("in February 2026") == earlier("last week") == earlier("last June") == []
+    assert earlier("before June") == []

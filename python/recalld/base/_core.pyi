@@ -24,8 +24,12 @@ class Passage:
     start_line: int
     end_line: int
     heading: str
+    table_header: str | None
     day: int | None
     is_frontmatter: bool
+    is_bare: bool
+    """It has headings or rules, and no text."""
+    is_assistants: bool
 
 @final
 class Note:
@@ -69,6 +73,17 @@ def decode(data: bytes) -> str | None:
 def find_date(text: str) -> int | None:
     """The first whole, unambiguous date in a name or a heading."""
 
+@final
+class DateMention:
+    """A day, a month or a year at `text[start:end]`. What it does not state is None."""
+
+    start: int
+    end: int
+    year: int | None
+    month: int | None
+    day: int | None
+
+def date_mentions(text: str) -> list[DateMention]: ...
 def terms(text: str) -> list[str]:
     """The index terms of `text`, stemmed and without stop words."""
 
@@ -91,7 +106,6 @@ class Counts:
     passages: int
     vectors: int
     unembedded: int
-    deep: int
     newest: float
 
 @final
@@ -171,10 +185,6 @@ class Shard:
     def files(self, folder: str) -> list[File]: ...
     def skipped(self) -> list[tuple[str, _Reason]]: ...
     def why_skipped(self, path: str) -> _Reason | None: ...
-    def plan_deep(self, most: int) -> tuple[list[int], list[int]]: ...
-    def deep_text(self, id: int) -> tuple[int, str] | None: ...
-    def put_deep(self, rows: Sequence[tuple[int, bytes]]) -> None: ...
-    def clear_deep(self) -> None: ...
 
 @final
 class Query:
@@ -197,25 +207,40 @@ class BertEncoder:
 
 @final
 class TokenTable:
-    def __new__(cls, model: str, rows: bytes, weights: _Floats) -> TokenTable: ...
+    def __new__(
+        cls, model: str, rows: bytes, weights: _Floats, knows_grams: bool
+    ) -> TokenTable: ...
+
+@final
+class Pick:
+    index: int
+    shard: int
+    file: File
+    text: str
+    heading: str
+    table_header: str | None
+    """For a slice of a table, the header row that it lacks."""
+    start_line: int
+    end_line: int
+    best_line: int
+    copies: int
+    """How many better picks say nearly the same."""
 
 @final
 class Candidates:
     familiar_share: float
+    unknown_share: float
     def __len__(self) -> int: ...
     def signals(self) -> bytes:
         """float32: a row for each of `SIGNALS`, a column for each candidate."""
-    def pick(
-        self, scores: _Floats, floor: float, limit: int, one_per_file: bool
-    ) -> list[tuple[int, int, File, str, str, int, int, int, int]]:
-        """Index, shard, file, text, heading, first, last and best line, and better copies."""
+    def pick(self, scores: _Floats, floor: float, limit: int, one_per_file: bool) -> list[Pick]: ...
     def vectors(self) -> bytes:
         """int8: a row for each candidate."""
-    def hearsay(self, indices: Sequence[int]) -> list[float]: ...
+    def said_by_others(self, indices: Sequence[int]) -> list[float]: ...
     def below(self, shard: int, prefix: str) -> list[bool]:
         """Which candidates are in that shard, at a path that starts so."""
-    def prose(self, index: int) -> tuple[int, int, str]:
-        """Shard, content hash, and the text to embed."""
+    def prose(self, index: int) -> str:
+        """Its heading path and its text, without markup."""
 
 class _Filter(Protocol):
     @property
@@ -233,9 +258,8 @@ def search(
     shards: Sequence[Shard],
     query: Query,
     filter: _Filter,
-    quotas: tuple[int, int, int, int],
+    quotas: tuple[int, int, int],
     reading: tuple[TokenTable, tuple[float, float], NDArray[np.int32], NDArray[np.int64]] | None,
-    deep_vector: _Floats | None,
     periods: Sequence[tuple[int, int]],
     forgive_typos: bool,
     exact_vectors: bool,

@@ -35,6 +35,8 @@ class Hit(Struct):
     tier: Tier
     body: str | None = None
     explain: dict[str, float] | None = None
+    table_header: str | None = None
+    """If `text` starts within a table, the header row of that table."""
 
 
 class Hits(Struct):

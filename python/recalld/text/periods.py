@@ -1,4 +1,7 @@
-"""The times that a question names: "on 3 March", "in May 2023", "last week", ISO dates."""
+"""The times that a question names: "on 3 March", "since May 2023", "last week".
+
+The core reads the dates themselves. This adds the words around them, and what depends on today.
+"""
 
 import calendar
 import re
@@ -12,31 +15,25 @@ from recalld.base.errors import InvalidRequest
 
 MOST_PERIODS = 4
 EARLIER_YEARS = 10
+BEGINNING = date(1970, 1, 1)
+"""The first day of a period such as "before March"."""
 
-_MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _COUNTS = "one two three four five six seven eight nine ten"
 _UNIT_DAYS = {"d": 1, "w": 7, "m": 30, "y": 365}
-_PARTS = {
-    "MONTH": "(?:{}|{}|sept)".format(
-        _MONTHS.replace(" ", "|"), "|".join(name[:3] for name in _MONTHS.split())
-    ),
-    "WEEKDAY": "(?:{})".format(_WEEKDAYS.replace(" ", "|")),
-    "COUNT": r"(?:\d{{1,3}}|an?|{})".format(_COUNTS.replace(" ", "|")),
-    "DAY": r"\d\d?(?:st|nd|rd|th)?",
-    "YEAR": r"(?:19[7-9]\d|20\d\d)",
-    "UNIT": "(?:day|week|month|year)",
-}
-_CUES = frozenset(
-    f"{_MONTHS} {_WEEKDAYS} today tonight yesterday ago last past this previous".split()
+_WEEKDAY = _WEEKDAYS.replace(" ", "|")
+_COUNT = r"\d{1,3}|an?|" + _COUNTS.replace(" ", "|")
+_UNIT = "day|week|month|year"
+_RELATIVE_CUE = re.compile(r"day|tonight|ago|last|past|this|previous")
+# Without such a word, "may", "march" and "2024" are seldom times.
+_INTRODUCTION = re.compile(r"\b(?:in|during|last|early|late|(?<!as )of) $")
+_RELATION = re.compile(
+    rf"\b(?:(?:(?P<count>{_COUNT}) )?(?P<unit>{_UNIT}|weekend|night|{_WEEKDAY})s? )?"
+    r"(?P<word>since|after|before|prior to|until|till|up to|as of)(?: the)? $"
 )
-_RECENT = re.compile(
-    r"\b(?:recent(?:ly)?|lately|latest|currently|right now|these days|at the moment|up to"
-    r"|working on|in progress|nowadays)\b"
-)
-_NAMES_MONTH = re.compile(_PARTS["MONTH"])
-_FIXES_YEAR = re.compile(r"\d{4}|last|since")
-_WORD = re.compile(r"[a-z]+|\d")
+_LONGEST_RELATION = 40
+
+_Days = tuple[date, date]
 
 
 class Period(NamedTuple):
@@ -47,35 +44,29 @@ class Period(NamedTuple):
 
     def earlier_years(self) -> Iterator["Period"]:
         """A day or a month that was named without its year can also be an earlier year's."""
-        if _NAMES_MONTH.search(self.said) and not _FIXES_YEAR.search(self.said):
-            for years in range(1, EARLIER_YEARS + 1):
-                yield Period(_years_before(self.first, years), _years_before(self.last, years), "")
+        for mention in _core.date_mentions(self.said)[:1]:
+            before = self.said[: mention.start]
+            if mention.year is None and "last" not in before and not _RELATION.search(before):
+                for years in range(1, EARLIER_YEARS + 1):
+                    first, last = (_years_before(day, years) for day in (self.first, self.last))
+                    yield Period(first, last, "")
 
 
-_Rule = Callable[[re.Match[str], date], tuple[date, date]]
-_RULES: list[tuple[re.Pattern[str], _Rule]] = []
+class _Named(NamedTuple):
+    start: int
+    end: int
+    days: _Days
 
 
 def find_periods(text: str, today: date) -> list[Period]:
     """A date without a year is the latest such date up to today."""
-    rest = text.lower()
-    if not any(word in _CUES or word.isdigit() for word in _WORD.findall(rest)):
-        return []
-    found = []
-    for pattern, rule in _RULES:
-        for match in pattern.finditer(rest):
-            try:
-                found.append(Period(*rule(match, today), match[0]))
-            except (ValueError, OverflowError):
-                continue
-            rest = rest.replace(match[0], " ")
-            if len(found) == MOST_PERIODS:
-                return found
-    return found
-
-
-def asks_for_recent(text: str) -> bool:
-    return _RECENT.search(text.lower()) is not None
+    text = text.lower()
+    found: list[Period] = []
+    for start, end, days in (*_dates(text, today), *_relative_times(text, today)):
+        if relation := _before(_RELATION, text, start):
+            start, days = relation.start(), _related(relation, days, today)
+        found.append(Period(*days, text[start:end]))
+    return found[:MOST_PERIODS]
 
 
 def parse_period(text: str, today: date) -> Period:
@@ -86,26 +77,59 @@ def parse_period(text: str, today: date) -> Period:
         return Period(day, day, said)
     if (number := _core.find_date(said)) is not None:
         return Period(from_day_number(number), from_day_number(number), said)
-    for period in _readings(said, today):
-        if period.said.removeprefix("in ") == said:
+    for period in (*find_periods(said, today), *find_periods(f"in {said}", today)):
+        if said in (period.said, period.said.removeprefix("in ")):
             return period
     raise InvalidRequest(f"Not a date: {text!r}; write 2026-03-14, 2026-03, yesterday or 7d")
 
 
-def _readings(said: str, today: date) -> Iterator[Period]:
-    yield from find_periods(said, today)
-    yield from find_periods(f"in {said}", today)
+def _before(pattern: re.Pattern[str], text: str, end: int) -> re.Match[str] | None:
+    return pattern.search(text, max(0, end - _LONGEST_RELATION), end)
 
 
-def _rule(pattern: str) -> Callable[[_Rule], _Rule]:
-    """Earlier rules take their words away from later ones."""
-    expanded = re.sub("|".join(_PARTS), lambda part: _PARTS[part[0]], pattern)
+def _dates(text: str, today: date) -> Iterator[_Named]:
+    for mention in _core.date_mentions(text):
+        start, year, month, day = mention.start, mention.year, mention.month, mention.day
+        if day is None and None in (year, month):
+            if introduction := _before(_INTRODUCTION, text, start):
+                start = introduction.start()
+            elif not (relation := _before(_RELATION, text, start)) or (
+                year and relation["word"] == "up to"  # As in "up to 2000 requests".
+            ):
+                continue
+        year = year or today.year - ((month or 0, day or 0) > (today.month, today.day))
+        if month is None:
+            yield _Named(start, mention.end, (date(year, 1, 1), date(year, 12, 31)))
+        elif day is None:
+            yield _Named(start, mention.end, _whole_month(year, month))
+        else:
+            while (month, day) == (2, 29) and not calendar.isleap(year):
+                year -= 1
+            yield _Named(start, mention.end, (date(year, month, day),) * 2)
 
-    def register(rule: _Rule) -> _Rule:
-        _RULES.append((re.compile(rf"(?<![a-z0-9])(?:{expanded})(?![a-z0-9])"), rule))
-        return rule
 
-    return register
+def _relative_times(text: str, today: date) -> Iterator[_Named]:
+    for pattern, rule in _RULES if _RELATIVE_CUE.search(text) else ():
+        for match in list(pattern.finditer(text))[:MOST_PERIODS]:
+            yield _Named(*match.span(), rule(match, today))
+
+
+def _related(relation: re.Match[str], days: _Days, today: date) -> _Days:
+    """From "March" to "since March", or to "the week before March"."""
+    (first, last), word, unit = days, relation["word"], relation["unit"]
+    if unit and word in ("before", "prior to", "after"):
+        length = _count(relation["count"] or "1") * _days_in(unit)
+        span = timedelta(min(length, (first - date.min).days))
+        return (last, last + span) if word == "after" else (first - span, first)
+    if word == "since":
+        return first, max(today, last)
+    if word == "after":
+        return last + timedelta(1), max(today, last + timedelta(1))
+    return BEGINNING, first - timedelta(1) if word in ("before", "prior to") else last
+
+
+def _days_in(unit: str) -> int:
+    return _UNIT_DAYS[unit[0]] if unit in _UNIT.split("|") else 1 if unit == "night" else 7
 
 
 def _years_before(day: date, years: int) -> date:
@@ -113,11 +137,7 @@ def _years_before(day: date, years: int) -> date:
     return date(year, day.month, min(day.day, calendar.monthrange(year, day.month)[1]))
 
 
-def _month_number(name: str) -> int:
-    return [month[:3] for month in _MONTHS.split()].index(name[:3]) + 1
-
-
-def _whole_month(year: int, month: int) -> tuple[date, date]:
+def _whole_month(year: int, month: int) -> _Days:
     return date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1])
 
 
@@ -125,74 +145,28 @@ def _count(word: str) -> int:
     return int(word) if word.isdigit() else 1 if word[0] == "a" else _COUNTS.split().index(word) + 1
 
 
-@_rule(r"YEAR[-/.年]\d\d?[-/.月]\d\d?|\d\d?[./]\d\d?[./]YEAR")
-@_rule(r"DAY (?:of )?MONTH\.?,? ?YEAR|MONTH\.? DAY(?:, ?| )YEAR")
-def _full_date(match: re.Match[str], today: date) -> tuple[date, date]:
-    number = _core.find_date(match[0])
-    if number is None:
-        raise ValueError
-    return from_day_number(number), from_day_number(number)
+def _near_day(match: re.Match[str], today: date) -> _Days:
+    back = {"yesterday": 1, "last night": 1, "day before yesterday": 2}.get(match[0], 0)
+    return today - timedelta(back), today - timedelta(back)
 
 
-@_rule(r"(?P<month>MONTH)\.?,? (?:of )?(?P<year>YEAR)")
-def _month_of_year(match: re.Match[str], today: date) -> tuple[date, date]:
-    return _whole_month(int(match["year"]), _month_number(match["month"]))
-
-
-@_rule(r"(?P<year>YEAR)[-年](?P<month>\d\d?)(?!-\d)")
-def _numeric_month(match: re.Match[str], today: date) -> tuple[date, date]:
-    return _whole_month(int(match["year"]), int(match["month"]))
-
-
-@_rule(r"(?P<month>MONTH)\.? (?P<day>DAY)")
-@_rule(r"(?P<day>DAY) (?:of )?(?P<month>MONTH)")
-def _day_of_month(match: re.Match[str], today: date) -> tuple[date, date]:
-    month, day = _month_number(match["month"]), int(match["day"].rstrip("stndrh"))
-    named = date(today.year - ((month, day) > (today.month, today.day)), month, day)
-    return named, named
-
-
-@_rule(r"(?:in|during|since|last|early|late|of) (?P<month>MONTH)")
-def _month(match: re.Match[str], today: date) -> tuple[date, date]:
-    month = _month_number(match["month"])
-    first, last = _whole_month(today.year - (month > today.month), month)
-    return first, today if match[0].startswith("since") else last
-
-
-@_rule(r"(?:in|during|of) (?P<year>YEAR)")
-def _year(match: re.Match[str], today: date) -> tuple[date, date]:
-    return date(int(match["year"]), 1, 1), date(int(match["year"]), 12, 31)
-
-
-@_rule(r"today|tonight|this (?:morning|afternoon|evening)|yesterday|last night")
-@_rule(r"day before yesterday")
-def _near_day(match: re.Match[str], today: date) -> tuple[date, date]:
-    day = today - timedelta(
-        {"yesterday": 1, "last night": 1, "day before yesterday": 2}.get(match[0], 0)
-    )
-    return day, day
-
-
-@_rule(r"(?P<count>COUNT) (?P<unit>UNIT)s? ago")
-def _ago(match: re.Match[str], today: date) -> tuple[date, date]:
-    unit = _UNIT_DAYS[match["unit"][0]]
+def _ago(match: re.Match[str], today: date) -> _Days:
+    unit = _days_in(match["unit"])
     middle = today - timedelta(_count(match["count"]) * unit)
     return middle - timedelta(unit // 2), middle + timedelta(unit // 2)
 
 
-@_rule(r"(?:last|past) (?P<count>COUNT) (?P<unit>UNIT)s?")
-def _trailing(match: re.Match[str], today: date) -> tuple[date, date]:
-    return today - timedelta(_count(match["count"]) * _UNIT_DAYS[match["unit"][0]]), today
+def _trailing(match: re.Match[str], today: date) -> _Days:
+    return today - timedelta(_count(match["count"]) * _days_in(match["unit"])), today
 
 
-@_rule(r"(?P<which>this|last|previous|past) (?P<unit>weekend|week|month|year)")
-def _calendar_unit(match: re.Match[str], today: date) -> tuple[date, date]:
+def _calendar_unit(match: re.Match[str], today: date) -> _Days:
     unit, back = match["unit"], int(match["which"] != "this")
     monday = today - timedelta(today.weekday() + 7 * back)
     if unit == "weekend":
         return monday + timedelta(5), monday + timedelta(6)
     if match["which"] == "past":
-        return today - timedelta(_UNIT_DAYS[unit[0]]), today
+        return today - timedelta(_days_in(unit)), today
     if unit == "week":
         return monday, monday + timedelta(6)
     if unit == "year":
@@ -201,8 +175,28 @@ def _calendar_unit(match: re.Match[str], today: date) -> tuple[date, date]:
     return _whole_month(within.year, within.month)
 
 
-@_rule(r"(?:on|last|this) (?P<weekday>WEEKDAY)")
-def _weekday(match: re.Match[str], today: date) -> tuple[date, date]:
+def _weekday(match: re.Match[str], today: date) -> _Days:
     back = (today.weekday() - _WEEKDAYS.split().index(match["weekday"])) % 7
     day = today - timedelta(back or 7 * match[0].startswith("last"))
     return day, day
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z0-9])(?:{pattern})(?![a-z0-9])")
+
+
+_DAY_WORDS = "day before yesterday|today|tonight|yesterday|last night"
+_RULES: tuple[tuple[re.Pattern[str], Callable[[re.Match[str], date], _Days]], ...] = (
+    (_words(f"{_DAY_WORDS}|this (?:morning|afternoon|evening)"), _near_day),
+    (_words(f"(?P<count>{_COUNT}) (?P<unit>{_UNIT})s? ago"), _ago),
+    (_words(f"(?:last|past) (?P<count>{_COUNT}) (?P<unit>{_UNIT})s?"), _trailing),
+    # "The last week of May" is in May.
+    (
+        _words("(?P<which>this|last|previous|past) (?P<unit>weekend|week|month|year)(?! of )"),
+        _calendar_unit,
+    ),
+    (
+        _words(f"(?:(?:on|last|this) |(?<=since ))(?P<weekday>{_WEEKDAY})(?! before| after)"),
+        _weekday,
+    ),
+)

@@ -1,5 +1,7 @@
+import base64
 import os
 import random
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -201,3 +203,37 @@ def test_hot_wins_a_tie_with_cold(notes):
         ("archive/a.md", "cold"),
     ]
     assert memory.names("--tier", "cold", "backup") == ["archive/a.md"]
+
+
+def test_a_heading_leads_to_its_text_and_a_table_slice_has_its_header(notes):
+    rows = "".join(f"| host{n} | somewhere in rack number {n} |\n" for n in range(60))
+    memory = notes(
+        {
+            "title.md": "# Kiln firing\n\n---\n",
+            "log.md": "## Kiln firing\n\n---\n\n## Monday\n\nIt reached cone six by noon.\n",
+            "hosts.md": f"| Machine | Whereabouts |\n|---|---|\n{rows}",
+        }
+    )
+    assert "cone six" in memory.hits("--passages", "kiln firing")[0]["snippet"]
+    best = memory.hits("--passages", "--explain", "host50 whereabouts")[0]
+    assert "host50" in best["snippet"] and best["start_line"] > 1 and best["score"] > 0.7
+
+
+def test_machine_data_is_not_searched_and_keeps_its_lines(notes):
+    image = base64.encodebytes(random.Random(1).randbytes(3000) + b"\0" * 3).decode()
+    records = "".join(f'{{"sensor": {n}, "celsius": {n * 7 % 900}}},\n' for n in range(900))
+    text = f"![kiln](data:image/png;base64,iVBORw0KGgo)\n\n{image}\n{records}\nThe kiln cooled.\n"
+    memory = notes({"a.md": text})
+    for query in ("iVBORw0KGgo", max(re.findall(r"\w+", image), key=len), "899"):
+        assert memory.hits("--mode", "keyword", query) == []
+    assert memory.hits("cooled")[0]["line"] == text.count("\n")
+
+
+def test_a_folders_other_names_settle_day_and_month(notes):
+    memory = notes({"eu/08-01-2026.md": "otter one", "us/08-01-2026.md": "otter two"})
+    memory.write("eu/23-01-2026.md", "badger")
+    memory.write("us/07-31-2026.md", "badger")
+    assert {hit["name"]: hit["date"] for hit in memory.hits("otter")} == {
+        "eu/08-01-2026.md": "2026-01-08",
+        "us/08-01-2026.md": "2026-08-01",
+    }

@@ -73,6 +73,8 @@ PAIRS = (
 )
 QUESTIONS = [question for question, _ in PAIRS]
 NOTES = [note for _, note in PAIRS]
+COMMON_CHARACTERS = "吃买病狗钱飞駅働猫薬"
+"""A model that has learnt Chinese and Japanese has a token for each. An English one has few."""
 
 
 class Scale(NamedTuple):

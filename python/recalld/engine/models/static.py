@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load
 
 from recalld.base import _core
-from recalld.engine.models.calibration import NOTES, QUESTIONS, Scale
+from recalld.engine.models.calibration import COMMON_CHARACTERS, NOTES, QUESTIONS, Scale
 from recalld.engine.models.folders import read_mark
 
 Tokens = tuple[NDArray[np.int32], NDArray[np.int64]]
@@ -41,7 +41,8 @@ class StaticModel:
         self._tokenizer = self._backend.tokenizer
         if self._tokenizer.vocab_size > len(rows):
             raise ValueError(f"{folder} has more tokens than vectors")
-        self.table = _core.TokenTable(self.fingerprint, table, arrays["weights"])
+        weights, knows_grams = arrays["weights"], self._has_tokens_for(COMMON_CHARACTERS)
+        self.table = _core.TokenTable(self.fingerprint, table, weights, knows_grams)
         self.cosine_scale = Scale.of(self.encode(QUESTIONS) @ self.encode(NOTES).T)
         self.late_scale = self._late_scale(rows)
 
@@ -58,6 +59,9 @@ class StaticModel:
     ) -> tuple[_core.TokenTable, Scale, NDArray[np.int32], NDArray[np.int64]]:
         """A query in the form that `_core.search` takes."""
         return self.table, self.late_scale, *self.tokenize([query.text, *query.words])
+
+    def _has_tokens_for(self, characters: str) -> bool:
+        return bool(np.diff(self.tokenize(list(characters))[1]).all())
 
     def _late_scale(self, rows: NDArray[np.int8]) -> Scale:
         asked = [_core.Query(question, True).words for question in QUESTIONS]

@@ -1,5 +1,6 @@
 """What a question says about time, and how well a passage's date fits it."""
 
+import re
 from datetime import date
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recalld.base.days import day_number
-from recalld.text.periods import asks_for_recent, find_periods
+from recalld.text.periods import BEGINNING, find_periods
 
 Floats = NDArray[np.float32]
 
@@ -19,6 +20,12 @@ UNDATED_FIT = 0.4
 """Such a file was only saved then."""
 RECENT_DAYS = 14
 FRESH_DAYS = 7
+
+_RECENT = re.compile(
+    r"\b(?:recent(?:ly)?|lately|latest|currently|right now|these days|at the moment"
+    r"|working on|in progress|nowadays|up to(?=\W*$))\b",
+    re.IGNORECASE,
+)
 
 
 class Span(NamedTuple):
@@ -39,7 +46,7 @@ class DateSignals(NamedTuple):
             for named in find_periods(text, today)
             for each, fit in ((named, 1.0), *((p, EARLIER_YEAR_FIT) for p in named.earlier_years()))
         ]
-        return cls(day_number(today), spans, not spans and asks_for_recent(text))
+        return cls(day_number(today), spans, not spans and _RECENT.search(text) is not None)
 
     def days_to_search(self) -> list[tuple[int, int]]:
         """These get candidates of their own, so that a boost has something to lift."""
@@ -52,6 +59,7 @@ class DateSignals(NamedTuple):
         first, last, fit = np.array(self.spans, np.float32).T[:, :, None]
         after, before = np.maximum(days - last, 0), np.maximum(first - days, 0)
         closeness = np.exp(-after / DAYS_AFTER - before / DAYS_BEFORE) / (1 + (before > 0))
+        closeness *= (after == 0) | (first > day_number(BEGINNING))  # "Before March" ends there.
         # Else yesterday's question would find today's note almost as good.
         closeness *= np.where(after > 0, 0.8, 1)
         best: Floats = (fit * closeness).max(axis=0) * np.where(dated, 1, UNDATED_FIT)

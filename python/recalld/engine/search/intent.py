@@ -17,7 +17,7 @@ def weigh_intent(
 ) -> None:
     """It only reorders: the passage that fits it best keeps its score, and the others lose."""
     leaders = ranking.leaders(STEERED)
-    texts = [candidates.prose(index)[2] for index in leaders.tolist()]
+    texts = [candidates.prose(index) for index in leaders.tolist()]
     wanted = set(_core.terms(intent))
     fits = np.array([len(wanted.intersection(_core.terms(text))) for text in texts], np.float32)
     fits /= max(len(wanted), 1)

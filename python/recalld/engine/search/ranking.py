@@ -30,6 +30,8 @@ WEIGHTS = {
     "few_terms": 8.0,
     "frontmatter": 1.5,
     "cold": 0.2,
+    "bare": 8.0,
+    "assistant": 5.0,
     "context": 4.0,
     "intent": 6.0,
 }
@@ -97,6 +99,8 @@ class Ranking:
         self._weigh_time()
         self.add("frontmatter", -signals["frontmatter"])
         self.add("cold", -self.cold)
+        self.add("bare", -signals["bare"])
+        self.add("assistant", -signals["assistant"])
         if question.blend != "vector":
             self._weigh_terms()
             self._weigh_speakers()
@@ -206,9 +210,9 @@ class Ranking:
 
     def _weigh_speakers(self) -> None:
         leaders = self.leaders(CLOSE_READS)
-        if any(hearsay := self._candidates.hearsay(leaders.tolist())):
-            values = np.full_like(self._total, -sum(hearsay) / len(hearsay))
-            values[leaders] = np.negative(hearsay)
+        if any(shares := self._candidates.said_by_others(leaders.tolist())):
+            values = np.full_like(self._total, -sum(shares) / len(shares))
+            values[leaders] = np.negative(shares)
             self.add("speaker", values)
 
     def _weigh_agreement(self) -> None:

@@ -62,7 +62,6 @@ class Retrieval:
             self._filter,
             self._quotas(blend),
             model.read(query) if model else None,
-            None,
             date_signals.days_to_search(),
             forgive_typos=mode != "keyword",
             exact_vectors="graph" in request.without,
@@ -93,12 +92,12 @@ class Retrieval:
                 self.warnings.append(advice + folder * (Right.ADMIN in self._index.scope.rights))
         return []
 
-    def _quotas(self, blend: Blend) -> tuple[int, int, int, int]:
+    def _quotas(self, blend: Blend) -> tuple[int, int, int]:
         more = 2 * self.limit
         if blend == "vector":
-            return 0, 0, max(2 * PASSAGES, 2 * more), 0
+            return 0, 0, max(2 * PASSAGES, 2 * more)
         vectors = max(VECTORS, self.limit) if blend == "hybrid" else 0
-        return max(PASSAGES, more), max(FILES, self.limit + 5), vectors, 0
+        return max(PASSAGES, more), max(FILES, self.limit + 5), vectors
 
     def _warn_of_no_model(self, mode: Mode) -> None:
         state = self._index.models.info().state
@@ -123,7 +122,7 @@ class Retrieval:
                 self.warnings.append(f"Only {start} passages were rescored in time")
                 break
             batch = shortlist[start : start + RESCORED].tolist()
-            logits += reranker.score(text, [candidates.prose(i)[2] for i in batch]).tolist()
+            logits += reranker.score(text, [candidates.prose(i) for i in batch]).tolist()
         if logits:
             ranking.add_reading(shortlist[: len(logits)], np.array(logits, np.float32))
 
@@ -132,32 +131,33 @@ class Retrieval:
         scores = ranking.scores()
         matches: dict[tuple[str, int], Match] = {}
         picks = candidates.pick(scores, 0.0, self.limit, one_per_file=not request.passages)
-        indices = [pick[0] for pick in picks]
+        indices = [pick.index for pick in picks]
         facts = (column[indices].tolist() for column in (scores, ranking.days, ranking.cold))
         config = self._index.config
         has_contexts = bool(config.contexts or config.global_context)
         for pick, score, day, is_cold in zip(picks, *facts, strict=True):
-            number, shard, file, text, heading, first, last, best, copies = pick
-            target, path = self._targets[shard], file.path
+            target, file = self._targets[pick.shard], pick.file
+            path, text, first = file.path, pick.text, pick.start_line
             collection, source, watched = target
-            score *= COPY_SCORE / copies if copies else 1
+            score *= COPY_SCORE / pick.copies if pick.copies else 1
             hit = Hit(
                 docid=f"#{file.docid}",
                 score=score,
                 file=scope.uri(collection, source, path),
-                line=best,
+                line=pick.best_line,
                 title=file.title,
                 context=self._index.context_of(target, path) if has_contexts else None,
                 text=text,
                 collection=collection.name,
                 path=scope.shown_path(collection, source, path),
                 start_line=first,
-                end_line=last,
+                end_line=pick.end_line,
                 total_lines=file.lines,
-                heading=heading,
+                heading=pick.heading,
                 date=iso_day(int(day)),
                 tier="cold" if is_cold else "hot",
-                explain=ranking.explain(number, score) if request.explain else None,
+                explain=ranking.explain(pick.index, score) if request.explain else None,
+                table_header=pick.table_header,
             )
             # Collections may overlap, but a file is one file.
             place = f"{watched.root}/{path}", hash((first, text)) if request.passages else 0

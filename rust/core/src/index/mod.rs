@@ -6,8 +6,8 @@
 pub mod blob;
 mod bundle;
 mod compact;
-pub mod deep;
 mod graph;
+mod name_days;
 pub mod persist;
 pub mod record;
 pub mod state;
@@ -21,21 +21,15 @@ use crate::rules::Rules;
 pub use compact::Embedding;
 pub use update::{Changes, Scan};
 
-/// Lock order: `writer`, then `state`, then `deep`.
+/// Lock order: `writer`, then `state`.
 pub struct Shard {
     pub rules: Rules,
     pub state: RwLock<state::State>,
-    pub deep: RwLock<deep::DeepVectors>,
     writer: Mutex<update::Writer>,
 }
 
 impl Shard {
     pub fn new(rules: Rules) -> Self {
-        Self {
-            rules,
-            state: Default::default(),
-            deep: Default::default(),
-            writer: Default::default(),
-        }
+        Self { rules, state: Default::default(), writer: Default::default() }
     }
 }

@@ -5,8 +5,10 @@ use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::words::UnitText;
-use crate::dates::{Day, find_date, local_day};
-use crate::markdown::{self, Kind, Passage};
+use crate::dates::names::{day_in_path, numeric_name};
+use crate::dates::{Day, local_day};
+use crate::markdown::turns::Voice;
+use crate::markdown::{self, FileDays, Kind, Passage};
 use crate::rules::{Ageing, Rules, Skip, file_name};
 use crate::scan::Stamp;
 
@@ -21,6 +23,7 @@ pub struct Unit {
     pub end_line: u32,
     pub day: Option<Day>,
     pub kind: Kind,
+    pub voice: Voice,
 }
 
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
@@ -33,6 +36,8 @@ pub struct FileRecord {
     pub tags: Vec<String>,
     /// From its name or its frontmatter.
     pub stated_day: Option<Day>,
+    /// `stated_day` is for the other names in its folder to settle, as with `08-01-2026.md`.
+    pub is_day_in_doubt: bool,
     pub modified_day: Day,
     pub ageing: Ageing,
     pub lines: u32,
@@ -96,7 +101,10 @@ impl Parsed {
         if text.starts_with(GENERATED_MARK) {
             return Err(Skip::Generated);
         }
-        let note = markdown::chunk(&text);
+        let text = markdown::without_data(text);
+        let modified_day = local_day(stamp.modified);
+        let named = day_in_path(path, modified_day);
+        let note = markdown::chunk(&text, FileDays { named, modified: Some(modified_day) });
         if note.passages.is_empty() {
             return Err(Skip::Empty);
         }
@@ -108,20 +116,29 @@ impl Parsed {
             note.title.as_deref().unwrap_or(""),
             note.tags.join(" ")
         );
-        let unit =
-            |start_line, end_line, day, kind| Unit { id: 0, start_line, end_line, day, kind };
-        let units = note.passages.iter().map(|p| unit(p.start_line, p.end_line, p.day, p.kind));
+        let unit = |start_line, end_line, day, kind, voice| Unit {
+            id: 0,
+            start_line,
+            end_line,
+            day,
+            kind,
+            voice,
+        };
+        let units =
+            note.passages.iter().map(|p| unit(p.start_line, p.end_line, p.day, p.kind, p.voice));
+        let stated_day = named.or(note.day);
         let record = FileRecord {
             path: path.to_owned(),
             stamp,
             digest,
             title: note.title.unwrap_or_else(|| stem.to_owned()),
             tags: note.tags,
-            stated_day: find_date(stem).or_else(|| date_across_folders(bare_path)).or(note.day),
-            modified_day: local_day(stamp.modified),
+            stated_day,
+            is_day_in_doubt: stated_day.is_none() && numeric_name(path).is_some(),
+            modified_day,
             ageing: rules.ageing_of(path),
             lines: note.lines,
-            units: units.chain([unit(0, 0, None, Kind::Label)]).collect(),
+            units: units.chain([unit(0, 0, None, Kind::Label, Voice::Unmarked)]).collect(),
         };
         let mut parsed = Self { record, hashes: Vec::new(), text, label, passages: note.passages };
         parsed.hashes =
@@ -137,12 +154,6 @@ impl Parsed {
             None => UnitText { kind: Kind::Label, heading: "", text: &self.label },
         }
     }
-}
-
-/// As in `2026/03/14.md`. A date that only a folder carries says nothing about the file.
-fn date_across_folders(bare_path: &str) -> Option<Day> {
-    let (folders, _) = bare_path.rsplit_once('/')?;
-    find_date(bare_path).filter(|_| find_date(folders).is_none())
 }
 
 fn hash(unit: &UnitText<&str>) -> u64 {

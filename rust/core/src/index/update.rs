@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::Shard;
+use super::name_days::folders_with_numeric_names;
 use super::record::{FileRecord, Parsed, digest};
 use super::state::{NOBODY, Segment, State, below};
 use super::words::Words;
@@ -139,6 +140,8 @@ impl Shard {
         state.segments.extend(segments.into_iter().map(|words| Segment::new(words, None)));
         // All removals first: a unit may be moving from one file of the batch to another.
         let mut records = Vec::new();
+        let touched = gone.iter().chain(files.iter().map(|(path, _)| path));
+        let numbered_folders = folders_with_numeric_names(touched);
         let gone = gone.into_iter().map(|path| (path, Outcome::Dropped(None)));
         for (path, outcome) in gone.chain(files) {
             let known = state.slots.contains_key(&path);
@@ -177,6 +180,9 @@ impl Shard {
         }
         for record in records {
             state.insert(record).context("a passage is in no segment")?;
+        }
+        for folder in numbered_folders {
+            writer.unsaved.extend(state.settle_name_days(&folder));
         }
         Ok(changes)
     }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::outline::{Outline, Seam};
+use super::turns::label;
 
 const PASSAGE_BYTES: usize = 600;
 /// A paragraph or a fence stays whole up to here, and no passage is longer.
@@ -71,7 +72,7 @@ fn candidates(text: &str, section: Range<usize>, body: usize, outline: &Outline)
             let seam = match outline.seam_at(at) {
                 _ if after_heading => Seam::AfterHeading,
                 Some(seam) => seam,
-                None if is_chat_turn(line) => Seam::Item,
+                None if label(line).is_some() => Seam::Item,
                 None => Seam::Line,
             };
             after_heading &= at < body;
@@ -88,21 +89,6 @@ fn candidates(text: &str, section: Range<usize>, body: usize, outline: &Outline)
     }
     cuts.push(cut(section.end, Seam::Block, section.end));
     cuts
-}
-
-fn is_chat_turn(line: &str) -> bool {
-    label(line).is_some_and(|name| name.starts_with(char::is_uppercase))
-}
-
-/// Who says a line such as `**Ann**: …` or `**Ann:** …`. Without the stars, too many other lines
-/// would count: "Status: done".
-pub fn speaker(line: &str) -> Option<&str> {
-    label(line).filter(|_| line.starts_with("**"))
-}
-
-fn label(line: &str) -> Option<&str> {
-    let (before, _) = crate::text::clip(line, 40).split_once(':')?;
-    Some(before.trim_matches('*')).filter(|name| name.split(' ').count() <= 3)
 }
 
 /// Offsets inside an overlong line: after sentences, else after words, else anywhere.

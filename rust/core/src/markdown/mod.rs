@@ -2,21 +2,30 @@
 
 mod cuts;
 pub mod frontmatter;
+mod machine_data;
 mod outline;
 mod page;
 mod prose;
+pub mod turns;
 
 use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use crate::dates::{Day, find_date};
-pub use cuts::speaker;
+use crate::dates::{Day, Near, find_date, find_date_without_year};
+use crate::text::clip;
+pub use machine_data::without_data;
 use outline::{Heading, Outline};
 pub use page::page;
 pub use prose::prose;
+use turns::{Turns, Voice};
 
 pub const HEADING_SEPARATOR: &str = " > ";
+/// What parts the heading path from the header row of a table, in `Passage::heading`.
+const TABLE_HEADER_MARK: char = '\u{1f}';
+const LONGEST_TABLE_HEADER: usize = 400;
+/// A heading that names a day later than this after its file's is about a plan.
+const DAYS_IN_ONE_LOG: Day = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
 pub enum Kind {
@@ -25,6 +34,8 @@ pub enum Kind {
     Frontmatter,
     /// A file's path, title and tags. The index adds it; it is never shown.
     Label,
+    /// Headings or rules with no text to lead to, as in a note that is only its title.
+    Bare,
 }
 
 #[derive(Debug)]
@@ -32,10 +43,19 @@ pub struct Passage {
     pub bytes: Range<usize>,
     pub start_line: u32,
     pub end_line: u32,
+    /// The heading path and, for a slice of a table, its header row. See `split_heading`.
     pub heading: String,
     /// From the innermost dated heading above it.
     pub day: Option<Day>,
     pub kind: Kind,
+    pub voice: Voice,
+}
+
+/// What is known of a file's age, to complete the headings that name no year.
+#[derive(Clone, Copy, Default)]
+pub struct FileDays {
+    pub named: Option<Day>,
+    pub modified: Option<Day>,
 }
 
 #[derive(Debug, Default)]
@@ -48,29 +68,45 @@ pub struct Note {
     pub passages: Vec<Passage>,
 }
 
+/// The heading path, and the header row that a slice of a table lacks.
+pub fn split_heading(heading: &str) -> (&str, Option<&str>) {
+    heading.split_once(TABLE_HEADER_MARK).map_or((heading, None), |(path, row)| (path, Some(row)))
+}
+
 /// `text` has line feeds only, as `text::decode` leaves it.
-pub fn chunk(text: &str) -> Note {
+pub fn chunk(text: &str, days: FileDays) -> Note {
     let header = frontmatter::parse(text);
     let outline = Outline::of(text, header.end);
     let first_heading = outline.headings.iter().find(|h| h.level <= 2 && !h.text.is_empty());
-    let mut chunker =
-        Chunker { text, outline: &outline, counted: 0, line: 1, passages: Vec::new() };
+    let year_from = (days.named.map(Near::Around))
+        .or(header.day().map(Near::MostlyAfter))
+        .or(days.modified.map(Near::MostlyBefore));
+    let mut chunker = Chunker {
+        text,
+        outline: &outline,
+        named_day: days.named,
+        closing: start_of_closing_headings(text, header.end, &outline.headings),
+        state: Running { path: Vec::new(), year_from, turns: Turns::default() },
+        counted: 0,
+        line: 1,
+        passages: Vec::new(),
+    };
 
-    chunker.section(0..header.end, header.end, &[], Kind::Frontmatter);
-    let mut path: Vec<&Heading> = Vec::new();
+    chunker.cut(0..header.end, header.end, Kind::Frontmatter);
     let (mut start, mut body) = (header.end, header.end);
     for heading in &outline.headings {
-        // A heading with nothing under it but a deeper one opens that one's passage.
-        let is_bare = text[body.min(heading.bytes.start)..heading.bytes.start].trim().is_empty();
-        if !(is_bare && path.last().is_some_and(|above| above.level < heading.level)) {
-            chunker.section(start..heading.bytes.start, body, &path, Kind::Prose);
+        if heading.bytes.start >= chunker.closing && heading.bytes.start > start {
+            break;
+        }
+        // A heading with no text of its own opens the passage of the next one.
+        if first_content(text, body.min(heading.bytes.start)..heading.bytes.start).is_some() {
+            chunker.section(start..heading.bytes.start, body);
             start = heading.bytes.start;
         }
-        path.retain(|above| above.level < heading.level);
-        path.push(heading);
+        chunker.enter(heading);
         body = heading.bytes.end;
     }
-    chunker.section(start..text.len(), body, &path, Kind::Prose);
+    chunker.section(start..text.len(), body);
 
     Note {
         title: header.title().or_else(|| first_heading.map(|heading| heading.text.clone())),
@@ -81,25 +117,111 @@ pub fn chunk(text: &str) -> Note {
     }
 }
 
+/// Where the first line starts that is not blank, a rule, a comment or elided data.
+fn first_content(text: &str, within: Range<usize>) -> Option<usize> {
+    let mut at = within.start;
+    for line in text[within].split_inclusive('\n') {
+        let bare = line.trim();
+        let is_comment = bare.starts_with("<!--") && bare.find("-->") == Some(bare.len() - 3);
+        if page::has_words(bare) && !is_comment && bare != machine_data::ELISION {
+            return Some(at);
+        }
+        at += line.len();
+    }
+    None
+}
+
+/// Headings that no text follows stay with the passage before them.
+fn start_of_closing_headings(text: &str, body: usize, headings: &[Heading]) -> usize {
+    let mut start = text.len();
+    for heading in headings.iter().rev() {
+        if first_content(text, heading.bytes.end.min(start)..start).is_some() {
+            return start;
+        }
+        start = heading.bytes.start;
+    }
+    if first_content(text, body.min(start)..start).is_some() { start } else { body }
+}
+
+/// All that a passage takes from the text before it.
+struct Running<'a> {
+    /// The headings above, each with the day that it gives.
+    path: Vec<(&'a Heading, Option<Day>)>,
+    year_from: Option<Near>,
+    turns: Turns,
+}
+
 struct Chunker<'a> {
     text: &'a str,
     outline: &'a Outline,
+    named_day: Option<Day>,
+    /// From here on there are only headings.
+    closing: usize,
+    state: Running<'a>,
     counted: usize,
     line: u32,
     passages: Vec<Passage>,
 }
 
-impl Chunker<'_> {
-    fn section(&mut self, bytes: Range<usize>, body: usize, path: &[&Heading], kind: Kind) {
-        let names: Vec<&str> = path.iter().map(|heading| heading.text.as_str()).collect();
-        let heading = names.join(HEADING_SEPARATOR);
-        let day = names.iter().rev().find_map(|name| find_date(name));
-        for piece in cuts::split(self.text, bytes, body, self.outline) {
-            if let Some(bytes) = without_blank_lines(self.text, piece) {
-                let (start_line, end_line) = (self.line_at(bytes.start), self.line_at(bytes.end));
-                let heading = heading.clone();
-                self.passages.push(Passage { bytes, start_line, end_line, heading, day, kind });
+impl<'a> Chunker<'a> {
+    fn enter(&mut self, heading: &'a Heading) {
+        let is_turn = self.state.turns.read_heading(heading.level, &heading.text);
+        // The dates in an assistant's own headings are those of its plans and examples.
+        let is_in_reply = !is_turn && self.state.turns.voice == Voice::Assistant;
+        let day = if is_in_reply { self.day() } else { self.day_in(&heading.text) };
+        self.state.path.retain(|(above, _)| above.level < heading.level);
+        self.state.path.push((heading, day));
+    }
+
+    fn day(&self) -> Option<Day> {
+        self.state.path.iter().rev().find_map(|&(_, day)| day)
+    }
+
+    fn day_in(&mut self, heading: &str) -> Option<Day> {
+        if let Some(day) = find_date(heading) {
+            self.state.year_from = Some(Near::Around(day));
+            return Some(day);
+        }
+        let day = find_date_without_year(heading, self.state.year_from?)?;
+        self.named_day.is_none_or(|named| day <= named + DAYS_IN_ONE_LOG).then_some(day)
+    }
+
+    /// No passage holds the words of both a user and an assistant.
+    fn section(&mut self, bytes: Range<usize>, body: usize) {
+        let body = first_content(self.text, body.min(bytes.end)..bytes.end).unwrap_or(bytes.end);
+        let level = self.state.path.last().map_or(0, |(heading, _)| heading.level);
+        let (mut start, mut at) = (bytes.start, body);
+        for line in self.text[body..bytes.end].split_inclusive('\n') {
+            if let Some(label) = turns::label(line).filter(|_| !self.outline.is_hidden(at))
+                && let Some(voice) = self.state.turns.read_label(label, level)
+            {
+                if at > body {
+                    self.cut(start..at, body, Kind::Prose);
+                    start = at;
+                }
+                self.state.turns.voice = voice;
             }
+            at += line.len();
+        }
+        self.cut(start..bytes.end, body, Kind::Prose);
+    }
+
+    fn cut(&mut self, bytes: Range<usize>, body: usize, kind: Kind) {
+        let names: Vec<&str> = self.state.path.iter().map(|(h, _)| h.text.as_str()).collect();
+        let (path, day, voice) =
+            (names.join(HEADING_SEPARATOR), self.day(), self.state.turns.voice);
+        for piece in cuts::split(self.text, bytes, body, self.outline) {
+            let Some(bytes) = without_blank_lines(self.text, piece) else { continue };
+            let (start_line, end_line) = (self.line_at(bytes.start), self.line_at(bytes.end));
+            let mut heading = path.clone();
+            if let Some(row) = self.outline.table_header_above(bytes.start) {
+                heading.push(TABLE_HEADER_MARK);
+                heading.push_str(clip(self.text[row].trim(), LONGEST_TABLE_HEADER));
+            }
+            let (from, to) = (bytes.start.max(body), bytes.end.min(self.closing));
+            let has_text = from < to && first_content(self.text, from..to).is_some();
+            let kind = if kind == Kind::Prose && !has_text { Kind::Bare } else { kind };
+            self.passages.push(Passage { bytes, start_line, end_line, heading, day, kind, voice });
         }
     }
 

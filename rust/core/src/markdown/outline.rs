@@ -5,6 +5,7 @@ use std::panic::catch_unwind;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
+use super::TABLE_HEADER_MARK;
 use crate::text::clip;
 
 const LONGEST_HEADING: usize = 200;
@@ -18,6 +19,11 @@ pub struct Heading {
     pub level: u8,
     pub text: String,
     pub bytes: Range<usize>,
+}
+
+struct Table {
+    header: Range<usize>,
+    end: usize,
 }
 
 /// How good a place the start of a line is to end a passage, from worst to best.
@@ -38,6 +44,7 @@ pub struct Outline {
     pub items: Vec<Range<usize>>,
     /// Fenced code and comments.
     pub hidden: Vec<Range<usize>>,
+    tables: Vec<Table>,
     seams: Vec<(usize, Seam)>,
     /// The start of a block that only the end of the text closes.
     unclosed: Option<usize>,
@@ -70,6 +77,7 @@ impl Outline {
             part.headings
                 .retain(|h| h.bytes.start == 0 || text.as_bytes()[h.bytes.start - 1] == b'\n');
             outline.headings.append(&mut part.headings);
+            outline.tables.extend(part.tables.into_iter().filter(|table| table.header.end <= end));
             outline.seams.append(&mut part.seams);
             start = end;
         }
@@ -111,6 +119,11 @@ impl Outline {
                             outline.headings.push(Heading { level, text: String::new(), bytes });
                             in_heading = true;
                         }
+                        Tag::Table(_) => {
+                            let row = source.find('\n').unwrap_or(source.len());
+                            let header = bytes.start..bytes.start + row;
+                            outline.tables.push(Table { header, end: bytes.end });
+                        }
                         Tag::BlockQuote(_) => quotes += 1,
                         Tag::Item if quotes == 0 => {
                             // After a tab, the parser's range can start on the line before.
@@ -136,7 +149,7 @@ impl Outline {
             }
         }
         for heading in &mut outline.headings {
-            heading.text = heading.text.trim().replace('\n', " ");
+            heading.text = heading.text.trim().replace(['\n', TABLE_HEADER_MARK], " ");
         }
         outline
     }
@@ -145,6 +158,18 @@ impl Outline {
         if let Some(Heading { text, .. }) = self.headings.last_mut() {
             text.push_str(clip(words, LONGEST_HEADING - text.len()));
         }
+    }
+
+    /// The header row of the table that goes on at `offset`, if that row lies before it.
+    pub fn table_header_above(&self, offset: usize) -> Option<Range<usize>> {
+        let before = self.tables.partition_point(|table| table.header.end <= offset);
+        let table = self.tables[..before].last().filter(|table| offset < table.end)?;
+        Some(table.header.clone())
+    }
+
+    pub fn is_hidden(&self, offset: usize) -> bool {
+        let before = self.hidden.partition_point(|hidden| hidden.start <= offset);
+        self.hidden[..before].last().is_some_and(|hidden| offset < hidden.end)
     }
 
     pub fn seam_at(&self, line_start: usize) -> Option<Seam> {

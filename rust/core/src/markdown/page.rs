@@ -71,7 +71,7 @@ pub fn page(text: &str) -> Page {
 }
 
 /// Not blank, a rule or the line under a table's head.
-fn has_words(line: &str) -> bool {
+pub(super) fn has_words(line: &str) -> bool {
     line.chars().any(|c| !c.is_whitespace() && !"|:*_=-".contains(c))
 }
 

@@ -2,13 +2,17 @@
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use super::split_heading;
+
 const LONGEST_MARKUP: usize = 400;
 
 /// The heading path, then the text less link targets, HTML tags, escapes and emphasis.
 pub fn prose(heading: &str, text: &str) -> String {
     let mut plain = String::with_capacity(heading.len() + text.len() + 1);
     if !heading.is_empty() {
-        plain.push_str(heading);
+        let (path, table_header) = split_heading(heading);
+        plain.push_str(path);
+        table_header.inspect(|row| plain.extend(["\n", &row.replace('|', "")]));
         plain.push('\n');
     }
     let bytes = text.as_bytes();

@@ -1,6 +1,7 @@
 //! The `recalld._core` extension, typed by `_core.pyi`. Nothing here waits while holding the GIL.
 
 mod bert;
+mod dates;
 mod page;
 mod search;
 mod shard;
@@ -13,7 +14,8 @@ use pyo3::types::PyString;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::dates::Day;
-use crate::markdown::Kind;
+use crate::markdown::turns::Voice;
+use crate::markdown::{Kind, split_heading};
 
 /// Shorter text takes less time than getting the GIL back may.
 const LONG_TEXT: usize = 16 << 10;
@@ -46,8 +48,11 @@ struct Passage {
     start_line: u32,
     end_line: u32,
     heading: String,
+    table_header: Option<String>,
     day: Option<Day>,
     is_frontmatter: bool,
+    is_bare: bool,
+    is_assistants: bool,
 }
 
 #[pyclass(frozen, get_all)]
@@ -61,22 +66,20 @@ struct Note {
 #[pyfunction]
 fn chunk(py: Python, text: &str) -> Note {
     py.detach(|| {
-        let note = crate::markdown::chunk(text);
+        let note = crate::markdown::chunk(text, Default::default());
         let passages = note.passages.into_iter().map(|passage| Passage {
             text: text[passage.bytes].to_owned(),
             start_line: passage.start_line,
             end_line: passage.end_line,
-            heading: passage.heading,
+            heading: split_heading(&passage.heading).0.to_owned(),
+            table_header: split_heading(&passage.heading).1.map(str::to_owned),
             day: passage.day,
             is_frontmatter: passage.kind == Kind::Frontmatter,
+            is_bare: passage.kind == Kind::Bare,
+            is_assistants: passage.voice == Voice::Assistant,
         });
         Note { title: note.title, day: note.day, tags: note.tags, passages: passages.collect() }
     })
-}
-
-#[pyfunction]
-fn find_date(py: Python, text: &str) -> Option<Day> {
-    detached_if_long(py, text.len(), || crate::dates::find_date(text))
 }
 
 #[pyfunction]
@@ -139,13 +142,14 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<shard::MappedFiles>()?;
     module.add_class::<shard::Shard>()?;
     module.add_class::<search::Candidates>()?;
+    module.add_class::<search::Pick>()?;
     module.add_class::<search::Query>()?;
     module.add_class::<search::TokenTable>()?;
     module.add_class::<watch::Watcher>()?;
     module.add_class::<watch::Watches>()?;
     module.add_function(wrap_pyfunction!(chunk, module)?)?;
     text::register(module)?;
-    module.add_function(wrap_pyfunction!(find_date, module)?)?;
+    dates::register(module)?;
     module.add_function(wrap_pyfunction!(limit_spare_memory, module)?)?;
     module.add_function(wrap_pyfunction!(nfkc, module)?)?;
     module.add_function(wrap_pyfunction!(page::is_private, module)?)?;

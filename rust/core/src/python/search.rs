@@ -8,8 +8,7 @@ use pyo3::types::PyBytes;
 
 use super::shard::{File, Shard};
 use crate::dates::Day;
-use crate::index::vectors::quantise;
-use crate::markdown::prose;
+use crate::markdown::{prose, split_heading};
 use crate::rules::normalise_tag;
 use crate::search::corpus::Filter;
 use crate::search::meaning::Reading;
@@ -52,16 +51,29 @@ impl TokenTable {
         model: String,
         rows: PyBackedBytes,
         weights: PyBuffer<f32>,
+        knows_grams: bool,
     ) -> PyResult<Self> {
-        Ok(Self(crate::search::meaning::TokenTable::new(model, rows, weights.to_vec(py)?)))
+        let weights = weights.to_vec(py)?;
+        Ok(Self(crate::search::meaning::TokenTable::new(model, rows, weights, knows_grams)))
     }
 }
 
 #[pyclass(frozen)]
 pub struct Candidates(crate::search::candidates::Candidates);
 
-/// Index, shard, file, text, heading, first, last and best line, and copies.
-type Picked = (usize, usize, File, String, String, u32, u32, u32, usize);
+#[pyclass(frozen, get_all)]
+pub struct Pick {
+    index: usize,
+    shard: usize,
+    file: Py<File>,
+    text: String,
+    heading: String,
+    table_header: Option<String>,
+    start_line: u32,
+    end_line: u32,
+    best_line: u32,
+    copies: usize,
+}
 
 #[pymethods]
 impl Candidates {
@@ -80,13 +92,18 @@ impl Candidates {
         PyBytes::new(py, &self.0.vectors)
     }
 
-    fn hearsay(&self, indices: Vec<usize>) -> Result<Vec<f32>> {
-        self.0.hearsay(&indices)
+    fn said_by_others(&self, indices: Vec<usize>) -> Result<Vec<f32>> {
+        self.0.said_by_others(&indices)
     }
 
     #[getter]
     fn familiar_share(&self) -> f32 {
         self.0.familiar_share
+    }
+
+    #[getter]
+    fn unknown_share(&self) -> f32 {
+        self.0.unknown_share
     }
 
     fn below(&self, shard: usize, prefix: &str) -> Vec<bool> {
@@ -100,32 +117,33 @@ impl Candidates {
         floor: f32,
         limit: usize,
         one_per_file: bool,
-    ) -> Result<Vec<Picked>> {
+    ) -> Result<Vec<Pick>> {
         let scores = scores.to_vec(py)?;
         ensure!(scores.len() == self.0.list.len(), "one score per candidate");
         let picks = self.0.pick(&self.0.order(&scores, floor), limit, one_per_file)?;
         let picked = picks.into_iter().map(|pick| {
             let candidate = &self.0.list[pick.shown];
-            let (unit, file) = (candidate.unit(), File(candidate.file.clone()));
-            (
-                pick.index,
-                candidate.shard,
-                file,
-                pick.text.text,
-                pick.text.heading,
-                unit.start_line,
-                unit.end_line,
-                pick.best_line,
-                pick.copies,
-            )
+            let (unit, text) = (candidate.unit(), candidate.text()?);
+            let (heading, table_header) = split_heading(&text.heading);
+            Ok(Pick {
+                index: pick.index,
+                shard: candidate.shard,
+                file: Py::new(py, File(candidate.file.clone()))?,
+                text: text.text.clone(),
+                heading: heading.to_owned(),
+                table_header: table_header.map(str::to_owned),
+                start_line: unit.start_line,
+                end_line: unit.end_line,
+                best_line: pick.best_line,
+                copies: pick.copies,
+            })
         });
-        Ok(picked.collect())
+        picked.collect()
     }
 
-    fn prose(&self, index: usize) -> Result<(usize, u64, String)> {
-        let candidate = &self.0.list[index];
-        let unit = candidate.text()?;
-        Ok((candidate.shard, candidate.hash(), prose(&unit.heading, &unit.text)))
+    fn prose(&self, index: usize) -> Result<String> {
+        let unit = self.0.list[index].text()?;
+        Ok(prose(&unit.heading, &unit.text))
     }
 }
 
@@ -148,9 +166,8 @@ pub fn search(
     shards: Vec<Bound<Shard>>,
     query: &Query,
     filter: FilterArguments,
-    quotas: (usize, usize, usize, usize),
+    quotas: (usize, usize, usize),
     reading: Option<ReadingArguments>,
-    deep_vector: Option<PyBuffer<f32>>,
     periods: Vec<(Day, Day)>,
     forgive_typos: bool,
     exact_vectors: bool,
@@ -158,9 +175,6 @@ pub fn search(
     let FilterArguments { prefixes, days, tags, cold, hot_since } = filter;
     ensure!(prefixes.len() == shards.len(), "one prefix per shard");
     let tags = tags.iter().map(|tag| normalise_tag(tag)).collect();
-    let quantised = |buffer: &PyBuffer<f32>| {
-        buffer.to_vec(py).map(|vector| quantise(&vector).collect::<Vec<u8>>())
-    };
     let reading = match &reading {
         None => None,
         Some((table, scale, tokens, offsets)) => {
@@ -173,13 +187,12 @@ pub fn search(
             Some(Reading { table: &table.get().0, scale: *scale, sentence, words: texts.collect() })
         }
     };
-    let (passages, files, vectors, deep) = quotas;
+    let (passages, files, vectors) = quotas;
     let plan = Plan {
         query: &query.0,
-        filter: Filter { prefixes, days, periods: Vec::new(), tags, cold, hot_since },
-        quotas: Quotas { passages, files, vectors, deep },
+        filter: Filter { prefixes, days, tags, cold, hot_since, ..Default::default() },
+        quotas: Quotas { passages, files, vectors },
         reading,
-        deep_vector: deep_vector.as_ref().map(quantised).transpose()?,
         periods,
         forgive_typos,
         exact_vectors,

@@ -63,7 +63,6 @@ pub struct Counts {
     passages: usize,
     vectors: usize,
     unembedded: usize,
-    deep: usize,
     newest: f64,
 }
 
@@ -236,7 +235,6 @@ impl Shard {
                 passages: state.passages(),
                 vectors: state.passages() - unembedded,
                 unembedded,
-                deep: self.0.deep.read().count(),
                 newest: files().map(|file| file.stamp.modified).max().unwrap_or(0) as f64 / 1e9,
             }
         })
@@ -276,24 +274,5 @@ impl Shard {
                 .as_ref()
                 .map(reason)
         })
-    }
-
-    fn plan_deep(&self, py: Python, most: usize) -> (Vec<u64>, Vec<u64>) {
-        py.detach(|| self.0.plan_deep(most))
-    }
-
-    fn deep_text(&self, py: Python, id: u64) -> Result<Option<(u64, String)>> {
-        py.detach(|| self.0.deep_text(id))
-    }
-
-    fn put_deep(&self, py: Python, rows: Vec<(u64, PyBackedBytes)>) {
-        py.detach(|| {
-            let mut deep = self.0.deep.write();
-            rows.iter().for_each(|(hash, row)| deep.insert(*hash, row));
-        });
-    }
-
-    fn clear_deep(&self, py: Python) {
-        py.detach(|| *self.0.deep.write() = Default::default());
     }
 }

@@ -1,18 +1,19 @@
 //! A search's candidates. They hold on to what they need, so later edits do not disturb them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ahash::AHashSet;
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::corpus::Place;
-use super::lines::{LineMatcher, has_turns};
+use super::corpus::UnitRef;
+use super::keywords::Clause;
+use super::lines::{LineMatcher, folded};
 use super::{SIGNALS, Search};
-use crate::analyzer::fold;
 use crate::index::record::{FileRecord, Unit};
 use crate::index::words::{UnitText, Words};
 use crate::markdown::Kind;
+use crate::markdown::turns::is_dialogue;
 
 /// The share of word pairs that two passages have in common to count as copies.
 const COPY_OVERLAP: f32 = 0.8;
@@ -26,6 +27,7 @@ pub struct Candidate {
     index: usize,
     words: Arc<Words>,
     doc: u32,
+    text: OnceLock<UnitText<String>>,
 }
 
 impl Candidate {
@@ -33,12 +35,13 @@ impl Candidate {
         &self.file.units[self.index]
     }
 
-    pub fn hash(&self) -> u64 {
-        self.words.columns.hashes[self.doc as usize]
-    }
-
-    pub fn text(&self) -> Result<UnitText<String>> {
-        self.words.text(self.doc)
+    /// Read when it is first asked for.
+    pub fn text(&self) -> Result<&UnitText<String>> {
+        if let Some(text) = self.text.get() {
+            return Ok(text);
+        }
+        let text = self.words.text(self.doc)?;
+        Ok(self.text.get_or_init(|| text))
     }
 }
 
@@ -47,6 +50,8 @@ pub struct Candidates {
     pub signals: Vec<f32>,
     /// See `Meaning::familiar_share`; 0 without a model.
     pub familiar_share: f32,
+    /// The share of the query's weight on words that no passage holds.
+    pub unknown_share: f32,
     /// The static vector of each, or zeros.
     pub vectors: Vec<u8>,
     lines: LineMatcher,
@@ -56,23 +61,27 @@ pub struct Pick {
     pub index: usize,
     /// The candidate whose passage stands for it.
     pub shown: usize,
-    pub text: UnitText<String>,
     pub best_line: u32,
     /// How many better picks say nearly the same.
     pub copies: usize,
 }
 
 impl Candidates {
-    pub(super) fn new(places: &[Place], signals: Vec<f32>, search: &Search) -> Self {
+    pub(super) fn new(places: &[UnitRef], signals: Vec<f32>, search: &Search) -> Self {
         let list = places.iter().map(|place| Candidate {
             shard: place.part.shard,
             file: place.file().clone(),
             index: place.index_in_file(),
             words: place.part.segment.words.clone(),
             doc: place.doc,
+            text: OnceLock::new(),
         });
         let meaning = search.meaning.as_ref();
+        let terms = &search.keywords.clauses[..search.plan.query.terms.len()];
+        let unknown: f32 = terms.iter().filter(|term| !term.is_found()).map(Clause::worth).sum();
         Self {
+            unknown_share: unknown
+                / terms.iter().map(Clause::worth).sum::<f32>().max(f32::MIN_POSITIVE),
             list: list.collect(),
             signals,
             familiar_share: meaning.map_or(0.0, |meaning| meaning.familiar_share),
@@ -83,15 +92,13 @@ impl Candidates {
 
     /// For each of `indices`, the share of the query that only people say whom it does not ask
     /// about. Zeros unless the query names someone who speaks in one of them.
-    pub fn hearsay(&self, indices: &[usize]) -> Result<Vec<f32>> {
-        let mut texts = Vec::new();
-        for &index in indices {
-            texts.push(folded(&self.list[index].text()?.text));
-            if texts.len() == READ_FOR_CHAT && !texts.iter().any(|text| has_turns(text)) {
-                return Ok(vec![0.0; indices.len()]);
-            }
+    pub fn said_by_others(&self, indices: &[usize]) -> Result<Vec<f32>> {
+        let text = |&index: &usize| self.list[index].text().map(|unit| unit.text.as_str());
+        let first = indices.iter().take(READ_FOR_CHAT).map(text).collect::<Result<Vec<_>>>()?;
+        if !first.iter().any(|text| is_dialogue(text)) {
+            return Ok(vec![0.0; indices.len()]);
         }
-        Ok(self.lines.hearsay(&texts))
+        Ok(self.lines.said_by_others(&indices.iter().map(text).collect::<Result<Vec<_>>>()?))
     }
 
     /// The indices of the candidates that score at least `floor`, best first.
@@ -128,8 +135,7 @@ impl Candidates {
             }
             let shown = if one_per_file { self.prose_for(index, order) } else { index };
             let candidate = &self.list[shown];
-            let text = candidate.text()?;
-            let lowered = folded(&text.text);
+            let lowered = folded(&candidate.text()?.text);
             let mut copies = 0;
             if originals.len() < COMPARED_FOR_COPIES {
                 let pairs = word_pairs(&lowered);
@@ -149,7 +155,6 @@ impl Candidates {
                 index,
                 shown,
                 best_line: candidate.unit().start_line + self.lines.best_line(&lowered),
-                text,
                 copies,
             });
         }
@@ -170,13 +175,6 @@ impl Candidates {
         };
         order.iter().copied().find(stands_in).unwrap_or(index)
     }
-}
-
-/// Spelt as the query's words are.
-fn folded(text: &str) -> String {
-    let mut folded = fold(text);
-    folded.make_ascii_lowercase();
-    folded
 }
 
 fn word_pairs(text: &str) -> Vec<u64> {

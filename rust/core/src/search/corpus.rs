@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::dates::Day;
 use crate::index::record::{FileRecord, Unit};
 use crate::index::state::{NOBODY, Segment, State};
+use crate::markdown::turns::Voice;
 
 #[derive(Clone, Default)]
 pub struct Filter {
@@ -17,6 +18,8 @@ pub struct Filter {
     pub tags: Vec<String>,
     pub cold: Option<bool>,
     pub hot_since: Day,
+    /// Leaves out what an assistant said in a chat.
+    pub without_replies: bool,
 }
 
 impl Filter {
@@ -27,6 +30,7 @@ impl Filter {
             && self.periods.is_empty()
             && self.tags.is_empty()
             && self.cold.is_none()
+            && !self.without_replies
     }
 
     fn admits(&self, shard: usize, file: &FileRecord, unit: &Unit) -> bool {
@@ -44,6 +48,7 @@ impl Filter {
             && self.prefixes[shard]
                 .as_ref()
                 .is_some_and(|prefix| prefix.is_empty() || file.path.starts_with(prefix))
+            && !(self.without_replies && unit.voice == Voice::Assistant)
             && self.tags.iter().all(has)
     }
 }
@@ -59,12 +64,12 @@ pub struct Part<'a> {
 
 /// One live unit.
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
+pub struct UnitRef<'a> {
     pub part: &'a Part<'a>,
     pub doc: u32,
 }
 
-impl<'a> Place<'a> {
+impl<'a> UnitRef<'a> {
     pub fn number(self) -> u32 {
         self.part.base + self.doc
     }
@@ -125,10 +130,10 @@ impl<'a> Corpus<'a> {
     }
 
     /// Another unit of the same file.
-    pub fn sibling(&self, place: Place, index: usize) -> Option<Place<'_>> {
+    pub fn sibling(&self, place: UnitRef, index: usize) -> Option<UnitRef<'_>> {
         let (segment, doc) = place.part.state.locate(place.file().units.get(index)?.id)?;
         let first = self.parts.partition_point(|part| part.shard < place.part.shard);
-        Some(Place { part: &self.parts[first + segment], doc: doc as u32 })
+        Some(UnitRef { part: &self.parts[first + segment], doc: doc as u32 })
     }
 }
 
@@ -146,7 +151,7 @@ impl<'a> Gate<'a> {
         Self { filter, barred, is_open: barred.is_empty() && filter.is_open() }
     }
 
-    pub fn admits(&self, place: Place) -> bool {
+    pub fn admits(&self, place: UnitRef) -> bool {
         place.part.segment.owners[place.doc as usize] != NOBODY
             && !place.part.segment.is_label(place.doc)
             && (self.is_open
@@ -160,7 +165,7 @@ impl<'a> Gate<'a> {
 pub struct Best<'a> {
     limit: usize,
     floor: f32,
-    entries: Vec<(f32, Place<'a>)>,
+    entries: Vec<(f32, UnitRef<'a>)>,
 }
 
 impl<'a> Best<'a> {
@@ -174,7 +179,7 @@ impl<'a> Best<'a> {
     }
 
     #[inline]
-    pub fn offer(&mut self, score: f32, place: Place<'a>, gate: &Gate) {
+    pub fn offer(&mut self, score: f32, place: UnitRef<'a>, gate: &Gate) {
         if self.would_take(score) {
             self.consider(score, place, gate);
         }
@@ -185,7 +190,7 @@ impl<'a> Best<'a> {
         &mut self,
         scores: &[f32],
         gate: &Gate,
-        place: impl Fn(u32) -> Option<Place<'a>>,
+        place: impl Fn(u32) -> Option<UnitRef<'a>>,
     ) {
         const RUN: usize = 32;
         for (first, run) in (0..).step_by(RUN).zip(scores.chunks(RUN)) {
@@ -202,7 +207,7 @@ impl<'a> Best<'a> {
         }
     }
 
-    fn consider(&mut self, score: f32, place: Place<'a>, gate: &Gate) {
+    fn consider(&mut self, score: f32, place: UnitRef<'a>, gate: &Gate) {
         if gate.admits(place) {
             self.entries.push((score, place));
             if self.entries.len() >= 2 * self.limit {
@@ -213,7 +218,7 @@ impl<'a> Best<'a> {
 
     fn trim(&mut self) {
         if self.entries.len() > self.limit {
-            let tie = |place: Place<'a>| {
+            let tie = |place: UnitRef<'a>| {
                 (
                     -place.file().day_of(place.unit()),
                     place.hash(),
@@ -229,7 +234,7 @@ impl<'a> Best<'a> {
         }
     }
 
-    pub fn finish(mut self) -> impl Iterator<Item = Place<'a>> {
+    pub fn finish(mut self) -> impl Iterator<Item = UnitRef<'a>> {
         self.trim();
         self.entries.into_iter().map(|(_, place)| place)
     }

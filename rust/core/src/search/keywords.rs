@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::corpus::{Corpus, Place};
+use super::corpus::{Corpus, UnitRef};
 use super::postings::{self, Posting};
 use super::query::{Query, QueryTerm};
 
@@ -225,7 +225,8 @@ impl Keywords {
         let mut holds = vec![false; self.scores.files.len()];
         for (part, postings) in postings::by_part(corpus, &self.scores.postings[start..]) {
             for posting in postings {
-                holds[Place { part, doc: posting.unit - part.base }.file_number() as usize] = true;
+                holds[UnitRef { part, doc: posting.unit - part.base }.file_number() as usize] =
+                    true;
             }
         }
         self.barred.resize(holds.len(), false);

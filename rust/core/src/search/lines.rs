@@ -1,8 +1,9 @@
-//! Which lines of a passage hold the query's words, and who says them. Texts are in lower case.
+//! Which lines of a passage hold the query's words, and who says them.
 
 use super::keywords::Clause;
 use super::query::QueryTerm;
-use crate::markdown::speaker;
+use crate::analyzer::fold;
+use crate::markdown::turns::{is_dialogue, speaker};
 
 struct Stem {
     word: String,
@@ -11,8 +12,11 @@ struct Stem {
     weight: f32,
 }
 
-pub fn has_turns(text: &str) -> bool {
-    text.split('\n').any(|line| speaker(line).is_some())
+/// Spelt as the query's words are.
+pub fn folded(text: &str) -> String {
+    let mut folded = fold(text);
+    folded.make_ascii_lowercase();
+    folded
 }
 
 pub struct LineMatcher(Vec<Stem>);
@@ -29,27 +33,29 @@ impl LineMatcher {
         Self(stems.collect())
     }
 
-    /// Counted from 0.
+    /// Of a `folded` text, counted from 0.
     pub fn best_line(&self, text: &str) -> u32 {
         let weighed = (0..).zip(text.split('\n').map(|line| self.weigh(line)));
         weighed.fold((0, 0.0), |best, line| if line.1 > best.1 { line } else { best }).0
     }
 
-    pub fn hearsay(&self, texts: &[String]) -> Vec<f32> {
-        let is_named = |who: &str| self.0.iter().any(|stem| who.split(' ').any(|w| w == stem.word));
-        let turns = || texts.iter().flat_map(|text| text.split('\n')).filter_map(speaker);
-        if !turns().any(is_named) {
+    pub fn said_by_others(&self, texts: &[&str]) -> Vec<f32> {
+        let is_named = |who: &str| {
+            folded(who).split(' ').any(|word| self.0.iter().any(|stem| word == stem.word))
+        };
+        let dialogues = texts.iter().filter(|text| is_dialogue(text));
+        if !dialogues.flat_map(|text| text.split('\n')).filter_map(speaker).any(is_named) {
             return vec![0.0; texts.len()];
         }
-        let hearsay = |text: &String| {
+        let share = |text: &&str| {
             let (mut own, mut is_own) = (String::new(), true);
             for line in text.split_inclusive('\n') {
                 is_own = speaker(line).map_or(is_own, is_named);
                 own.push_str(if is_own { line } else { "" });
             }
-            self.weigh(text) - self.weigh(&own)
+            self.weigh(&folded(text)) - self.weigh(&folded(&own))
         };
-        texts.iter().map(hearsay).collect()
+        texts.iter().map(share).collect()
     }
 
     fn weigh(&self, text: &str) -> f32 {

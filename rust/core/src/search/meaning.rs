@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, Range};
 
-use super::corpus::Place;
+use super::corpus::UnitRef;
 use super::keywords::{Clause, Held};
 use super::query::QueryTerm;
 use crate::index::vectors::{UNIT, dot, dots, quantise};
@@ -24,6 +24,8 @@ pub struct TokenTable {
     weights: Vec<f32>,
     inverse_norms: Vec<f32>,
     typical_length: f32,
+    /// It has learnt Chinese and Japanese, and not only a few of their characters.
+    knows_grams: bool,
 }
 
 impl TokenTable {
@@ -31,6 +33,7 @@ impl TokenTable {
         model: String,
         rows: impl Deref<Target = [u8]> + Send + Sync + 'static,
         weights: Vec<f32>,
+        knows_grams: bool,
     ) -> Self {
         let dimensions = rows.len() / weights.len();
         let norms = rows.chunks_exact(dimensions).map(|row| (dot(row, row).max(1) as f32).sqrt());
@@ -39,7 +42,15 @@ impl TokenTable {
             weights.iter().zip(&inverse_norms).map(|(w, n)| w / n).collect();
         let (_, median, _) = lengths.select_nth_unstable_by(weights.len() / 2, f32::total_cmp);
         let typical_length = median.max(f32::MIN_POSITIVE);
-        Self { model, dimensions, rows: Box::new(rows), weights, inverse_norms, typical_length }
+        Self {
+            model,
+            dimensions,
+            rows: Box::new(rows),
+            weights,
+            inverse_norms,
+            typical_length,
+            knows_grams,
+        }
     }
 
     fn row(&self, token: u32) -> &[u8] {
@@ -66,7 +77,7 @@ impl TokenTable {
     }
 
     /// The vector of each place, or zeros.
-    pub fn vectors_at(&self, places: &[Place]) -> Vec<u8> {
+    pub fn vectors_at(&self, places: &[UnitRef]) -> Vec<u8> {
         let (mut all, mut buffer) = (vec![0; places.len() * self.dimensions], Vec::new());
         for (place, row) in places.iter().zip(all.chunks_exact_mut(self.dimensions)) {
             if let Some(vectors) = place.part.segment.vectors_of(&self.model) {
@@ -84,6 +95,17 @@ impl TokenTable {
             add_scaled(&mut sum, row, self.weights[token as usize]);
         }
         normalised(sum)
+    }
+
+    fn is_familiar(&self, term: &QueryTerm, tokens: &[u32]) -> bool {
+        let characters = term.word.chars().count();
+        let most_pieces = if term.is_gram && self.knows_grams {
+            // A token for each character, and with some tokenizers one for the start of a word.
+            characters + 1
+        } else {
+            (characters / FAMILIAR_PIECE_CHARS).clamp(1, 3)
+        };
+        (1..=most_pieces).contains(&tokens.len())
     }
 
     /// About 1 for most words, and less for those that are common in the language at large, which
@@ -131,8 +153,7 @@ impl<'a> Meaning<'a> {
         for (term, (tokens, clause)) in reading.words.iter().zip(clauses).enumerate() {
             let (vector, weight) = (table.embed(tokens), clause.worth() / total);
             add_scaled(&mut weighted, vector.iter().copied(), weight);
-            let most_pieces = (terms[term].word.chars().count() / FAMILIAR_PIECE_CHARS).clamp(1, 3);
-            if (1..=most_pieces).contains(&tokens.len()) {
+            if table.is_familiar(&terms[term], tokens) {
                 words.push(Word { term, vector: quantise(&vector).collect(), weight });
             }
         }
@@ -148,7 +169,7 @@ impl<'a> Meaning<'a> {
     /// Late interaction: how much of the query each place says in other words, from the best
     /// cosine of each word that it lacks with one of its tokens. 1 is a typical paraphrase of every
     /// word.
-    pub fn related(&self, places: &[Place], held: &[Held]) -> Vec<f32> {
+    pub fn related(&self, places: &[UnitRef], held: &[Held]) -> Vec<f32> {
         let (noise, paraphrase) = self.scale;
         let asked: Vec<u8> = self.words.iter().flat_map(|word| &word.vector).copied().collect();
         // Passages share many tokens, so each is compared once. `slots` says where in `distinct`

@@ -18,10 +18,9 @@ use anyhow::Result;
 
 use crate::dates::Day;
 use crate::index::Shard;
-use crate::index::deep::DeepVectors;
-use crate::index::vectors::{UNIT, dot};
+use crate::markdown::turns::Voice;
 use candidates::Candidates;
-use corpus::{Best, Corpus, Filter, Gate, Part, Place};
+use corpus::{Best, Corpus, Filter, Gate, Part, UnitRef};
 use keywords::{Clause, Keywords};
 use meaning::{Meaning, Reading};
 use query::Query;
@@ -33,7 +32,6 @@ pub struct Quotas {
     pub passages: usize,
     pub files: usize,
     pub vectors: usize,
-    pub deep: usize,
 }
 
 pub struct Plan<'a> {
@@ -41,7 +39,6 @@ pub struct Plan<'a> {
     pub filter: Filter,
     pub quotas: Quotas,
     pub reading: Option<Reading<'a>>,
-    pub deep_vector: Option<Vec<u8>>,
     /// Days that the query is about. They get candidates of their own, so a boost has something
     /// to lift.
     pub periods: Vec<(Day, Day)>,
@@ -51,33 +48,37 @@ pub struct Plan<'a> {
 
 /// As a share of the BM25 that the query could score.
 const GOOD_MATCH: f32 = 0.3;
-const PERIOD_QUOTAS: Quotas = Quotas { passages: 20, files: 5, vectors: 10, deep: 0 };
+/// For the passages that ranking will favour: those of a named period, and the user's own words.
+const EXTRA_QUOTAS: Quotas = Quotas { passages: 20, files: 5, vectors: 10 };
 
 pub fn search(shards: &[&Shard], plan: &Plan) -> Result<Candidates> {
     // Recursive, so that searches that lock shards in different orders cannot block each other
     // behind waiting writers.
     let states: Vec<_> = shards.iter().map(|shard| shard.state.read_recursive()).collect();
-    let deep: Vec<_> = shards.iter().map(|shard| shard.deep.read_recursive()).collect();
-    let deep: Vec<&DeepVectors> = deep.iter().map(|guard| &**guard).collect();
     let corpus = Corpus::new(&states.iter().map(|guard| &**guard).collect::<Vec<_>>());
     let reading = plan.reading.as_ref();
     let importance = |term: usize| reading.map_or(1.0, |r| r.table.importance(&r.words[term]));
     let keywords = Keywords::score(&corpus, plan.query, importance, plan.forgive_typos)?;
     let meaning =
         reading.map(|reading| Meaning::new(reading, &plan.query.terms, &keywords.clauses));
-    let search = Search { plan, corpus: &corpus, keywords: &keywords, meaning, deep: &deep };
+    let search = Search { plan, corpus: &corpus, keywords: &keywords, meaning };
 
     let mut places = search.gather(&plan.filter, plan.quotas)?;
+    let by_words = usize::from(plan.quotas.passages > 0);
+    let extra = Quotas {
+        passages: by_words * EXTRA_QUOTAS.passages,
+        files: by_words * EXTRA_QUOTAS.files,
+        vectors: EXTRA_QUOTAS.vectors.min(plan.quotas.vectors),
+    };
+    // An assistant's long replies can take every place from the messages that they answer.
+    let replies = places.iter().filter(|place| place.unit().voice == Voice::Assistant).count();
+    if 2 * replies > places.len() {
+        let filter = Filter { without_replies: true, ..plan.filter.clone() };
+        places.extend(search.gather(&filter, extra)?);
+    }
     if !plan.periods.is_empty() {
         let filter = Filter { periods: plan.periods.clone(), ..plan.filter.clone() };
-        let by_words = usize::from(plan.quotas.passages > 0);
-        let quotas = Quotas {
-            passages: by_words * PERIOD_QUOTAS.passages,
-            files: by_words * PERIOD_QUOTAS.files,
-            vectors: PERIOD_QUOTAS.vectors.min(plan.quotas.vectors),
-            deep: 0,
-        };
-        places.extend(search.gather(&filter, quotas)?);
+        places.extend(search.gather(&filter, extra)?);
     }
     places.sort_unstable_by_key(|place| place.number());
     places.dedup_by_key(|place| place.number());
@@ -91,11 +92,10 @@ struct Search<'a> {
     corpus: &'a Corpus<'a>,
     keywords: &'a Keywords,
     meaning: Option<Meaning<'a>>,
-    deep: &'a [&'a DeepVectors],
 }
 
 impl<'a> Search<'a> {
-    fn gather(&self, filter: &Filter, quotas: Quotas) -> Result<Vec<Place<'a>>> {
+    fn gather(&self, filter: &Filter, quotas: Quotas) -> Result<Vec<UnitRef<'a>>> {
         let gate = Gate::new(filter, &self.keywords.barred);
         let mut places = self.by_keywords(&gate, quotas);
         if let Some(Meaning { table, vector, .. }) = &self.meaning
@@ -108,31 +108,22 @@ impl<'a> Search<'a> {
                     .finish(),
             );
         }
-        if quotas.deep > 0 && self.plan.deep_vector.is_some() {
-            let mut best = Best::new(quotas.deep, f32::MIN_POSITIVE);
-            for part in &self.corpus.parts {
-                for place in part.segment.live_docs().map(|doc| Place { part, doc }) {
-                    best.offer(self.deep_cosine(place), place, &gate);
-                }
-            }
-            places.extend(best.finish());
-        }
         Ok(places)
     }
 
     /// Whether so many passages match well by keyword that one which only its vector finds could
     /// not get near the top. Not looking for it saves the slowest step in a large corpus.
-    fn is_crowded(&self, by_keywords: &[Place], quotas: Quotas) -> bool {
+    fn is_crowded(&self, by_keywords: &[UnitRef], quotas: Quotas) -> bool {
         let good = GOOD_MATCH * self.keywords.clauses.iter().map(Clause::worth).sum::<f32>();
         let is_good =
-            |place: &Place| self.keywords.scores.passages[place.number() as usize] >= good;
+            |place: &UnitRef| self.keywords.scores.passages[place.number() as usize] >= good;
         quotas.passages > 0
             && by_keywords.get(..quotas.passages).is_some_and(|best| best.iter().all(is_good))
     }
 
     /// The best passages, and the best passage of each of the best files, so that one long file
     /// cannot take every place.
-    fn by_keywords(&self, gate: &Gate, quotas: Quotas) -> Vec<Place<'a>> {
+    fn by_keywords(&self, gate: &Gate, quotas: Quotas) -> Vec<UnitRef<'a>> {
         if quotas.passages == 0 {
             return Vec::new();
         }
@@ -140,7 +131,7 @@ impl<'a> Search<'a> {
         for part in &self.corpus.parts {
             let scores = &self.keywords.scores.passages[part.base as usize..];
             passages.offer_each(&scores[..part.segment.owners.len()], gate, |doc| {
-                Some(Place { part, doc })
+                Some(UnitRef { part, doc })
             });
         }
         let ranks = self.keywords.file_ranks();
@@ -155,26 +146,16 @@ impl<'a> Search<'a> {
         passages.finish().chain(files.finish()).collect()
     }
 
-    fn best_passage(&self, shard: &'a [Part<'a>], slot: u32, gate: &Gate) -> Option<Place<'a>> {
+    fn best_passage(&self, shard: &'a [Part<'a>], slot: u32, gate: &Gate) -> Option<UnitRef<'a>> {
         let state = shard[0].state;
         let units = state.file(slot).units.iter().filter_map(|unit| state.locate(unit.id));
-        let places = units.map(|(segment, doc)| Place { part: &shard[segment], doc: doc as u32 });
-        let score = |place: &Place| self.keywords.scores.passages[place.number() as usize];
+        let places = units.map(|(segment, doc)| UnitRef { part: &shard[segment], doc: doc as u32 });
+        let score = |place: &UnitRef| self.keywords.scores.passages[place.number() as usize];
         // In reverse, so that a file that matched only by name shows its start.
         places
             .rev()
             .filter(|&place| gate.admits(place))
             .max_by(|a, b| score(a).total_cmp(&score(b)))
-    }
-
-    /// NaN if the passage is not in the cache.
-    fn deep_cosine(&self, place: Place) -> f32 {
-        let both = self
-            .plan
-            .deep_vector
-            .as_ref()
-            .and_then(|query| Some((query, self.deep[place.part.shard].get(place.hash())?)));
-        both.map_or(f32::NAN, |(query, row)| dot(query, row) as f32 / UNIT)
     }
 }
 

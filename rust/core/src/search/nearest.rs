@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::corpus::{Best, Corpus, Gate, Part, Place};
+use super::corpus::{Best, Corpus, Gate, Part, UnitRef};
 use crate::index::vectors::{UNIT, dot};
 
 const SAMPLES: usize = 256;
@@ -22,7 +22,7 @@ pub fn nearest<'a>(
     let is_open = gate.is_open;
     for part in &corpus.parts {
         let Some(vectors) = part.segment.vectors_of(model) else { continue };
-        let admits = |doc| gate.admits(Place { part, doc });
+        let admits = |doc| gate.admits(UnitRef { part, doc });
         match vectors.graph() {
             Some(graph)
                 if !exact && (is_open || share_admitted(part, gate) >= NARROWEST_GRAPH_SHARE) =>
@@ -30,17 +30,17 @@ pub fn nearest<'a>(
                 let wanted =
                     |doc: u32| if is_open { part.segment.is_live(doc) } else { admits(doc) };
                 for (doc, cosine) in graph.search(query, count, wanted)? {
-                    best.offer(cosine, Place { part, doc }, gate);
+                    best.offer(cosine, UnitRef { part, doc }, gate);
                 }
             }
             Some(_) => {
                 for doc in (0..part.segment.owners.len() as u32).filter(|&doc| admits(doc)) {
                     let cosine = dot(query, vectors.row(doc, &mut row)) as f32 / UNIT;
-                    best.offer(cosine, Place { part, doc }, gate);
+                    best.offer(cosine, UnitRef { part, doc }, gate);
                 }
             }
             None => {
-                vectors.scan(query, |doc, cosine| best.offer(cosine, Place { part, doc }, gate))
+                vectors.scan(query, |doc, cosine| best.offer(cosine, UnitRef { part, doc }, gate))
             }
         }
     }
@@ -49,5 +49,5 @@ pub fn nearest<'a>(
 
 fn share_admitted(part: &Part, gate: &Gate) -> f32 {
     let docs = (0..SAMPLES).map(|sample| (sample * part.segment.owners.len() / SAMPLES) as u32);
-    docs.filter(|&doc| gate.admits(Place { part, doc })).count() as f32 / SAMPLES as f32
+    docs.filter(|&doc| gate.admits(UnitRef { part, doc })).count() as f32 / SAMPLES as f32
 }

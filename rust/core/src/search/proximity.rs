@@ -3,7 +3,7 @@
 use anyhow::Result;
 use tantivy::postings::Postings;
 
-use super::corpus::Place;
+use super::corpus::UnitRef;
 use super::keywords::Keywords;
 use super::postings::{seek, with_positions};
 use super::query::Query;
@@ -12,7 +12,11 @@ const MOST_TERMS: usize = 12;
 const WINDOW: u32 = 8;
 
 /// From 0 to 1, for each of `places`, which ascend. None unless the query has two words.
-pub fn proximity(query: &Query, keywords: &Keywords, places: &[Place]) -> Result<Option<Vec<f32>>> {
+pub fn proximity(
+    query: &Query,
+    keywords: &Keywords,
+    places: &[UnitRef],
+) -> Result<Option<Vec<f32>>> {
     let words = || query.terms.iter().zip(&keywords.clauses).filter(|(term, _)| !term.is_gram);
     if words().count() < 2 {
         return Ok(None);

@@ -4,14 +4,15 @@
 use anyhow::Result;
 
 use super::Search;
-use super::corpus::Place;
+use super::corpus::UnitRef;
 use super::keywords::Clause;
 use super::proximity::proximity;
 use crate::index::vectors::{UNIT, dot};
 use crate::markdown::Kind;
+use crate::markdown::turns::Voice;
 
 /// The rows of the matrix that Python gets. A signal that cannot be measured is NaN.
-pub const SIGNALS: [&str; 15] = [
+pub const SIGNALS: [&str; 19] = [
     "passage",
     "file",
     "name",
@@ -22,16 +23,20 @@ pub const SIGNALS: [&str; 15] = [
     "proximity",
     "cosine",
     "related",
-    "deep",
     "day",
     "dated",
     "frontmatter",
     "cold",
+    "bare",
+    "assistant",
+    "user",
+    "line",
+    "length",
 ];
 
 impl Search<'_> {
     /// One row per signal, one column per place.
-    pub(super) fn measure(&self, places: &[Place]) -> Result<Vec<f32>> {
+    pub(super) fn measure(&self, places: &[UnitRef]) -> Result<Vec<f32>> {
         let (keywords, scores) = (self.keywords, &self.keywords.scores);
         let total = |part: fn(&Clause) -> f32| {
             keywords.clauses.iter().map(part).sum::<f32>().max(f32::MIN_POSITIVE)
@@ -70,11 +75,15 @@ impl Search<'_> {
                 closeness.as_ref().map_or(coverage, |closeness| closeness[column]),
                 cosine.unwrap_or(f32::NAN),
                 related.as_ref().map_or(f32::NAN, |related| related[column]),
-                self.deep_cosine(place),
                 file.day_of(unit) as f32,
                 f32::from(unit.day.or(file.stated_day).is_some()),
                 f32::from(unit.kind == Kind::Frontmatter),
                 f32::from(file.is_cold(unit, self.plan.filter.hot_since)),
+                f32::from(unit.kind == Kind::Bare),
+                f32::from(unit.voice == Voice::Assistant),
+                f32::from(unit.voice == Voice::User),
+                unit.start_line as f32,
+                f32::from(place.part.segment.words.columns.lengths[place.doc as usize]),
             ];
             for (signal, value) in values.into_iter().enumerate() {
                 matrix[signal * places.len() + column] = value;
