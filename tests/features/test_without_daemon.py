@@ -15,7 +15,7 @@ from recalld.engine.models.reranker import RerankerLoader
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.engine.search.searching import search
 from recalld.features.conversations.background import ConversationWork
-from recalld.features.conversations.operations import import_transcripts
+from recalld.features.conversations.importing import import_transcripts
 from recalld.features.memory.operations import remember
 from recalld.features.places.finder import Places
 from recalld.protocol.conversations import Import

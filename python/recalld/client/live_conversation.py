@@ -8,6 +8,7 @@ from recalld.client.conversations import Location, pinned
 from recalld.protocol.conversations import Compacted, Summarise, Summary, Turn, Usage
 from recalld.protocol.memory import Log
 from recalld.text.secrets.masking import mask_secrets
+from recalld.text.secrets.private import without_private
 from recalld.text.sentences import cut
 from recalld.text.summary_format import (
     compacted_text,
@@ -99,4 +100,5 @@ class Conversation:
 
     def _stored(self, content: str) -> str:
         text = content.encode(errors="replace").decode().replace("\0", "")
+        text = without_private(text)
         return mask_secrets(text) if self._masks else text

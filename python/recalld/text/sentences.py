@@ -28,6 +28,12 @@ def next_fence(line: str, fence: str) -> str:
     return "" if found[1].startswith(fence) and not line[found.end() :].strip() else fence
 
 
+def fenced(text: str) -> str:
+    """As a block of code that nothing in it can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
 def sentences(text: str) -> Iterator[tuple[str, bool]]:
     """Each, and whether it is a heading. Code, tables and frontmatter are passed over."""
     for paragraph, is_heading in _paragraphs(text):

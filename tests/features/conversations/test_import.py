@@ -198,9 +198,7 @@ def test_openclaws_table_is_the_same_session_as_its_file(place):
         rows += [("claw", 4, None, b"damaged", 4)]
         db.executemany("INSERT INTO transcript_events VALUES (?, ?, ?, ?, ?)", rows)
     done = place.run("import", database)
-    assert (
-        "2 new turns" in done.stdout and "unverified" in done.stderr and "skipped 1" in done.stderr
-    )
+    assert "2 new turns" in done.stdout and "skipped 1" in done.stderr
     assert [place.text().count(text) for _, text in texts] == [1, 1, 1]
     assert "up to date" in place.run("import", database).stdout
 

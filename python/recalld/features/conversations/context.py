@@ -3,11 +3,12 @@
 import json
 from collections import deque
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import filterfalse, groupby, islice
 
 from recalld.features.summaries.summariser import Summariser
 from recalld.features.transcripts.jsonl import Transcript
 from recalld.features.transcripts.record import Part
+from recalld.features.transcripts.repeats import Repeats
 from recalld.protocol.conversations import Compact, Compacted, Summary, Turn, Usage
 from recalld.text.secrets.masking import mask_secrets
 from recalld.text.summary_format import compacted_text, count_recent
@@ -20,14 +21,15 @@ LONG_WINDOW = 1_000_000
 def measure(transcript: Transcript, window: int | None, usual_window: int) -> Usage:
     """By the latest reply's usage record. A compaction makes those before it worthless."""
     counted = estimate = turns = compactions = 0
-    model, speaker = None, ""
+    model, latest_model, speaker = None, "", ""
     for record, _ in transcript.records():
         if record.is_sidechain:
             continue
         if record.is_compaction:
             counted, estimate, compactions = 0, 0, compactions + 1
+        latest_model = record.model or latest_model  # Codex names it in a record of its own.
         if record.context_tokens:
-            counted, model = record.context_tokens, record.model or None
+            counted, model = record.context_tokens, latest_model or None
         for part in record.parts:
             if not counted and part.kind != "thinking":
                 arguments = json.dumps(part.arguments, ensure_ascii=False) if part.arguments else ""
@@ -65,6 +67,7 @@ def compact(
 
 
 def _spoken(transcript: Transcript) -> Iterator[Part]:
+    repeats = Repeats()
     for record, _ in transcript.records():
         if not record.is_sidechain:
-            yield from (part for part in record.parts if part.kind in ("user", "assistant"))
+            yield from filterfalse(repeats.is_repeat, record.speech)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
+from urllib.parse import quote
 
 from recalld.base.errors import Conflict
 from recalld.features.conversations.blocks import find_block, render_block, replace_block
@@ -37,6 +38,8 @@ class Head(NamedTuple):
     agent: str
     title: str
     is_closed: bool = False
+    continues: str = ""
+    """The session that this one was forked from."""
 
 
 @dataclass(slots=True)
@@ -62,10 +65,18 @@ def minute(moment: datetime) -> str:
 
 
 def render_head(head: Head, day: str) -> str:
+    continues = f"continues: {json.dumps(head.continues)}\n" if head.continues else ""
     return (
         f"---\nrecalld: conversation/{FORMAT_VERSION}\nsession: {json.dumps(head.session)}\n"
-        f"part: {head.part}\nagent: {head.agent}\ndate: {day}\n---\n\n# {flat(head.title)}\n"
+        f"part: {head.part}\nagent: {head.agent}\ndate: {day}\n{continues}---\n\n"
+        f"# {flat(head.title)}\n"
     )
+
+
+def render_link(name: str) -> str:
+    """To the conversation, in the same folder, that holds the turns before a fork's own."""
+    label = re.sub(r"[\[\]]", "", flat(name))
+    return f"\nThe earlier turns are in [{label}]({quote(name)}).\n"
 
 
 def parse_head(text: str) -> Head | None:
@@ -146,15 +157,17 @@ def with_summary(text: str, summary: str) -> str:
     return f"{text[:at]}\n\n{render_block(_SUMMARY, body)}{text[at:]}"
 
 
-def closed(text: str, topic: str | None) -> str:
+def closed(text: str) -> str:
     front = _our_frontmatter(text)
     fields = re.sub(r"(?m)^closed:.*\n", "", front[1]) + "closed: true\n"
-    rest = text[front.end() :]
-    if topic and (title := re.match(r"\s*# +(.*)", rest)):
-        rest = rest[: title.start(1)] + flat(topic) + rest[title.end(1) :]
-    elif topic:
-        rest = f"\n# {flat(topic)}\n{rest}"
-    return text[: front.start(1)] + fields + text[front.end(1) : front.end()] + rest
+    return text[: front.start(1)] + fields + text[front.end(1) :]
+
+
+def with_title(text: str, title: str) -> str:
+    at = _our_frontmatter(text).end()
+    if found := re.compile(r"\s*# +(.*)").match(text, at):
+        return text[: found.start(1)] + flat(title) + text[found.end(1) :]
+    return f"{text[:at]}\n# {flat(title)}\n{text[at:]}"
 
 
 def _our_frontmatter(text: str) -> re.Match[str]:

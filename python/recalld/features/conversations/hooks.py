@@ -7,6 +7,7 @@ from functools import partial
 from recalld.features.conversations import document, unread_transcripts
 from recalld.features.conversations.background import ConversationWork
 from recalld.features.conversations.importer import Importer
+from recalld.features.conversations.sources import CodexTitles
 from recalld.features.conversations.store import ConversationStore
 from recalld.features.conversations.summarise import (
     mark_ended,
@@ -42,7 +43,10 @@ def on_hook(
     place.require_writable()
     host_path = str(caller.host_path(transcript_path)) if caller.scope.host_paths else ""
     path = host_path or transcript_path
-    importer = Importer(store, JsonLines(path, partial(caller.peer.read, path)), (), host_path)
+    titles = CodexTitles().beside(host_path)
+    importer = Importer(
+        store, JsonLines(path, partial(caller.peer.read, path)), (), host_path, titles
+    )
     is_within_reach = bool(host_path) and os.path.isfile(host_path)
     seconds = HOST_SECONDS if is_within_reach else CONTAINER_SECONDS
     has_ended = event == "session-end"

@@ -8,13 +8,14 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from recalld.engine.index.cache_database import CacheDatabase, StartedOver
 from recalld.features.conversations.journal import Archived, Catalogued, Change, Forgotten, Known
+from recalld.features.transcripts.repeats import Repeats
 from recalld.protocol.conversations import Summary
 
 FORMAT_VERSION = 1
@@ -25,8 +26,14 @@ CREATE TABLE files (
 );
 CREATE TABLE seen (session TEXT, key TEXT, part INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID
 """
-# An addition that the first release, which does not know it, passes over.
-_JOURNAL_TABLE = "CREATE TABLE IF NOT EXISTS journal (stamp TEXT, is_complete INTEGER)"
+# Additions that the first release, which does not know them, passes over.
+_ADDITIONS = (
+    "CREATE TABLE IF NOT EXISTS journal (stamp TEXT, is_complete INTEGER)",
+    "CREATE INDEX IF NOT EXISTS cursors_by_session ON cursors (session)",
+    "CREATE INDEX IF NOT EXISTS seen_by_key ON seen (key)",
+)
+
+TitleSource = Literal["", "extracted", "model", "agent"]
 
 StateT = TypeVar("StateT")
 
@@ -45,6 +52,17 @@ class Cursor(Struct):
     prompt_key: str = ""
     reply_key: str = ""
     awaits_reply: bool = False
+    spoken: int = 0
+    is_sidechain: bool = False
+    """The whole session is a subagent's."""
+    is_automatic: bool = False
+    """The latest prompt came from a timer."""
+    has_private: bool = False
+    repeats: Repeats = field(default_factory=Repeats)
+    ancestors: list[str] = []
+    """The sessions that it says it was forked from, the nearest first."""
+    shares_with: tuple[str, int] | None = None
+    """The session and the part that hold the turns which this one repeats."""
 
 
 class ThreadFile(Struct):
@@ -73,6 +91,11 @@ class ThreadFile(Struct):
     is_summarised: bool = False
     """The summary is of the file as it is now, and by the configured summariser."""
     is_catalogued: bool = False
+    title_source: TitleSource = ""
+    """Empty once a person has changed the title, which then stays."""
+    recap: Summary | None = None
+    """What the agent's own summary says about the first `recap_turns` turns."""
+    recap_turns: int = 0
 
 
 class Ledger:
@@ -123,6 +146,11 @@ class Ledger:
         query = "SELECT 1 FROM seen WHERE session = ? AND key = ?"
         return self._db.execute(query, (session, key)).fetchone() is not None
 
+    def holder_of(self, key: str) -> tuple[str, int] | None:
+        """The session and the part in which a turn was archived."""
+        row = self._db.execute("SELECT session, part FROM seen WHERE key = ?", (key,)).fetchone()
+        return (row[0], row[1]) if row else None
+
     def journal_state(self) -> tuple[str | None, bool]:
         """The journal's stamp when it was last read or written, and whether it lacked nothing."""
         row = self._db.execute("SELECT stamp, is_complete FROM journal").fetchone()
@@ -170,7 +198,8 @@ def open_ledger(data_dir: Path) -> Iterator[Ledger]:
             db = stack.enter_context(database.transaction())
         except StartedOver:
             db = stack.enter_context(database.transaction())
-        db.execute(_JOURNAL_TABLE)
+        for addition in _ADDITIONS:
+            db.execute(addition)
         yield Ledger(db)
 
 

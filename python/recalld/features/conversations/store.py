@@ -1,25 +1,40 @@
 """A place's conversation files, and the ledger that is kept in step with them."""
 
 import logging
+import posixpath
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from typing import get_args
 
 from recalld.base.decoding import decode
 from recalld.base.errors import InvalidRequest, RecallError
+from recalld.base.splice import Original
 from recalld.engine.index.cache_database import StartedOver
 from recalld.features.conversations import document, journal, naming
 from recalld.features.conversations.document import ArchivedTurn, Head
-from recalld.features.conversations.read_positions import Ledger, ThreadFile, open_ledger
+from recalld.features.conversations.read_positions import (
+    Ledger,
+    ThreadFile,
+    TitleSource,
+    open_ledger,
+)
 from recalld.features.places.place import Place
 from recalld.text.files import edit
+from recalld.text.files.shared_file import SharedFile
 from recalld.text.secrets.masking import mask_secrets
+from recalld.text.secrets.private import without_private
+from recalld.text.summary_format import flat
 
 log = logging.getLogger(__name__)
 
 INDEX = "conversations/index.md"
+PAGES = "conversations/index"
+"""The folder of the catalog's older entries."""
 LARGEST_PART = 4 << 20
 """Bytes. Every append has the whole file indexed again, so a long session goes on in a new one."""
+_CLAWLIKE_MARK = "<!-- transcript_path:"
 
 
 class ConversationStore:
@@ -30,6 +45,11 @@ class ConversationStore:
         self.config = place.config.conversations
         self._foreign: set[str] = set()
         self._written: set[str] = set()
+        self._listed: set[str] | None = None
+        """The files that were there when the folder was last looked through, or made since."""
+        self._is_shared = False
+        """The clawlike plugin writes into the folder too."""
+        self._ignored: set[tuple[str, str]] = set()
         self._journal = journal.Journal(place.folder, place.layout.conversations)
 
     @contextmanager
@@ -43,13 +63,20 @@ class ConversationStore:
                 stamp, is_complete = ledger.journal_state()
                 if stamp != self._journal.stamp() or not (is_complete or only_reads):
                     ledger.merge(self._journal.read())
+                    self._listed = None
                     is_complete = True
-                yield ledger
+                # After a failure, a file may have been made that the ledger does not know.
+                try:
+                    yield ledger
+                except BaseException:
+                    self._listed = None
+                    raise
                 if ledger.changes:
                     is_complete = not only_reads and self._extend_journal(ledger.changes)
                 ledger.save_journal_state(self._journal.stamp(), is_complete)
 
     def masked(self, text: str) -> str:
+        text = without_private(text)
         return mask_secrets(text) if self.config.mask_secrets else text
 
     def names(self) -> list[str]:
@@ -70,25 +97,37 @@ class ConversationStore:
 
     def files_of(self, ledger: Ledger, session: str, restore: bool = False) -> list[ThreadFile]:
         """With `restore`, the turns of a deleted file will be archived again."""
-        self._discover(ledger)
+        if self._listed is None or any(map(self._has_moved, ledger.files_of(session))):
+            self._discover(ledger)
         for file in ledger.files_of(session):
             if self._refresh(ledger, file):
                 continue
-            if restore or (file.path and self._was_overwritten(file.path)):
+            if (file.path and self._was_overwritten(file.path)) or restore:
                 ledger.forget(file)
             elif file.path:
-                file.path, file.summary = "", None
+                file.path, file.summary, file.recap = "", None, None
                 ledger.save(file)
         return ledger.files_of(session)
 
-    def add(self, ledger: Ledger, head: Head, entries: Sequence[ArchivedTurn]) -> ThreadFile:
+    def add(
+        self,
+        ledger: Ledger,
+        head: Head,
+        entries: Sequence[ArchivedTurn],
+        earlier: ThreadFile | None = None,
+    ) -> ThreadFile:
         """Appends to the session's latest file, or starts one. `head` describes the session."""
         text = document.render_entries(entries)
         file = next(reversed(ledger.files_of(head.session)), None)
-        if file is None or file.is_closed or not file.path:
-            title = (not file and head.title) or naming.title_from(entries)
-            part = file.part + 1 if file else 1
-            file = self._start(head._replace(part=part, title=title), entries[0].time, text)
+        if file is None:
+            link = document.render_link(posixpath.basename(earlier.path)) if earlier else ""
+            titled = head._replace(title=head.title or naming.title_from(entries))
+            file = self._start(titled, entries[0].time, link + text)
+            file.title_source = "agent" if head.title else "extracted"
+        elif file.is_closed or not file.path:
+            following = head._replace(part=file.part + 1, title=naming.title_from(entries))
+            file = self._start(following, entries[0].time, text)
+            file.title_source = "extracted"
         elif file.size + len(text) > LARGEST_PART:
             following = head._replace(part=file.part + 1, title=self.masked(file.title))
             file = self._start(following, entries[0].time, text)
@@ -103,8 +142,23 @@ class ConversationStore:
         return file
 
     def rewrite(self, ledger: Ledger, file: ThreadFile, change: Callable[[str], str]) -> None:
+        """For a change to what is above the turns."""
+        recap = file.recap
         self.edit(file.path, change)
         self._refresh(ledger, file)
+        file.recap = recap
+        ledger.save(file)
+
+    def retitle(self, ledger: Ledger, file: ThreadFile, title: str, source: TitleSource) -> None:
+        """Unless the title that it has is from a better source, or from a person."""
+        ranks = get_args(TitleSource)
+        if file.title_source and ranks.index(source) >= ranks.index(file.title_source):
+            if flat(title) != file.title:
+                self.rewrite(ledger, file, partial(document.with_title, title=title))
+            elif source == file.title_source:
+                return
+            file.title_source = source
+            ledger.save(file)
 
     def edit(self, path: str, change: Callable[[str], str]) -> None:
         # Apart from other recovery copies, which these many would push out.
@@ -123,7 +177,10 @@ class ConversationStore:
         is_alone = path in (INDEX, self._journal.path)
         pattern = name if is_alone else "*--*.md" if "--" in name else "*.md"
         rules = f"{folder}/.gitignore"
-        if self.config.git_ignore and pattern not in self.place.read(rules).split():
+        if not self.config.git_ignore or (rules, pattern) in self._ignored:
+            return
+        self._ignored.add((rules, pattern))
+        if pattern not in self.place.read(rules).split():
             note = "# Conversations stay private; see conversations.git_ignore in recalld's config."
             if not edit.create(self.place.folder, rules, f"{note}\n.gitignore\n{pattern}\n"):
                 with suppress(InvalidRequest):  # It is a link, which git ignores too.
@@ -152,6 +209,7 @@ class ConversationStore:
     def _was_overwritten(self, path: str) -> bool:
         """By another program. A file that is empty, or has lost only its head, was edited."""
         text = self.head_text(path)
+        self._is_shared |= _CLAWLIKE_MARK in text
         was_edited = not text.strip() or (
             document.has_turns(text) and not document.parse_head(text)
         )
@@ -159,21 +217,29 @@ class ConversationStore:
 
     def _start(self, head: Head, started: str, text: str) -> ThreadFile:
         layout, day = self.place.layout, started[:10]
-        is_shared = naming.is_named_by_session(layout) and any(
-            "<!-- transcript_path:" in self.head_text(path) for path in self._foreign
-        )
-        for name in naming.file_names(layout, head, day, is_shared):
+        text = document.render_head(head, day) + text
+        for name in naming.file_names(layout, head, day, self._is_shared):
             path = f"{layout.conversations}/{name}"
             self.keep_out_of_git(path)
-            if edit.create(self.place.folder, path, document.render_head(head, day) + text):
-                break
-        return ThreadFile(head.session, head.part, path, head.title, head.agent, started, started)
+            # Not `edit.create`: it lists the whole folder, to wait for an editor's save of `path`.
+            with SharedFile(self.place.folder, path) as new:
+                if new.create(Original(b"", path).addition(text)):
+                    break
+        if self._listed is not None:
+            self._listed.add(path)
+        title = flat(head.title)
+        return ThreadFile(head.session, head.part, path, title, head.agent, started, started)
+
+    def _has_moved(self, file: ThreadFile) -> bool:
+        return file.path in (self._listed or ()) and not self.place.folder.stat(file.path)
 
     def _discover(self, ledger: Ledger) -> None:
         """Takes in files of ours that were renamed, copied here, or written just before a crash."""
-        for path in sorted(set(self.names()) - ledger.paths() - self._foreign):
-            head = document.parse_head(self.head_text(path))
+        self._listed = set(self.names())
+        for path in sorted(self._listed - ledger.paths() - self._foreign):
+            head = document.parse_head(text := self.head_text(path))
             if head is None:
+                self._is_shared |= _CLAWLIKE_MARK in text
                 self._foreign.add(path)
                 continue
             file = next((f for f in ledger.files_of(head.session) if f.part == head.part), None)
@@ -200,10 +266,11 @@ class ConversationStore:
         except OSError:
             entries, head = [], head._replace(is_closed=True)  # Too large to be extended.
         times = [entry.time for entry in entries if entry.time] or [file.updated]
+        file.title_source = file.title_source if head.title == file.title else ""
         file.title, file.is_closed = head.title, head.is_closed
         file.started, file.updated = times[0], max(times)
         file.turns = sum(entry.is_spoken for entry in entries)
-        file.summary, file.is_summarised = None, False
+        file.summary, file.recap, file.is_summarised = None, None, False
         ledger.save(file, (entry.key for entry in entries))
         return True
 

@@ -1,14 +1,14 @@
 """Summaries of archived conversations: in the ledger, in the catalog, and on top of the file."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from recalld.base.errors import NotFound
-from recalld.features.conversations import document, index_page, naming
+from recalld.features.conversations import catalog, document, naming
 from recalld.features.conversations.background import ConversationWork
 from recalld.features.conversations.read_positions import Ledger, ThreadFile
-from recalld.features.conversations.store import INDEX, ConversationStore
+from recalld.features.conversations.store import ConversationStore
 from recalld.features.places.place import Place
 from recalld.features.summaries.summariser import Summariser
 from recalld.protocol.conversations import Summary, Turn
@@ -24,35 +24,65 @@ def summarise_file(store: ConversationStore, file: ThreadFile, summariser: Summa
     return summariser.summarise(lambda: turns, SUMMARY_TOKENS)
 
 
+class Summaries:
+    """Brings files' summaries up to date one by one, and then the catalog once."""
+
+    def __init__(self, store: ConversationStore, summariser: Summariser, is_final: bool = True):
+        """Unless `is_final`, a better summariser is yet to come."""
+        self._store, self._summariser, self._is_final = store, summariser, is_final
+        self._done: dict[tuple[str, int], int] = {}
+        """For each file, the time of change that it is summarised for; 0 if that is not final."""
+
+    def update(self, before: ThreadFile) -> None:
+        """It counts as summarised only once the catalog has it too."""
+        store, named = self._store, (before.session, before.part)
+        if before.is_summarised or self._done.get(named) == before.modified_ns:
+            return
+        summary = summarise_file(store, before, self._summariser)
+        with store.ledger() as ledger:
+            files = store.files_of(ledger, before.session)
+            file = next((each for each in files if each.part == before.part and each.path), None)
+            if file is None:
+                return
+            is_current = file.modified_ns == before.modified_ns
+            if file.is_closed or (
+                file.has_ended and naming.is_named_by_session(store.place.layout)
+            ):
+                change = partial(document.with_summary, summary=to_markdown(summary))
+                store.rewrite(ledger, file, change)
+            file.summary, file.title = summary, store.masked(file.title)
+            ledger.save(file)
+        self._done[named] = file.modified_ns if is_current and self._is_final else 0
+
+    def catalog(self) -> None:
+        if not self._done:
+            return
+        with self._store.ledger() as ledger:
+
+            def files() -> Iterator[ThreadFile]:
+                found = (_stored(ledger, *named) for named in self._done)
+                return (file for file in found if file and file.path and file.summary)
+
+            catalog.write(self._store, map(catalog.entry_of, files()))
+            for file in files():
+                ledger.mark_catalogued(file)
+                file.is_summarised = self._done[file.session, file.part] == file.modified_ns
+                ledger.save(file)
+        self._done.clear()
+
+
 def summarise_files(
     store: ConversationStore,
     files: Iterable[ThreadFile],
     summariser: Summariser,
     is_final: bool = True,
 ) -> None:
-    """Brings their summaries up to date. Unless `is_final`, a better summariser is yet to come."""
-    done = [
-        file
-        for before in files
-        if not before.is_summarised
-        and (file := _keep(store, before, summarise_file(store, before, summariser), is_final))
-    ]
-    if not done:
-        return
-
-    def add_entries(text: str) -> str:
-        for file in done:
-            text = index_page.with_entry(text, file, file.summary or Summary())
-        return text
-
-    with store.ledger() as ledger:
-        store.keep_out_of_git(INDEX)
-        store.edit(INDEX, add_entries)
-        for file in done:
-            if now := _stored(ledger, file):
-                ledger.mark_catalogued(now)
-                now.is_summarised = file.is_summarised and now.modified_ns == file.modified_ns
-                ledger.save(now)
+    summaries = Summaries(store, summariser, is_final)
+    try:
+        for file in files:
+            summaries.update(file)
+    finally:
+        summaries.catalog()
 
 
 def summarise_later(
@@ -64,22 +94,23 @@ def summarise_later(
 ) -> None:
     """Unless `at_once`, not after every reply, but once the conversation pauses."""
     place, config = place.unattended(), place.config
+    sessions = frozenset(file.session for file in files if not file.is_summarised)
 
-    def summarise(session: str) -> None:
+    def summarise() -> None:
         # Also what an earlier daemon did not live to do, and what a person has edited since.
         store, idle = ConversationStore(place), config.conversations.idle_seconds
-        due = [f for f in store.files() if f.session == session or _seconds_paused(f) > idle]
+        due = [f for f in store.files() if f.session in sessions or _seconds_paused(f) > idle]
         summariser = Summariser(work.current_config().summariser, skip_llm, work.summariser_health)
         summarise_files(store, due, summariser)
 
-    for session in dict.fromkeys(file.session for file in files if not file.is_summarised):
+    if sessions:
         delay = 0 if at_once else config.conversations.idle_seconds
-        work.summarising.submit((place.root, session), partial(summarise, session), delay)
+        work.summarising.submit((place.root, sessions), summarise, delay)
 
 
 def mark_ended(store: ConversationStore, files: Iterable[ThreadFile]) -> list[ThreadFile]:
     with store.ledger() as ledger:
-        ended = [now for file in files if (now := _stored(ledger, file))]
+        ended = [now for file in files if (now := _stored(ledger, file.session, file.part))]
         for file in ended:
             if not file.has_ended:
                 file.has_ended = True
@@ -103,29 +134,13 @@ def current_file(store: ConversationStore, session: str | None) -> ThreadFile:
 
 def close(store: ConversationStore, file: ThreadFile, topic: str | None) -> ThreadFile:
     with store.ledger() as ledger:
-        now = _stored(ledger, file) or file
-        store.rewrite(ledger, now, lambda text: document.closed(text, topic))
+        now = _stored(ledger, file.session, file.part) or file
+
+        def change(text: str) -> str:
+            return document.closed(document.with_title(text, topic) if topic else text)
+
+        store.rewrite(ledger, now, change)
     return now
-
-
-def _keep(
-    store: ConversationStore, before: ThreadFile, summary: Summary, is_final: bool
-) -> ThreadFile | None:
-    """It counts as summarised only once the catalog has it too."""
-    with store.ledger() as ledger:
-        files = store.files_of(ledger, before.session)
-        file = next((each for each in files if each.part == before.part and each.path), None)
-        if file is None:
-            return None
-        is_current = file.modified_ns == before.modified_ns
-        if file.is_closed or (file.has_ended and naming.is_named_by_session(store.place.layout)):
-            store.rewrite(
-                ledger, file, partial(document.with_summary, summary=to_markdown(summary))
-            )
-        file.summary, file.title = summary, store.masked(file.title)
-        ledger.save(file)
-    file.is_summarised = is_current and is_final
-    return file
 
 
 def _last_extended(file: ThreadFile) -> float:
@@ -137,5 +152,5 @@ def _seconds_paused(file: ThreadFile) -> float:
     return time.time() - _last_extended(file) if file.extended_at else 0.0
 
 
-def _stored(ledger: Ledger, file: ThreadFile) -> ThreadFile | None:
-    return next((each for each in ledger.files_of(file.session) if each.part == file.part), None)
+def _stored(ledger: Ledger, session: str, part: int) -> ThreadFile | None:
+    return next((each for each in ledger.files_of(session) if each.part == part), None)

@@ -1,14 +1,15 @@
 """Finding one conversation by topic or by date."""
 
 from datetime import date
+from functools import cache
 
 from recalld.base import _core
 from recalld.base.days import from_day_number
 from recalld.base.errors import InvalidRequest
 from recalld.engine.search.searching import search
-from recalld.features.conversations import document, index_page
+from recalld.features.conversations import catalog, document
 from recalld.features.conversations.excerpt import excerpt
-from recalld.features.conversations.store import INDEX, ConversationStore
+from recalld.features.conversations.store import INDEX, PAGES, ConversationStore
 from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
 from recalld.protocol.conversations import FindThread, Thread, ThreadMatch
@@ -69,7 +70,7 @@ class _Finder:
         target = place.fresh_target()
         for file in target.files(place.prefix + place.layout.conversations) if target else ():
             path, day = file.path.removeprefix(place.prefix), from_day_number(file.day).isoformat()
-            if path.lower() != INDEX:
+            if path.lower() != INDEX and not path.startswith(f"{PAGES}/"):
                 self.matches[path] = ThreadMatch(
                     place.uri(path), place.shown(path), file.title, day
                 )
@@ -92,9 +93,13 @@ class _Finder:
         paths = {match.file: path for path, match in self.matches.items()}
         hits = self.search(topic, f"{self._place.layout.conversations}/", period)
         scores = {paths[hit.file]: hit.score for hit in hits if hit.file in paths}
-        if index := self._place.read(INDEX):
-            for hit in self.search(topic, INDEX, period, passages=True):
-                linked = index_page.linked_at(index, hit.line)
+        names = self._place.folder.files(PAGES)
+        pages = {self._place.uri(p): p for p in (INDEX, *(f"{PAGES}/{name}" for name in names))}
+        read = cache(self._place.read)
+        for prefix in [INDEX] * bool(read(INDEX)) + [f"{PAGES}/"] * bool(names):
+            for hit in self.search(topic, prefix, period, passages=True):
+                page = pages.get(hit.file, INDEX)
+                linked = catalog.linked_at(page, read(page), hit.line)
                 if linked in self.matches and linked not in scores:
                     scores[linked] = hit.score
         ranked = sorted(scores, key=lambda path: -scores[path])

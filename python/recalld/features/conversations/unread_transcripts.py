@@ -16,6 +16,7 @@ from recalld.base.errors import Conflict, RecallError, describe
 from recalld.features.conversations import UNREAD_FOLDER
 from recalld.features.conversations.background import ConversationWork
 from recalld.features.conversations.importer import Importer
+from recalld.features.conversations.read_positions import ThreadFile
 from recalld.features.conversations.store import ConversationStore
 from recalld.features.conversations.summarise import mark_ended, summarise_later
 from recalld.features.places.finder import Places
@@ -35,23 +36,15 @@ class _Note(msgspec.Struct, tag="unread/1", tag_field="format"):
 
 
 def archive_file(
-    place: Place,
-    work: ConversationWork,
-    folder: Folder,
-    relative: str,
-    host_path: str = "",
-    has_ended: bool = False,
-) -> None:
-    """Archives a transcript that the daemon can open itself."""
-    store = ConversationStore(place)
+    store: ConversationStore, folder: Folder, relative: str, host_path: str = ""
+) -> list[ThreadFile]:
+    """Archives a transcript that the daemon can open itself. Returns its session's files."""
     with open(folder.open(relative), "rb") as file:
         name = f"{folder.root}/{relative}"
         transcript = JsonLines(name, lambda offset, size: os.pread(file.fileno(), size, offset))
         importer = Importer(store, transcript, (), host_path)
         importer.run()
-    if has_ended:
-        mark_ended(store, importer.files)
-    summarise_later(place, work, importer.files, at_once=has_ended)
+    return importer.files
 
 
 def accept(place: Place, work: ConversationWork, transcript: str, has_ended: bool) -> None:
@@ -81,7 +74,11 @@ def _finish(place: Place, work: ConversationWork, note: _Note, file: Path) -> No
     path = Path(note.transcript)
     try:
         folder = Folder(path.parent, follow_links=True)
-        archive_file(place, work, folder, path.name, note.transcript, note.has_ended)
+        store = ConversationStore(place)
+        files = archive_file(store, folder, path.name, note.transcript)
+        if note.has_ended:
+            mark_ended(store, files)
+        summarise_later(place, work, files, at_once=note.has_ended)
     except Conflict:  # Another program is writing the conversation's file.
         work.reading.submit(file, partial(_finish, place, work, note, file), RETRY_SECONDS)
         return

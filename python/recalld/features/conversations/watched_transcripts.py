@@ -10,6 +10,8 @@ from recalld.engine.access.collections import resolve
 from recalld.engine.access.registry import Registry
 from recalld.features.conversations.background import ConversationWork
 from recalld.features.conversations.sources import GroupTranscripts, OnDisk, transcripts_in
+from recalld.features.conversations.store import ConversationStore
+from recalld.features.conversations.summarise import summarise_later
 from recalld.features.conversations.unread_transcripts import RETRY_SECONDS, archive_file
 from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
@@ -47,13 +49,14 @@ class TranscriptWatch:
     def _archive(
         self, key: tuple[str, str], transcripts: Iterable[OnDisk], find: Callable[[], Place]
     ) -> None:
-        place, before, now = cache(find), self._read.get(key, {}), {}
-        for transcript in sorted(transcripts, key=lambda each: each.modified_ns):
+        store = cache(lambda: ConversationStore(find()))
+        before, now, files = self._read.get(key, {}), {}, []
+        for transcript in sorted(transcripts, key=lambda each: each.age):
             stamp = transcript.size, transcript.modified_ns
             *known, retry_at = before.get(transcript.relative, (0, 0, 0.0))
             if tuple(known) != stamp or retry_at <= time.monotonic():
                 try:
-                    archive_file(place(), self._work, transcript.folder, transcript.relative)
+                    files += archive_file(store(), transcript.folder, transcript.relative)
                     retry_at = float("inf")
                 except (RecallError, OSError) as error:
                     if tuple(known) != stamp:
@@ -61,3 +64,5 @@ class TranscriptWatch:
                     retry_at = time.monotonic() + RETRY_SECONDS
             now[transcript.relative] = *stamp, retry_at
         self._read[key] = now
+        if files:
+            summarise_later(store().place, self._work, files, at_once=False)

@@ -1,1 +1,1 @@
-"""Reading agents' transcripts as a stream: Claude Code, NanoClaw and OpenClaw."""
+"""Reading agents' transcripts and chat services' exports as streams of records."""

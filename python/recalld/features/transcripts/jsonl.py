@@ -11,13 +11,17 @@ import msgspec
 
 from recalld.base.decoding import Encoding, detect_encoding
 from recalld.base.errors import InvalidRequest
-from recalld.features.transcripts.formats import parse_record
+from recalld.features.transcripts.formats import RecordParser
 from recalld.features.transcripts.record import Record
 from recalld.protocol.framing import LARGEST_READ
 
 LONGEST_LINE = 32 << 20
 MOST_FOREIGN_LINES = 1000
 """A file that starts with this many lines, none of them a record, is no transcript."""
+EXPECTED = (
+    "expected one of Claude Code, NanoClaw, OpenClaw, Codex, Gemini CLI or OpenCode,"
+    " or a data export of ChatGPT or claude.ai"
+)
 _CHECKED_BYTES = 512
 _PROBE_BYTES = 4096
 _BYTE_ORDER_MARKS = (
@@ -58,6 +62,17 @@ def decode_json(line: bytes, codec: str = "utf-8") -> object:
         raise ValueError("nested too deeply") from None
 
 
+def rough_size(read: Read) -> int:
+    """Short by less than `_PROBE_BYTES`. A client's file can be read, but not measured."""
+    low, high = 0, _PROBE_BYTES
+    while high < 1 << 42 and read(high, 1):
+        low, high = high, high * 4
+    while high - low > _PROBE_BYTES:
+        middle = (low + high) // 2 // _PROBE_BYTES * _PROBE_BYTES
+        low, high = (middle, high) if read(middle, 1) else (low, middle)
+    return low
+
+
 class JsonLines:
     def __init__(self, name: str, read: Read) -> None:
         self.name, self.damaged = name, 0
@@ -70,41 +85,30 @@ class JsonLines:
     def records(self, position: int = 0) -> Iterator[tuple[Record, int]]:
         """A torn last line is left for the next reading."""
         is_known, foreign = position > 0, 0
-        codec = self._encoding.codec
+        codec, parser = self._encoding.codec, RecordParser()
         for line, end, is_whole in self._lines(position):
             if not line.strip(b" \t\r\n\0"):
                 continue
             try:
-                record = parse_record(decode_json(line, codec))
+                records = parser.parse(decode_json(line, codec))
             except ValueError:
                 if not is_whole and (is_known or line.lstrip(b" \0").startswith(b'{"')):
                     break
-                record = None
+                records = []
                 self.damaged += 1
-            if record is not None:
-                is_known = True
-                yield record, end
-            elif not is_known and (foreign := foreign + 1) >= MOST_FOREIGN_LINES:
+            is_known = is_known or any(record.agent for record in records)
+            if is_known:
+                for number, record in enumerate(records, 1):
+                    yield record, end if number == len(records) else position
+                position = end
+            elif (foreign := foreign + 1) >= MOST_FOREIGN_LINES:
                 break
         if foreign and not is_known:
-            raise InvalidRequest(
-                f"{self.name} is no transcript: expected Claude Code, NanoClaw or OpenClaw JSONL,"
-                " with one record on each line"
-            )
+            raise InvalidRequest(f"{self.name} is no transcript: {EXPECTED}")
 
     def fingerprint(self, position: int) -> str:
         size = min(position, _CHECKED_BYTES)
         return hashlib.sha256(self.head[:size] + self._read(position - size, size)).hexdigest()[:16]
-
-    def rough_size(self) -> int:
-        """Short by less than `_PROBE_BYTES`. A client's file can be read, but not measured."""
-        low, high = 0, _PROBE_BYTES
-        while high < 1 << 42 and self._read(high, 1):
-            low, high = high, high * 4
-        while high - low > _PROBE_BYTES:
-            middle = (low + high) // 2 // _PROBE_BYTES * _PROBE_BYTES
-            low, high = (middle, high) if self._read(middle, 1) else (low, middle)
-        return low
 
     @cached_property
     def _encoding(self) -> Encoding:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from recalld.features.transcripts.jsonl import JsonLines, Read
+from recalld.features.transcripts.jsonl import JsonLines, Read, rough_size
 from recalld.features.transcripts.record import Part, text_at
 
 _WINDOWS = (1 << 18, 1 << 21, 1 << 24)
@@ -25,7 +25,7 @@ class LastTurn:
 
 def read_last_turn(name: str, read: Read) -> LastTurn:
     transcript = JsonLines(name, read)
-    size = transcript.rough_size()
+    size = rough_size(read)
     for window in _WINDOWS:
         records = (record for record, _ in transcript.records(max(0, size - window)))
         turn = _last_of([part for r in records if not r.is_sidechain for part in r.parts])

@@ -1,18 +1,14 @@
-"""OpenClaw's `transcript_events` table. Unverified: written from other projects' reports of it."""
+"""OpenClaw's `transcript_events` table. The rest of its database holds keys, and is not read."""
 
 import hashlib
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 
-from recalld.base.errors import InvalidRequest
-from recalld.features.transcripts.formats import parse_record
+from recalld.features.transcripts.database import reading
+from recalld.features.transcripts.formats import RecordParser
 from recalld.features.transcripts.jsonl import LONGEST_LINE, decode_json
 from recalld.features.transcripts.record import Record
-
-SQLITE_MAGIC = b"SQLite format 3\0"
-UNVERIFIED = "Reading OpenClaw's SQLite transcripts is unverified; check the archived files"
 
 
 class StoredSession:
@@ -24,20 +20,21 @@ class StoredSession:
 
     def records(self, position: int = 0) -> Iterator[tuple[Record, int]]:
         query = "SELECT * FROM transcript_events WHERE session_id = ? AND seq >= ? ORDER BY seq"
-        with _reading(self._file) as db:
+        parser = RecordParser()
+        with reading(self._file) as db:
             for row in db.execute(query, (self._session, position)):
                 try:
-                    record, after = parse_record(decode_json(_event(row))), int(row["seq"]) + 1
+                    records, after = parser.parse(decode_json(_event(row))), int(row["seq"]) + 1
                 except (ValueError, TypeError):
                     self.damaged += 1
                     continue
-                if record is not None:
+                for record in records:
                     record.session = self._session
                     yield record, after
 
     def fingerprint(self, position: int) -> str:
         query = "SELECT * FROM transcript_events WHERE session_id = ? AND seq = ?"
-        with _reading(self._file) as db:
+        with reading(self._file) as db:
             row = db.execute(query, (self._session, position - 1)).fetchone()
         return hashlib.sha256(repr(tuple(row or ())).encode()).hexdigest()[:16]
 
@@ -45,7 +42,7 @@ class StoredSession:
 def stored_sessions(file: Path) -> list[StoredSession]:
     """From the oldest on."""
     query = "SELECT session_id FROM transcript_events GROUP BY 1 ORDER BY max(created_at)"
-    with _reading(file) as db:
+    with reading(file) as db:
         return [StoredSession(file, str(session)) for (session,) in db.execute(query)]
 
 
@@ -63,14 +60,3 @@ def _event(row: sqlite3.Row) -> bytes:
     except zstandard.ZstdError as error:
         raise ValueError(error) from None
     return b"".join(pieces)
-
-
-@contextmanager
-def _reading(file: Path) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as db:
-            db.row_factory = sqlite3.Row
-            db.text_factory = lambda data: data.decode(errors="replace")
-            yield db
-    except sqlite3.Error as error:
-        raise InvalidRequest(f"{file} is no OpenClaw transcript database: {error}") from None

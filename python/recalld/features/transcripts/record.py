@@ -1,10 +1,15 @@
 """One line of a transcript, whichever agent wrote it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-Agent = Literal["claude-code", "nanoclaw", "openclaw"]
+import msgspec
+
+Agent = Literal[
+    "claude-code", "nanoclaw", "openclaw", "codex", "gemini", "opencode", "chatgpt", "claude-ai"
+]
 Kind = Literal["user", "assistant", "thinking", "tool_call", "tool_result", "injected"]
 Json = dict[str, Any]
 
@@ -18,11 +23,16 @@ class Part:
     arguments: Json | None = None
     call_id: str = ""
     failed: bool = False
+    is_relayed: bool = False
+    """Speech that a tool or a gateway carried. A plain message may say the same again."""
+    raw: str = ""
+    """The text before a wrapper was taken off. Release 0.1.0 made a turn's key of that."""
 
 
 @dataclass(slots=True)
 class Record:
-    agent: Agent
+    agent: Agent | None
+    """None for JSON that no known agent writes."""
     id: str = ""
     session: str = ""
     cwd: str = ""
@@ -36,6 +46,21 @@ class Record:
     model: str = ""
     context_tokens: int = 0
     is_compaction: bool = False
+    recap: str = ""
+    """The agent's own summary of the session so far."""
+    is_header: bool = False
+    """It describes the whole session. A fork may repeat its parent's after its own."""
+    parent: str = ""
+    """The session that this one was forked from."""
+    is_automatic: bool = False
+    """A prompt that a timer sent. Of the answer, only what is not `is_interim` reaches anyone."""
+    is_interim: bool = False
+    unknown_kind: str = ""
+    """The type of a record that we do not know."""
+
+    @property
+    def speech(self) -> list[Part]:
+        return [part for part in self.parts if part.kind in ("user", "assistant")]
 
 
 def text_at(value: Json, key: str) -> str:
@@ -51,6 +76,19 @@ def name_at(value: Json, key: str) -> str:
 def object_at(value: Json, key: str) -> Json:
     found = value.get(key)
     return found if isinstance(found, dict) else {}
+
+
+def objects_at(value: Json, key: str) -> list[Json]:
+    found = value.get(key)
+    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+
+
+def parse_object(value: object) -> Json:
+    """An object that may have been sent as a string of JSON; empty for anything else."""
+    if isinstance(value, str) and value.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            value = msgspec.json.decode(value)
+    return value if isinstance(value, dict) else {}
 
 
 def sum_at(value: Json, *keys: str) -> int:

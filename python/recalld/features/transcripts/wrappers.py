@@ -11,6 +11,7 @@ _INJECTED = (
     "system-reminder|command-(?:name|message|args|contents)|local-command-(?:stdout|stderr|caveat)"
     "|bash-(?:input|stdout|stderr)|ide_(?:opened_file|selection|diagnostics)|task-notification"
     "|user-prompt-submit-hook|session-start-hook|persistent-memory|relevant-memories"
+    "|hook_context|session_context|active_memory_plugin"
 )
 _NOTICES = (
     "[Request interrupted by user",

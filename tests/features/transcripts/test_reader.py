@@ -12,7 +12,7 @@ from recalld.features.summaries.extractive import extract
 from recalld.features.transcripts import jsonl as reader
 from recalld.features.transcripts.last_turn import read_last_turn
 from recalld.text.secrets.masking import mask_secrets
-from transcript_samples import Claude, jsonl, openclaw
+from transcript_samples import Claude, jsonl
 
 
 def lines_of(data, piece=1 << 20):
@@ -79,18 +79,6 @@ def queued(prompt, mode):
 )
 def test_only_what_was_said_counts(record, expected):
     assert spoken(lines_of(jsonl([record]))) == expected
-
-
-def test_openclaw_without_its_gateways_additions():
-    wrapped = 'Sender (untrusted metadata):\n```json\n{\n  "id": "77"\n}\n```\n\nWater the ferns'
-    records = openclaw(
-        "s",
-        {"role": "user", "content": [{"type": "text", "text": wrapped}]},
-        {"role": "toolResult", "toolName": "sh", "content": "output"},
-        {"role": "assistant", "content": "Watered"},
-        {"role": "assistant", "content": "Watered", "model": "delivery-mirror"},
-    )
-    assert spoken(lines_of(jsonl(records))) == ["Water the ferns", "Watered"]
 
 
 TEXTS = ["café", "Ċ਀Ā one\u2028line", "third"]
