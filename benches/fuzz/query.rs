@@ -18,6 +18,7 @@ static SHARD: LazyLock<Shard> = LazyLock::new(|| {
         ageing: globs(&[]),
         follow_links: false,
         fence: None,
+        gitignores: None,
         largest_file: 1 << 20,
     });
     shard.scan(&[String::new()]).unwrap();

@@ -37,7 +37,7 @@ class Operation(NamedTuple):
 
 
 def _engine_operations() -> list[Operation]:
-    from recalld.engine.search import documents, searching
+    from recalld.engine.search import documents, links, searching
     from recalld.features.folders import collections, groups
     from recalld.features.upkeep import indexing, models, status
 
@@ -46,6 +46,7 @@ def _engine_operations() -> list[Operation]:
         Operation(find.Search, READ, searching.search, [INDEX]),
         Operation(find.Get, READ, documents.get, [INDEX]),
         Operation(find.MultiGet, READ, documents.multi_get, [INDEX]),
+        Operation(find.GetLinks, READ, links.get_links, [INDEX]),
         Operation(find.ListFiles, READ, documents.list_files, [INDEX]),
         Operation(folders.ListCollections, READ, collections.list_collections, configuring),
         Operation(folders.AddCollection, ADMIN, collections.add_collection, configuring),

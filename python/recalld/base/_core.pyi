@@ -36,6 +36,9 @@ class Note:
     title: str | None
     day: int | None
     tags: list[str]
+    """Those of the frontmatter."""
+    inline_tags: list[str]
+    aliases: list[str]
     passages: list[Passage]
 
 def chunk(text: str) -> Note:
@@ -54,6 +57,23 @@ class Outline:
 
 def outline(text: str) -> Outline:
     """`text` must have line feeds only."""
+
+@final
+class Link:
+    line: int
+    target: str
+    """Empty for a link within the note."""
+    section: str | None
+    is_wikilink: bool
+
+def links(text: str) -> list[Link]:
+    """Those to files, in order, outside code. `text` must have line feeds only."""
+
+def wikilink(inside: str) -> Link | None:
+    """From what stands between the brackets."""
+
+def is_never_entered(folder_name: str) -> bool:
+    """Whether such a folder is skipped in every collection."""
 
 def is_private(text: str) -> bool:
     """Whether the frontmatter marks it so, or may be meant to."""
@@ -95,6 +115,8 @@ class File:
     path: str
     docid: str
     title: str
+    aliases: list[str]
+    tags: list[str]
     size: int
     modified: float
     day: int
@@ -151,7 +173,9 @@ class Shard:
         follow_links: bool,
         fence: Path | None,
         largest_file: int,
-    ) -> Shard: ...
+        gitignore_but: Globs | None = None,
+    ) -> Shard:
+        """With `gitignore_but`, it honours `.gitignore` files, except for those paths."""
     def scan(
         self, paths: Sequence[str], watches: Watches | None = None
     ) -> tuple[int, list[str], int]:
@@ -183,6 +207,10 @@ class Shard:
     def counts(self, model: str) -> Counts: ...
     def file(self, path: str) -> File | None: ...
     def files(self, folder: str) -> list[File]: ...
+    def files_named(self, names: Sequence[str]) -> list[File]:
+        """All whose file name, alias or title may be one of these. Punctuation is not compared."""
+    def files_linking_to(self, names: Sequence[str]) -> list[File]:
+        """All that may hold a link to one of these names."""
     def skipped(self) -> list[tuple[str, _Reason]]: ...
     def why_skipped(self, path: str) -> _Reason | None: ...
 

@@ -77,6 +77,10 @@ class IndexMethods(Connector):
     ) -> find.Documents:
         return self.call(find.MultiGet(pattern, max_lines, max_bytes))
 
+    def links(self, ref: PathLike) -> find.Links:
+        """The notes that one links to, and those that link to it."""
+        return self.call(find.GetLinks(os.fspath(ref)))
+
     def ls(self, prefix: str) -> list[find.FileEntry]:
         """The files in `COLLECTION[/FOLDER]`."""
         return self.call(find.ListFiles(prefix)).files
@@ -93,9 +97,10 @@ class IndexMethods(Connector):
         ignore: Names = (),
         follow_symlinks: bool = False,
         wait: bool = True,
+        gitignore: bool = True,
     ) -> folders.CollectionInfo:
         """With `wait`, it returns when the folder's files are searchable."""
-        settings = name, pattern, listed(ignore), follow_symlinks, wait
+        settings = name, pattern, listed(ignore), follow_symlinks, wait, gitignore
         return self.call(folders.AddCollection(os.fspath(path), *settings))
 
     def remove_collection(self, name: str) -> folders.CollectionInfo:

@@ -22,6 +22,7 @@ class CollectionConfig(Section, frozen=True):
     ignore: tuple[str, ...] = ()
     follow_symlinks: bool = False
     update: str | None = None
+    gitignore: bool = False
 
 
 class SyncConfig(Section, frozen=True):

@@ -90,9 +90,39 @@ class Document(Struct):
 
 class Get(Request[Document], tag="get"):
     ref: str
-    """A URI, `collection/path`, disk path or docid, optionally with `:FROM[:COUNT]`."""
+    """A URI, `collection/path`, disk path, docid, note's name or `[[wikilink]]`.
+
+    `#Heading` or `:FROM[:COUNT]` after it chooses a part.
+    """
     from_line: int | None = None
     max_lines: int | None = None
+
+
+class Link(Struct):
+    target: str
+    """As the link names its note, less any section and label. Empty for one within a note."""
+    section: str | None
+    """A heading, or `^` and a block's id."""
+    file: str | None
+    """The URI of the note at the other end; None if no note has that name."""
+    title: str | None
+    line: int
+    """In the note that holds the link."""
+    text: str
+    """The start of that line."""
+
+
+class Links(Struct):
+    file: str
+    title: str
+    outgoing: list[Link]
+    incoming: list[Link]
+    warnings: list[str] = []
+
+
+class GetLinks(Request[Links], tag="links"):
+    ref: str
+    """As for `Get`."""
 
 
 class Documents(Struct):
@@ -115,6 +145,8 @@ class FileEntry(Struct):
     size: int
     modified: float
     date: str
+    tags: list[str] = []
+    aliases: list[str] = []
 
 
 class Files(Struct):

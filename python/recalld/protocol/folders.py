@@ -34,6 +34,8 @@ class AddCollection(Request[CollectionInfo], tag="collection_add"):
     follow_symlinks: bool = False
     wait: bool = True
     """Return only when its files are searchable."""
+    gitignore: bool = True
+    """Leave out what the folder's `.gitignore` files name, except a memory's own files."""
 
 
 class RemoveCollection(Request[CollectionInfo], tag="collection_remove"):

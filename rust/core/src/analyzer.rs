@@ -168,7 +168,7 @@ fn is_unspaced(c: char) -> bool {
     )
 }
 
-fn is_pictograph(c: char) -> bool {
+pub fn is_pictograph(c: char) -> bool {
     matches!(c, '\u{2600}'..='\u{27BF}' | '\u{1F300}'..='\u{1FAFF}')
 }
 

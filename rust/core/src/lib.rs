@@ -3,9 +3,11 @@
 pub mod analyzer;
 pub mod dates;
 mod evicted;
+pub mod gitignore;
 pub mod index;
 mod language;
 pub mod markdown;
+pub mod names;
 #[cfg(feature = "python")]
 mod python;
 pub mod rules;

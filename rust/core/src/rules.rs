@@ -8,15 +8,20 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use unicode_normalization::UnicodeNormalization;
 
-const DEPENDENCY_FOLDERS: [&str; 4] = ["node_modules", "vendor", "dist", "build"];
+use crate::gitignore::Gitignores;
+
+const DEPENDENCY_FOLDERS: [&str; 7] =
+    ["node_modules", "vendor", "dist", "build", "venv", "site-packages", "target"];
 const DEEPEST_FOLDER: usize = 64;
 
 /// Why a path is not indexed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Skip {
     Hidden,
-    Dependencies,
-    Ignored,
+    /// These three hold the rule: a folder's name, a glob, and a line with its file.
+    Dependencies(String),
+    Ignored(String),
+    Gitignored(String),
     Unmatched,
     Fenced,
     Empty,
@@ -36,12 +41,13 @@ pub enum Skip {
 }
 
 impl Skip {
-    /// The key of its explanation in `recalld/sync/reasons.py`.
+    /// The key of its explanation in `recalld/engine/index/skip_reasons.py`.
     pub fn code(&self) -> &'static str {
         match self {
             Self::Hidden => "hidden",
-            Self::Dependencies => "dependencies",
-            Self::Ignored => "ignored",
+            Self::Dependencies(_) => "dependencies",
+            Self::Ignored(_) => "ignored",
+            Self::Gitignored(_) => "gitignored",
             Self::Unmatched => "unmatched",
             Self::Fenced => "fenced",
             Self::Empty => "empty",
@@ -59,7 +65,20 @@ impl Skip {
     }
 
     pub fn detail(&self) -> &str {
-        if let Self::Unreadable(detail) | Self::Failed(detail) = self { detail } else { "" }
+        match self {
+            Self::Dependencies(detail)
+            | Self::Ignored(detail)
+            | Self::Gitignored(detail)
+            | Self::Unreadable(detail)
+            | Self::Failed(detail) => detail,
+            _ => "",
+        }
+    }
+
+    /// The rules leave such a path out as a matter of course, by its name alone.
+    pub fn is_routine(&self) -> bool {
+        use Skip::{Dependencies, Fenced, Gitignored, Hidden, Ignored, Unmatched};
+        matches!(self, Hidden | Dependencies(_) | Ignored(_) | Gitignored(_) | Unmatched | Fenced)
     }
 }
 
@@ -75,6 +94,7 @@ pub enum Ageing {
 #[derive(Clone)]
 pub struct Globs {
     set: GlobSet,
+    patterns: Vec<String>,
     /// How many folders deep a match can lie.
     depth: usize,
 }
@@ -83,7 +103,9 @@ impl Globs {
     pub fn new(patterns: &[String]) -> Result<Self> {
         let mut builder = GlobSetBuilder::new();
         let mut depth = 0;
-        for pattern in patterns.iter().flat_map(|list| split_list(list)) {
+        let patterns: Vec<String> =
+            patterns.iter().flat_map(|list| split_list(list)).map(str::to_owned).collect();
+        for pattern in &patterns {
             let lowered = comparable(pattern.trim_start_matches("./").trim_matches('/'));
             let glob = GlobBuilder::new(&lowered).literal_separator(true).build();
             builder.add(glob.map_err(|error| anyhow!("bad glob {pattern:?}: {}", error.kind()))?);
@@ -91,16 +113,26 @@ impl Globs {
                 if pattern.contains("**") { usize::MAX } else { pattern.matches('/').count() };
             depth = depth.max(levels);
         }
-        Ok(Self { set: builder.build()?, depth })
+        Ok(Self { set: builder.build()?, patterns, depth })
     }
 
     pub fn matches(&self, path: &str) -> bool {
+        self.find(path, |spelling| self.set.is_match(spelling).then_some(())).is_some()
+    }
+
+    /// The first pattern that matches, as it was written.
+    fn first_match(&self, path: &str) -> Option<String> {
+        self.find(path, |spelling| {
+            Some(self.patterns[*self.set.matches(spelling).first()?].clone())
+        })
+    }
+
+    fn find<T>(&self, path: &str, test: impl Fn(&str) -> Option<T>) -> Option<T> {
         if self.set.is_empty() {
-            return false;
+            return None;
         }
         let path = comparable(path);
-        let as_md = || path.strip_suffix(".markdown").map(|stem| format!("{stem}.md"));
-        self.set.is_match(&*path) || as_md().is_some_and(|path| self.set.is_match(path))
+        test(&path).or_else(|| test(&format!("{}.md", path.strip_suffix(".markdown")?)))
     }
 }
 
@@ -137,6 +169,7 @@ pub struct Rules {
     /// A folder that is never entered, by any route.
     pub fence: Option<PathBuf>,
     pub largest_file: u64,
+    pub gitignores: Option<Gitignores>,
 }
 
 impl Rules {
@@ -145,9 +178,11 @@ impl Rules {
         let name = visible_name(path)?;
         let depth = path.matches('/').count() + 1;
         if DEPENDENCY_FOLDERS.contains(&name) {
-            Err(Skip::Dependencies)
-        } else if self.ignore.matches(path) || self.ignore.matches(&format!("{path}/\0")) {
-            Err(Skip::Ignored)
+            Err(Skip::Dependencies(name.to_owned()))
+        } else if let Some(glob) = (self.ignore.first_match(path))
+            .or_else(|| self.ignore.first_match(&format!("{path}/\0")))
+        {
+            Err(Skip::Ignored(glob))
         } else if depth > self.include.depth {
             Err(Skip::Unmatched)
         } else if self.fence.as_ref().is_some_and(|fence| *fence == self.root.join(path)) {
@@ -155,7 +190,7 @@ impl Rules {
         } else if depth > DEEPEST_FOLDER {
             Err(Skip::TooDeep)
         } else {
-            Ok(())
+            self.by_gitignore(path, true)
         }
     }
 
@@ -164,13 +199,23 @@ impl Rules {
         let name = visible_name(path)?;
         if !self.include.matches(path) {
             Err(Skip::Unmatched)
-        } else if self.ignore.matches(path) {
-            Err(Skip::Ignored)
-        } else if name.contains(".sync-conflict-") || name.contains("conflicted copy") {
-            Err(Skip::Conflict)
+        } else if let Some(glob) = self.ignore.first_match(path) {
+            Err(Skip::Ignored(glob))
         } else {
-            Ok(())
+            self.by_gitignore(path, false)?;
+            if is_conflict_copy(name) { Err(Skip::Conflict) } else { Ok(()) }
         }
+    }
+
+    /// What to look at for a path that changed.
+    pub fn affected_by<'a>(&self, path: &'a str) -> &'a str {
+        self.gitignores.as_ref().map_or(path, |gitignores| gitignores.forget(path))
+    }
+
+    fn by_gitignore(&self, path: &str, is_folder: bool) -> Result<(), Skip> {
+        let rule =
+            self.gitignores.as_ref().and_then(|g| g.rule_against(&self.root, path, is_folder));
+        rule.map_or(Ok(()), |rule| Err(Skip::Gitignored(rule)))
     }
 
     pub fn ancestors(&self, path: &str) -> Result<(), Skip> {
@@ -190,6 +235,17 @@ impl Rules {
 
 pub fn file_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// As Syncthing, and as Dropbox, Nextcloud and Obsidian Sync name one.
+fn is_conflict_copy(name: &str) -> bool {
+    let in_brackets = name.split_once('(').map(|(_, rest)| rest.to_ascii_lowercase());
+    name.contains(".sync-conflict-") || in_brackets.is_some_and(|s| s.contains("conflicted copy"))
+}
+
+/// Whatever a collection's settings are.
+pub fn is_never_entered(folder_name: &str) -> bool {
+    visible_name(folder_name).is_err() || DEPENDENCY_FOLDERS.contains(&folder_name)
 }
 
 fn visible_name(path: &str) -> Result<&str, Skip> {

@@ -77,8 +77,7 @@ impl Listing {
 
     /// What the rules leave out as a matter of course is not worth remembering.
     fn skip(&mut self, path: String, why: Skip) {
-        use Skip::{Dependencies, Fenced, Hidden, Ignored, Unmatched};
-        if !matches!(why, Hidden | Dependencies | Ignored | Unmatched | Fenced) {
+        if !why.is_routine() {
             self.skipped.push((path, why));
         }
     }
@@ -282,8 +281,7 @@ impl<'a> Tree<'a> {
         listing: &mut Listing,
     ) -> Option<String> {
         let as_file = self.rules.file(&path);
-        if kind == FileType::RegularFile && matches!(as_file, Err(Skip::Unmatched | Skip::Ignored))
-        {
+        if kind == FileType::RegularFile && as_file.as_ref().is_err_and(Skip::is_routine) {
             return None;
         }
         let mut stat = statat(folder, file_name(&path), AtFlags::SYMLINK_NOFOLLOW);

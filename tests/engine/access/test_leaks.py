@@ -31,6 +31,7 @@ REQUESTS = {
         {"query": "budget", "tags": ["money"]},
     ),
     "get": (READ, {"ref": "CLAUDE.md"}, {"ref": "{target}"}, {"ref": "budget-zanzibaz.md"}),
+    "links": (READ, {"ref": "CLAUDE.md"}, {"ref": "{target}"}, {"ref": "[[{target}#Budget]]"}),
     "multi_get": (READ, {"pattern": "**"}, {"pattern": "{target}"}, {"pattern": "{target}/**"}),
     "ls": (READ, {"prefix": "global"}, {"prefix": "group-family"}, {"prefix": "{target}"}),
     "collection_list": (READ, {}),

@@ -39,7 +39,7 @@ def test_each_path_gets_its_reason(home):
         "memory/link.md": "is a symbolic link",
         "memory/missing.md": "does not exist",
         "elsewhere/a.md": "recall collection add DIR",
-        "shelf/drafts/a.md": "matches the collection's ignore list",
+        "shelf/drafts/a.md": "matches `drafts/**` in the collection's ignore list",
         "shelf/a.md": "recall collection include shelf",
     }
     for path in reasons.keys() - {"memory/link.md", "memory/missing.md"}:

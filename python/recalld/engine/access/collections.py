@@ -215,6 +215,7 @@ class CollectionSet:
                 follow_symlinks=config.follow_symlinks and not inside,
                 fenced_off=groups_dir if may_reach or inside else None,
                 optional=name not in self.config.collections,
+                gitignore=config.gitignore,
             )
             yield Collection(name, "ordinary", (source,), holds_groups=inside)
 

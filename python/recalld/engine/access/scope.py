@@ -42,6 +42,7 @@ class Source:
     """The groups folder. It is never entered from outside, and no link inside it is followed."""
     optional: bool = False
     """A missing root is normal."""
+    gitignore: bool = False
 
     @property
     def is_in_groups(self) -> bool:

@@ -15,8 +15,10 @@ _PROBLEMS = {
 }
 _ROUTINE = {
     "hidden": "is hidden, or in a hidden folder; rename it, or add that folder as a collection",
-    "dependencies": "is under node_modules, vendor, dist or build; add that folder as a collection",
-    "ignored": "matches the collection's ignore list; change `ignore` in the config",
+    "dependencies": "is under {detail}, a folder of dependencies or build output; "
+    "rename it, or add that folder as a collection",
+    "ignored": "matches `{detail}` in the collection's ignore list; change `ignore` in the config",
+    "gitignored": "matches {detail}; change that file, or set `gitignore = false` in the config",
     "unmatched": "does not match the collection's pattern; change `pattern` in the config",
     "fenced": "is in the groups folder, where each group is a collection of its own",
     "empty": "is empty",

@@ -34,11 +34,20 @@ QUICK_SEGMENT_UNITS = 500
 _ARCHIVED = _core.Globs(["**/archive/**"])
 _AGEING = _core.Globs(["**/daily-log.md", "**/conversations/*[0-9]*", "sessions/*"])
 
+MEMORY_FILES = _core.Globs(
+    [
+        "**/{MEMORY,CLAUDE,CLAUDE.local,AGENTS,SOUL,USER,IDENTITY,TOOLS,HEARTBEAT}.md",
+        "**/memory/**",
+        "{context,notes,conversations,sessions,archive}/**",
+    ]
+)
+"""People often keep these out of git, so no `.gitignore` keeps them out of the index."""
+
 
 def shard_key(source: Source) -> str:
     """Not the collection's name, so that renaming one rebuilds nothing."""
     rules = source.root, source.patterns, source.ignore, source.follow_symlinks, source.fenced_off
-    return hashlib.sha256(ascii([str(rule) for rule in rules]).encode()).hexdigest()[:12]
+    return hashlib.sha256(ascii([*map(str, rules), source.gitignore]).encode()).hexdigest()[:12]
 
 
 class WatchedFolder:
@@ -64,6 +73,7 @@ class WatchedFolder:
             source.follow_symlinks,
             source.fenced_off,
             LARGEST_FILE,
+            MEMORY_FILES if source.gitignore else None,
         )
         self.dirty = DirtyPaths()
         self.most_watches = MOST_WATCHES_PER_GROUP if source.is_in_groups else EVERYTHING

@@ -2,11 +2,14 @@
 
 import hashlib
 import re
+from typing import NamedTuple
 
+from recalld.base import _core
 from recalld.base.days import from_day_number
 from recalld.base.decoding import decode
 from recalld.base.errors import InvalidRequest, NotFound, Unavailable
 from recalld.engine.search.lookup import LONGEST_REFERENCE, Found, Lookup, is_list
+from recalld.engine.search.note_names import NoteNames
 from recalld.engine.search.scoped_index import ScopedIndex, split_uri
 from recalld.protocol.find import (
     MOST_RESULTS,
@@ -18,25 +21,52 @@ from recalld.protocol.find import (
     ListFiles,
     MultiGet,
 )
+from recalld.text.sections import find_section
 
 MOST_BYTES_AT_ONCE = 48 << 20
 MOST_NAMES = 200
 LONGEST_PATTERN = 65536
 
+_LINES = re.compile(r"(.+?):(\d{1,9})(?::(\d{1,9}))?")
+_WIKILINK = re.compile(r"!?\[\[(.+)\]\]")
+
+
+class Location(NamedTuple):
+    found: Found
+    section: str | None = None
+    start: int | None = None
+    count_of_lines: int | None = None
+
+
+def locate(lookup: Lookup, reference: str) -> Location:
+    """A file's own name wins over any other reading, since it may hold `:` or `#`."""
+    if found := lookup.find_exactly(reference):
+        return Location(found)
+    name, start, count = reference, None, None
+    if span := _LINES.fullmatch(reference):
+        name, start, count = span[1], int(span[2]), int(span[3]) if span[3] else None
+    wikilink = _WIKILINK.fullmatch(name.strip())
+    if not wikilink and (found := lookup.find(name)):
+        return Location(found, None, start, count)
+    link = _core.wikilink(wikilink[1] if wikilink else name)
+    target, section = (link.target, link.section) if link else ("", None)
+    names = NoteNames(lookup.targets, [reference, name, target])
+    if found := names.only(reference):
+        return Location(found)
+    if found := names.only(name):
+        return Location(found, None, start, count)
+    if target and (
+        found := lookup.find_exactly(target) or names.only(target) or lookup.find(target)
+    ):
+        return Location(found, section, start, count)
+    raise lookup.not_found(target if wikilink and target else reference)
+
 
 def get(index: ScopedIndex, request: Get) -> Document:
-    lookup = Lookup(index)
-    start, count = request.from_line, request.max_lines
-    found = lookup.find_exactly(request.ref)
-    if found is None and (span := re.fullmatch(r"(.+?):(\d{1,9})(?::(\d{1,9}))?", request.ref)):
-        found = lookup.find(span[1])
-        start = int(span[2]) if start is None else start
-        count = int(span[3]) if count is None and span[3] else count
-    elif found is None:
-        found = lookup.find(request.ref)
-    if found is None:
-        raise lookup.not_found(request.ref)
-    return _read(index, found, max(start or 1, 1), count)
+    found, section, start, count = locate(Lookup(index), request.ref)
+    start = start if request.from_line is None else request.from_line
+    count = count if request.max_lines is None else request.max_lines
+    return _read(index, found, max(start or 1, 1), count, section)
 
 
 def multi_get(index: ScopedIndex, request: MultiGet) -> Documents:
@@ -102,7 +132,16 @@ def list_files(index: ScopedIndex, request: ListFiles) -> Files:
                 uri, path = index.scope.uri(*named), index.scope.shown_path(*named)
                 entries.append(
                     FileEntry(
-                        uri, f"#{file.docid}", name, path, file.title, file.size, file.modified, day
+                        uri,
+                        f"#{file.docid}",
+                        name,
+                        path,
+                        file.title,
+                        file.size,
+                        file.modified,
+                        day,
+                        file.tags,
+                        file.aliases,
                     )
                 )
     return Files(entries)
@@ -123,16 +162,25 @@ def _describe(index: ScopedIndex, found: Found) -> Document:
     )
 
 
-def _read(index: ScopedIndex, found: Found, start: int, count: int | None) -> Document:
+def read_bytes(found: Found) -> bytes:
+    try:
+        return found.target.source.folder.read(found.file.path)
+    except FileNotFoundError:
+        raise NotFound(f"Document not found: {found.uri}") from None
+
+
+def _read(
+    index: ScopedIndex, found: Found, start: int, count: int | None, section: str | None = None
+) -> Document:
     if count is not None and count < 0:
         raise InvalidRequest("The number of lines cannot be negative")
-    try:
-        data = found.target.source.folder.read(found.file.path)
-    except FileNotFoundError:
-        raise NotFound(f"Document not found: qmd://{found.name}") from None
-    lines = decode(data).split("\n")
+    data = read_bytes(found)
+    text = decode(data)
+    lines = text.split("\n")
+    within = find_section(text, section) if section else range(len(lines))
+    start = max(start, within.start + 1)
     document = _describe(index, found)
     document.docid = f"#{hashlib.sha256(data).hexdigest()[:6]}"
-    document.text = "\n".join(lines[start - 1 :][:count])
+    document.text = "\n".join(lines[start - 1 : within.stop][:count])
     document.start_line, document.total_lines = start, len(lines)
     return document

@@ -41,6 +41,10 @@ class Found(NamedTuple):
     def name(self) -> str:
         return f"{self.target.collection.name}/{self.path}"
 
+    @property
+    def uri(self) -> str:
+        return f"qmd://{self.name}"
+
 
 class Lookup:
     """It only ever asks the index, so a forbidden file is as absent as a missing one."""
@@ -69,9 +73,9 @@ class Lookup:
         if docid := _DOCID.fullmatch(reference.strip("\"' ")):
             return self._by_docid(docid[1].lower())
         is_uri = reference.startswith("qmd:")
-        wanted = "/" + _loose("/".join(split_uri(reference)) if is_uri else reference)
+        wanted = "/" + loose("/".join(split_uri(reference)) if is_uri else reference)
         namesakes = self._by_file_name.get(wanted.rpartition("/")[2], ())
-        names = ((f"/{_loose(each.name)}", each) for each in namesakes)
+        names = ((f"/{loose(each.name)}", each) for each in namesakes)
         return next(
             (f for name, f in names if name == wanted or (not is_uri and name.endswith(wanted))),
             None,
@@ -79,13 +83,14 @@ class Lookup:
 
     def not_found(self, reference: str) -> NotFound:
         """With suggestions, which depend only on the name asked for and on the caller's files."""
-        wanted = _loose(reference.rpartition("/")[2])[:200]
+        wanted = loose(reference.rpartition("/")[2])[:200]
+        wanted += "" if "." in wanted[-9:] else ".md"
         by_name = self._by_file_name
         names = [
             name for name in by_name if len(by_name) <= MOST_COMPARED or name[:2] == wanted[:2]
         ]
         close = difflib.get_close_matches(wanted, names[:MOST_COMPARED], MOST_SUGGESTIONS, 0.75)
-        suggestions = "".join(f"\n  qmd://{by_name[name][0].name}" for name in close)
+        suggestions = "".join(f"\n  {by_name[name][0].uri}" for name in close)
         hint = f"\nSimilar files:{suggestions}" if suggestions else ""
         doubts = "".join(f"\n{warning}" for warning in self.warnings)
         return NotFound(f"Document not found: {reference}{doubts}{hint}")
@@ -102,10 +107,14 @@ class Lookup:
             if globs.matches(f.name) or (not is_uri and globs.matches(f.path))
         ]
 
+    @property
+    def targets(self) -> list[Target]:
+        self._complete()
+        return self._targets
+
     @cached_property
     def everything(self) -> list[Found]:
-        self._complete()
-        return [Found(target, file) for target in self._targets for file in target.files()]
+        return [Found(target, file) for target in self.targets for file in target.files()]
 
     def _complete(self) -> None:
         """A file that a build has yet to reach is not missing."""
@@ -119,7 +128,7 @@ class Lookup:
     def _by_file_name(self) -> dict[str, list[Found]]:
         by_name = defaultdict(list)
         for each in self.everything:
-            by_name[_loose(each.file.path.rpartition("/")[2])].append(each)
+            by_name[loose(each.file.path.rpartition("/")[2])].append(each)
         return by_name
 
     def _exact(self, reference: str) -> Iterator[Found]:
@@ -146,7 +155,7 @@ class Lookup:
     def _by_docid(self, docid: str) -> Found | None:
         matches = [each for each in self.everything if each.file.docid == docid]
         if len({each.file.size for each in matches}) > 1:
-            names = ", ".join(f"qmd://{each.name}" for each in matches[:5])
+            names = ", ".join(each.uri for each in matches[:5])
             raise InvalidRequest(f"#{docid} is the id of different files; ask for one of {names}")
         return matches[0] if matches else None
 
@@ -155,5 +164,6 @@ def _below(path: Path, root: Path) -> str | None:
     return str(path.relative_to(root)) if path.is_relative_to(root) else None
 
 
-def _loose(path: str) -> str:
+def loose(path: str) -> str:
+    """The same in every letter case and Unicode form."""
     return unicodedata.normalize("NFC", path).casefold()

@@ -19,6 +19,7 @@ WEIGHTS = {
     "passage": 1.5,
     "neighbour": 4.0,
     "name": 2.0,
+    "exact_name": 1.0,
     "proximity": 2.0,
     "related": 2.7,
     "cosine": 1.4,
@@ -64,6 +65,7 @@ POINTS_PER_ODDS = 4.0
 LEAST_MEANING = 0.5
 SURE_MEANING_POINTS = 10.0
 CROWD = 10
+NAME_LEAD = 1.0
 
 _ROW = {name: row for row, name in enumerate(_core.SIGNALS)}
 
@@ -135,6 +137,7 @@ class Ranking:
         """From 0 to 1, or -1 for one that has too little evidence to be shown. Call it once."""
         if self._question.cosine_scale:
             self._weigh_agreement()
+        self._put_named_first()
         odds = (self._total + (self._lift() - EVEN_SCORE_POINTS)) / POINTS_PER_ODDS
         has_words = self._signals["occurrences"] + self._signals["name"] > 0
         is_shown = has_words | (self._meaning >= LEAST_MEANING)
@@ -154,6 +157,19 @@ class Ranking:
             if value
         }
         return {name: round(share, 4) for name, share in shares.items() if round(share, 4)}
+
+    def _put_named_first(self) -> None:
+        """A note that the query names goes just above all that have a lesser claim to the name."""
+        kinds = self._signals["exact_name"]
+        if not kinds.any():
+            return
+        # A title, which is the least kind, is no claim for a note that holds nothing else.
+        kinds = np.where(kinds > self._signals["bare"], kinds, 0)
+        gains = np.zeros_like(self._total)
+        for kind in np.unique(kinds[kinds > 0]):
+            rival = (self._total + gains)[kinds < kind].max(initial=0)
+            gains[kinds == kind] = max(0, rival - self._total[kinds == kind].max()) + NAME_LEAD
+        self.add("exact_name", gains)
 
     def _lift(self) -> float:
         """Other words can be as sure an answer as the query's own, but earn far fewer points.

@@ -70,6 +70,8 @@ def add_collection(
         request.pattern or DEFAULT_PATTERN,
         tuple(request.ignore),
         request.follow_symlinks,
+        # Files that the pattern names one by one are wanted.
+        gitignore=request.gitignore and "*" in (request.pattern or DEFAULT_PATTERN),
     )
     _check_name(registry, name)
     try:
@@ -213,7 +215,10 @@ def _is_new(registry: Registry, name: str, wanted: CollectionConfig) -> bool:
         is_implied = other not in collection_set.config.collections
         if is_same and other == name:
             ignores_other = bool(wanted.ignore) and wanted.ignore != existing.ignore
-            if not ignores_other and wanted.follow_symlinks <= existing.follow_symlinks:
+            keeps_more = existing.gitignore and not wanted.gitignore
+            if not (
+                ignores_other or keeps_more or wanted.follow_symlinks > existing.follow_symlinks
+            ):
                 return False
         if is_same and not is_implied and other != name:
             raise Conflict(

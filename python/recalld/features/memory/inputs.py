@@ -8,7 +8,7 @@ from recalld.base.errors import InvalidRequest
 from recalld.engine.access.nanoclaw import without_container_folder
 from recalld.engine.search.scoped_index import split_uri
 from recalld.features.memory.startup_files import is_markdown
-from recalld.features.places.finder import NEVER_INDEXED, Places
+from recalld.features.places.finder import Places
 from recalld.features.places.layouts import CLAWLIKE_FOLDER, NANOCLAW
 from recalld.features.places.place import Place
 from recalld.text.files.folder import split_relative
@@ -79,7 +79,7 @@ def indexable(place: Place, name: str) -> str:
         raise InvalidRequest(f"A file's name takes 1 to {LONGEST_NAME} bytes, on one line")
     relative = _with_extension("/".join(parts))
     if (
-        any(map(NEVER_INDEXED.fullmatch, parts[:-1]))
+        any(map(_core.is_never_entered, parts[:-1]))
         or parts[-1].startswith(".")
         or place.is_fenced_off(relative)
         or _core.Globs(place.source.ignore).matches(place.prefix + relative)

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from recalld.base import _core
 from recalld.base.errors import InvalidRequest, NotFound
 from recalld.config.parse import is_group_name
 from recalld.config.schema import DEFAULT_PATTERN, CollectionConfig
@@ -31,8 +32,6 @@ from recalld.features.places.place import Place, global_places
 from recalld.protocol.folders import AddCollection, AddGroups
 from recalld.protocol.memory import LayoutName
 from recalld.text.files.folder import Folder
-
-NEVER_INDEXED = re.compile(r"\..*|node_modules|vendor|dist|build")
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,9 @@ class Places:
         if place.collection.holds_groups and (groups_path := visits.groups_path):
             watch_groups(owner, self.registry, AddGroups(groups_path))
         if visited := visits.collections.get(place.collection.name):
-            request = AddCollection(visited.path, place.collection.name, wait=False)
+            request = AddCollection(
+                visited.path, place.collection.name, wait=False, gitignore=False
+            )
             add_collection(owner, self.registry, request)
 
     def around_caller(self) -> Place | None:
@@ -288,7 +289,11 @@ def _way_down(collection: Collection, root: Path) -> str | None:
     if not root.is_relative_to(source.root):
         return None
     parts = root.relative_to(source.root).parts
-    if parts and (source.ignore or any(map(NEVER_INDEXED.fullmatch, parts))):
+    if parts and (source.ignore or any(map(_core.is_never_entered, parts))):
+        return None
+    # A memory's own files are exempt from a `.gitignore` only at the top of a collection.
+    way = (source.root.joinpath(*parts[:depth], ".gitignore") for depth in range(len(parts) + 1))
+    if parts and source.gitignore and any(map(os.path.exists, way)):
         return None
     return "".join(f"{part}/" for part in parts)
 

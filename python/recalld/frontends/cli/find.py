@@ -1,4 +1,4 @@
-"""`search`, `vsearch`, `query`, `get`, `multi-get` and `ls`."""
+"""`search`, `vsearch`, `query`, `get`, `multi-get`, `links` and `ls`."""
 
 import time
 from collections.abc import Sequence
@@ -8,10 +8,10 @@ from recalld.engine.search.scoped_index import split_uri
 from recalld.frontends.terminal import units
 from recalld.frontends.terminal.args import Args, Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation
-from recalld.frontends.terminal.console import one_line
+from recalld.frontends.terminal.console import BOLD, DIM, one_line
 from recalld.frontends.terminal.document_formats import DOCUMENT_FORMATS
 from recalld.frontends.terminal.hit_formats import HIT_FORMATS, Style, number_lines, truncated
-from recalld.protocol.find import MOST_RESULTS, Get, ListFiles, Mode, MultiGet, Search
+from recalld.protocol.find import MOST_RESULTS, Get, GetLinks, ListFiles, Mode, MultiGet, Search
 from recalld.protocol.folders import ListCollections
 
 _FORMAT_SWITCHES = ("csv", "md", "xml", "files", "json")
@@ -30,7 +30,7 @@ _SEARCH = (
     Option("--path", "PREFIX", "Only paths that start with this"),
     Option("--since", "DATE", "Only passages dated then or later"),
     Option("--until", "DATE", "Only passages dated then or earlier"),
-    Option("--tag", "TAG", "Only files with this frontmatter tag; repeatable"),
+    Option("--tag", "TAG", "Only files with this tag; repeatable"),
     Option("--tier", "hot|cold", "Only the working set, or only cold storage"),
     Option("--mode", "hybrid|keyword|vector", "By words and meaning, or by one alone"),
     Option("--passages", help="One hit per passage, not per file"),
@@ -131,6 +131,28 @@ def multi_get(ctx: DaemonInvocation) -> None:
     DOCUMENT_FORMATS[output](ctx.out, found.documents)
 
 
+def links(ctx: DaemonInvocation) -> None:
+    found, out = ctx.call.run(GetLinks(" ".join(ctx.words(1)))), ctx.out
+    for warning in found.warnings:
+        out.warn(warning)
+    if ctx.printed_json(found):
+        return
+    style = _style(ctx)
+    out.print(one_line(style.name(found.file, "")))
+    others = dict.fromkeys(
+        style.name(link.file, "") if link.file else f"{link.target}  (no such note)"
+        for link in found.outgoing
+        if link.file != found.file
+    )
+    out.print("\n", out.style(f"Links to ({len(others)}):", BOLD))
+    for other in others:
+        out.print("  ", one_line(other))
+    places = {(link.file or "", link.line): link.text for link in found.incoming}
+    out.print("\n", out.style(f"Linked from ({len({file for file, _ in places})}):", BOLD))
+    for (file, line), text in places.items():
+        out.print(f"  {one_line(style.name(file, ''))}:{line}\n    ", out.style(text, DIM))
+
+
 def ls(ctx: DaemonInvocation) -> None:
     if not ctx.words(0, 1):
         collections = ctx.call.run(ListCollections()).collections
@@ -206,7 +228,7 @@ COMMANDS = [
         "Find",
         "get",
         "REF[:FROM[:COUNT]]",
-        "Print a file, named by URI, path or docid",
+        "Print a file, named by URI, path, docid, name or wikilink",
         get,
         [Option("--from", "N", "Start at this line"), *_READ, JSON],
         lenient=True,
@@ -220,6 +242,7 @@ COMMANDS = [
         [Option("--max-bytes", "N", "Skip larger files (default 65536)"), *_READ, *_FORMAT],
         lenient=True,
     ),
+    Command("Find", "links", "NOTE", "List a note's links, and the links to it", links, [JSON]),
     Command(
         "Find",
         "ls",

@@ -21,6 +21,7 @@ _ADD = (
     Option("--glob --mask", "GLOB", "Which files (default **/*.md)"),
     Option("--ignore", "GLOB", "Which paths to leave out; repeatable"),
     Option("--follow-symlinks", help="Follow symbolic links"),
+    Option("--no-gitignore", help="Also index what its .gitignore files name"),
     JSON,
 )
 
@@ -29,7 +30,12 @@ def add(ctx: DaemonInvocation) -> None:
     args = ctx.args
     (path,) = ctx.words(1, 1)
     request = AddCollection(
-        path, args.text("name"), args.text("mask"), args.all("ignore"), args.flag("follow-symlinks")
+        path,
+        args.text("name"),
+        args.text("mask"),
+        args.all("ignore"),
+        args.flag("follow-symlinks"),
+        gitignore=not args.flag("no-gitignore"),
     )
     added = ctx.call.run(request)
     if not ctx.printed_json(added):

@@ -9,6 +9,7 @@ use crate::dates::names::{day_in_path, numeric_name};
 use crate::dates::{Day, local_day};
 use crate::markdown::turns::Voice;
 use crate::markdown::{self, FileDays, Kind, Passage};
+use crate::names::{NameKey, name_key};
 use crate::rules::{Ageing, Rules, Skip, file_name};
 use crate::scan::Stamp;
 
@@ -33,6 +34,11 @@ pub struct FileRecord {
     /// The start of the SHA-256 of its bytes; the first three are its docid.
     pub digest: [u8; 16],
     pub title: String,
+    pub aliases: Vec<String>,
+    /// Of its file name, its aliases and its title, in that order.
+    pub names: Vec<NameKey>,
+    /// The names that it links to, ascending. Where a link leads is settled when it is asked for.
+    pub links: Vec<NameKey>,
     pub tags: Vec<String>,
     /// From its name or its frontmatter.
     pub stated_day: Option<Day>,
@@ -112,10 +118,16 @@ impl Parsed {
         let extension = name.rfind('.').map_or(0, |dot| name.len() - dot);
         let (stem, bare_path) = (&name[..name.len() - extension], &path[..path.len() - extension]);
         let label = format!(
-            "{bare_path}\n{}\n{}",
+            "{bare_path}\n{}\n{}\n{}",
             note.title.as_deref().unwrap_or(""),
-            note.tags.join(" ")
+            note.tags.join(" "),
+            note.aliases.join("\n")
         );
+        let title = note.title.unwrap_or_else(|| stem.to_owned());
+        let aliases = note.aliases.iter().map(String::as_str);
+        let names = [stem].into_iter().chain(aliases).chain([&*title]).map(name_key).collect();
+        let mut tags = note.inline_tags;
+        tags.extend(note.tags);
         let unit = |start_line, end_line, day, kind, voice| Unit {
             id: 0,
             start_line,
@@ -131,8 +143,11 @@ impl Parsed {
             path: path.to_owned(),
             stamp,
             digest,
-            title: note.title.unwrap_or_else(|| stem.to_owned()),
-            tags: note.tags,
+            title,
+            aliases: note.aliases,
+            names,
+            links: note.links.into_iter().collect(),
+            tags: tags.into_iter().collect(),
             stated_day,
             is_day_in_doubt: stated_day.is_none() && numeric_name(path).is_some(),
             modified_day,

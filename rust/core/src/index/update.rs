@@ -74,6 +74,7 @@ impl Shard {
             .inspect_err(|_| watches.into_iter().for_each(|watches| watches.keep_only("", &[])))?
             .watched_by(watches);
         let mut scan = Scan::default();
+        let paths: BTreeSet<&str> = paths.iter().map(|path| self.rules.affected_by(path)).collect();
         for path in paths {
             let mut listing = tree.list(path);
             watches.inspect(|watches| watches.keep_only(path, &listing.folders));

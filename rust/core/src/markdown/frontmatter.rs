@@ -15,8 +15,9 @@ use crate::text::clip;
 const LONGEST_HEADER: usize = 64 << 10;
 const LONGEST_TITLE: usize = 200;
 const MOST_TAGS: usize = 100;
+const MOST_ALIASES: usize = 100;
 /// In these, people mean `#` as text: `title: Issue #12`, `tags: #home #garden`.
-const FREE_TEXT_KEYS: [&str; 4] = ["contract", "title", "tags", "tag"];
+const FREE_TEXT_KEYS: [&str; 6] = ["contract", "title", "tags", "tag", "aliases", "alias"];
 const NO: [&str; 5] = ["false", "no", "n", "off", "0"];
 
 pub struct Field {
@@ -54,6 +55,22 @@ impl Frontmatter {
             .filter(|tag| !tag.is_empty())
             .take(MOST_TAGS)
             .collect()
+    }
+
+    pub fn aliases(&self) -> Vec<String> {
+        let fields = self.fields.iter().filter(|field| matches!(&*field.key, "aliases" | "alias"));
+        let mut aliases: Vec<&str> = Vec::new();
+        for field in fields {
+            aliases.extend(field.values.iter().map(String::as_str));
+            // Older notes have `aliases: one, two`, but a lone name may hold a comma as well.
+            if let [only] = &field.values[..]
+                && only.contains(',')
+            {
+                aliases.extend(only.trim_matches(['[', ']']).split(',').map(unquote));
+            }
+        }
+        let named = aliases.into_iter().filter(|alias| !alias.is_empty()).take(MOST_ALIASES);
+        named.map(|alias| clip(alias, LONGEST_TITLE).replace('\n', " ")).collect()
     }
 
     fn values(&self, key: &'static str) -> impl Iterator<Item = &str> {
@@ -188,7 +205,7 @@ fn as_written(entry: &str, separator: char) -> Option<Field> {
         .filter(|(number, line)| *number == 0 || !line.starts_with('#'))
         .map(|(_, line)| line.trim())
         .filter(|line| !matches!(*line, "" | ">" | "|" | ">-" | "|-"));
-    let values = if matches!(key.as_str(), "tags" | "tag") {
+    let values = if matches!(key.as_str(), "tags" | "tag" | "aliases" | "alias") {
         lines.map(|line| unquote(line.trim_start_matches("- ")).to_owned()).collect()
     } else {
         vec![unquote(&lines.collect::<Vec<_>>().join(" ")).to_owned()]

@@ -6,13 +6,16 @@ mod machine_data;
 mod outline;
 mod page;
 mod prose;
+pub mod references;
 pub mod turns;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::dates::{Day, Near, find_date, find_date_without_year};
+use crate::names::{NameKey, target_key};
 use crate::text::clip;
 pub use machine_data::without_data;
 use outline::{Heading, Outline};
@@ -62,7 +65,12 @@ pub struct FileDays {
 pub struct Note {
     pub title: Option<String>,
     pub day: Option<Day>,
+    /// Those of the frontmatter.
     pub tags: Vec<String>,
+    pub inline_tags: BTreeSet<String>,
+    pub aliases: Vec<String>,
+    /// The notes that it links to.
+    pub links: BTreeSet<NameKey>,
     /// As qmd counts them: the empty piece after a final line feed is a line.
     pub lines: u32,
     pub passages: Vec<Passage>,
@@ -77,7 +85,7 @@ pub fn split_heading(heading: &str) -> (&str, Option<&str>) {
 pub fn chunk(text: &str, days: FileDays) -> Note {
     let header = frontmatter::parse(text);
     let outline = Outline::of(text, header.end);
-    let first_heading = outline.headings.iter().find(|h| h.level <= 2 && !h.text.is_empty());
+    let first_heading = outline.headings.iter().find(|h| h.level == 1 && !h.text.is_empty());
     let year_from = (days.named.map(Near::Around))
         .or(header.day().map(Near::MostlyAfter))
         .or(days.modified.map(Near::MostlyBefore));
@@ -112,6 +120,11 @@ pub fn chunk(text: &str, days: FileDays) -> Note {
         title: header.title().or_else(|| first_heading.map(|heading| heading.text.clone())),
         day: header.day(),
         tags: header.tags(),
+        inline_tags: outline.references.tags.iter().map(|(_, tag)| tag.clone()).collect(),
+        aliases: header.aliases(),
+        links: (references::links_in_header(&text[..header.end]).map(|l| target_key(&l.target)))
+            .chain(outline.references.links.iter().map(|link| target_key(&link.target)))
+            .collect(),
         lines: chunker.line_at(text.len()),
         passages: chunker.passages,
     }

@@ -6,6 +6,7 @@ use std::panic::catch_unwind;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use super::TABLE_HEADER_MARK;
+use super::references::References;
 use crate::text::clip;
 
 const LONGEST_HEADING: usize = 200;
@@ -40,6 +41,7 @@ pub enum Seam {
 #[derive(Default)]
 pub struct Outline {
     pub headings: Vec<Heading>,
+    pub references: References,
     /// List items outside quotes, in order. An item's range holds those within it.
     pub items: Vec<Range<usize>>,
     /// Fenced code and comments.
@@ -70,6 +72,7 @@ impl Outline {
                 part.hidden.retain(|hidden| hidden.start < at);
                 end = text[at..].find('\n').map_or(end, |feed| at + feed + 1);
             }
+            outline.references.take_until(part.references, end);
             part.seams.retain(|&(at, _)| at < end);
             part.headings.retain(|heading| heading.bytes.start < end);
             outline.items.extend(part.items.into_iter().filter(|item| item.start < end));
@@ -89,7 +92,9 @@ impl Outline {
         let (mut depth, mut quotes) = (0usize, 0usize);
         let mut in_heading = false;
         let (mut searched, mut line_start) = (0, 0);
-        for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
+        let options = Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS;
+        for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
+            outline.references.read(&event, &range, text, base);
             let seam = match &event {
                 Event::Start(_) | Event::Rule if depth == 0 => Some(Seam::Block),
                 Event::Start(Tag::Item | Tag::TableRow) if depth == 1 => Some(Seam::Item),

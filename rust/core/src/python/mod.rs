@@ -2,6 +2,7 @@
 
 mod bert;
 mod dates;
+mod links;
 mod page;
 mod search;
 mod shard;
@@ -60,6 +61,8 @@ struct Note {
     title: Option<String>,
     day: Option<Day>,
     tags: Vec<String>,
+    inline_tags: Vec<String>,
+    aliases: Vec<String>,
     passages: Vec<Passage>,
 }
 
@@ -78,8 +81,20 @@ fn chunk(py: Python, text: &str) -> Note {
             is_bare: passage.kind == Kind::Bare,
             is_assistants: passage.voice == Voice::Assistant,
         });
-        Note { title: note.title, day: note.day, tags: note.tags, passages: passages.collect() }
+        Note {
+            title: note.title,
+            day: note.day,
+            tags: note.tags,
+            inline_tags: note.inline_tags.into_iter().collect(),
+            aliases: note.aliases,
+            passages: passages.collect(),
+        }
     })
+}
+
+#[pyfunction]
+fn is_never_entered(folder_name: &Bound<PyString>) -> bool {
+    crate::rules::is_never_entered(&folder_name.to_string_lossy())
 }
 
 #[pyfunction]
@@ -150,6 +165,8 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(chunk, module)?)?;
     text::register(module)?;
     dates::register(module)?;
+    links::register(module)?;
+    module.add_function(wrap_pyfunction!(is_never_entered, module)?)?;
     module.add_function(wrap_pyfunction!(limit_spare_memory, module)?)?;
     module.add_function(wrap_pyfunction!(nfkc, module)?)?;
     module.add_function(wrap_pyfunction!(page::is_private, module)?)?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use ahash::AHashSet;
 use anyhow::Result;
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
@@ -11,9 +12,11 @@ use pyo3::pybacked::PyBackedBytes;
 use super::Globs;
 use super::watch::Watches;
 use crate::dates::Day;
+use crate::gitignore::Gitignores;
 use crate::index::persist::SegmentFiles;
 use crate::index::record::FileRecord;
 use crate::index::state::below;
+use crate::names::{NameKey, name_key, target_key};
 use crate::rules::{Rules, Skip};
 
 #[pyclass(frozen)]
@@ -34,6 +37,16 @@ impl File {
     #[getter]
     fn title(&self) -> &str {
         &self.0.title
+    }
+
+    #[getter]
+    fn aliases(&self) -> Vec<String> {
+        self.0.aliases.clone()
+    }
+
+    #[getter]
+    fn tags(&self) -> Vec<String> {
+        self.0.tags.clone()
     }
 
     #[getter]
@@ -115,9 +128,26 @@ fn reason(skip: &Skip) -> Reason {
 #[pyclass(frozen)]
 pub struct Shard(pub crate::index::Shard);
 
+impl Shard {
+    fn files_with(&self, keys: fn(&FileRecord) -> &[NameKey], names: &[String]) -> Vec<File> {
+        let wanted: AHashSet<NameKey> =
+            names.iter().flat_map(|name| [name_key(name), target_key(name)]).collect();
+        let state = self.0.state.read();
+        let files = state.files.iter().flatten();
+        let mut found: Vec<_> =
+            files.filter(|file| keys(file).iter().any(|key| wanted.contains(key))).collect();
+        found.sort_unstable_by_key(|file| &file.path);
+        found.into_iter().cloned().map(File).collect()
+    }
+}
+
 #[pymethods]
 impl Shard {
     #[new]
+    #[pyo3(signature = (
+        root, include, ignore, archived, ageing, follow_links, fence, largest_file,
+        gitignore_but=None,
+    ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
         root: PathBuf,
@@ -128,6 +158,7 @@ impl Shard {
         follow_links: bool,
         fence: Option<PathBuf>,
         largest_file: u64,
+        gitignore_but: Option<&Globs>,
     ) -> Self {
         let [include, ignore, archived, ageing] =
             [include, ignore, archived, ageing].map(|globs| globs.0.clone());
@@ -140,6 +171,7 @@ impl Shard {
             follow_links,
             fence,
             largest_file,
+            gitignores: gitignore_but.map(|kept| Gitignores::new(kept.0.clone())),
         }))
     }
 
@@ -249,6 +281,14 @@ impl Shard {
             let state = self.0.state.read();
             below(&state.slots, folder).map(|(_, &slot)| File(state.file(slot).clone())).collect()
         })
+    }
+
+    fn files_named(&self, py: Python, names: Vec<String>) -> Vec<File> {
+        py.detach(|| self.files_with(|file| &file.names, &names))
+    }
+
+    fn files_linking_to(&self, py: Python, names: Vec<String>) -> Vec<File> {
+        py.detach(|| self.files_with(|file| &file.links, &names))
     }
 
     fn skipped(&self, py: Python) -> Vec<(String, Reason)> {

@@ -233,6 +233,12 @@ impl Keywords {
         self.barred.iter_mut().zip(holds).for_each(|(barred, holds)| *barred |= holds == holders);
     }
 
+    pub fn postings_of_rarest_term(&self) -> &[Posting] {
+        let terms = self.clauses.iter().filter(|clause| clause.is_term);
+        let rarest = terms.min_by_key(|clause| clause.postings.len());
+        rarest.map_or(&[], |clause| &self.scores.postings[clause.postings.clone()])
+    }
+
     /// By file number, for choosing candidates: a file with every term must be among them.
     pub fn file_ranks(&self) -> Vec<f32> {
         let every_term = self.clauses.len() as u32;

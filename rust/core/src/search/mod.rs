@@ -2,6 +2,7 @@
 
 pub mod candidates;
 pub mod corpus;
+mod exact_names;
 mod keywords;
 mod lines;
 pub mod meaning;
@@ -80,9 +81,11 @@ pub fn search(shards: &[&Shard], plan: &Plan) -> Result<Candidates> {
         let filter = Filter { periods: plan.periods.clone(), ..plan.filter.clone() };
         places.extend(search.gather(&filter, extra)?);
     }
+    let named = if by_words > 0 { search.exactly_named() } else { Vec::new() };
+    places.extend(named.iter().map(|&(place, _)| place));
     places.sort_unstable_by_key(|place| place.number());
     places.dedup_by_key(|place| place.number());
-    let candidates = Candidates::new(&places, search.measure(&places)?, &search);
+    let candidates = Candidates::new(&places, search.measure(&places, &named)?, &search);
     corpus.parts.iter().try_for_each(|part| part.segment.verify())?;
     Ok(candidates)
 }

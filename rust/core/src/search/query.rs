@@ -2,6 +2,7 @@
 
 use crate::analyzer::{Analyzer, Shape};
 use crate::language::{frames_question, is_stop_word, without_question_words};
+use crate::names::{NameKey, name_key};
 
 /// A pasted page is searched by its first so many distinct terms.
 const MOST_TERMS: usize = 128;
@@ -32,6 +33,8 @@ pub struct Query {
     pub has_loose_words: bool,
     /// The query less its exclusions, for the embedding model.
     pub text: String,
+    /// The whole of it, taken as a note's name.
+    pub name: NameKey,
 }
 
 struct Piece<'a> {
@@ -43,7 +46,7 @@ struct Piece<'a> {
 impl Query {
     /// A `literal` query has no syntax at all.
     pub fn parse(text: &str, literal: bool) -> Self {
-        let mut query = Self::default();
+        let mut query = Self { name: name_key(text), ..Self::default() };
         let mut analyzer = Analyzer::default();
         let mut stop_words = Vec::new();
         let (mut offset, mut before) = (0, String::new());

@@ -5,6 +5,7 @@ use anyhow::Result;
 
 use super::Search;
 use super::corpus::UnitRef;
+use super::exact_names::NameKind;
 use super::keywords::Clause;
 use super::proximity::proximity;
 use crate::index::vectors::{UNIT, dot};
@@ -12,10 +13,11 @@ use crate::markdown::Kind;
 use crate::markdown::turns::Voice;
 
 /// The rows of the matrix that Python gets. A signal that cannot be measured is NaN.
-pub const SIGNALS: [&str; 19] = [
+pub const SIGNALS: [&str; 20] = [
     "passage",
     "file",
     "name",
+    "exact_name",
     "neighbour",
     "coverage",
     "occurrences",
@@ -36,7 +38,11 @@ pub const SIGNALS: [&str; 19] = [
 
 impl Search<'_> {
     /// One row per signal, one column per place.
-    pub(super) fn measure(&self, places: &[UnitRef]) -> Result<Vec<f32>> {
+    pub(super) fn measure(
+        &self,
+        places: &[UnitRef],
+        named: &[(UnitRef, NameKind)],
+    ) -> Result<Vec<f32>> {
         let (keywords, scores) = (self.keywords, &self.keywords.scores);
         let total = |part: fn(&Clause) -> f32| {
             keywords.clauses.iter().map(part).sum::<f32>().max(f32::MIN_POSITIVE)
@@ -62,11 +68,13 @@ impl Search<'_> {
                 let vectors = place.part.segment.vectors_of(&meaning.table.model)?;
                 Some(dot(&meaning.vector, vectors.row(place.doc, &mut row)) as f32 / UNIT)
             });
+            let name = named.iter().find(|(named, _)| named.number() == place.number());
             let coverage = held[column].weight / every_term;
             let values: [f32; SIGNALS.len()] = [
                 scores.passages[place.number() as usize] / ideal,
                 scores.files[file_number] / file_ideal,
                 sibling(file.units.len() - 1),
+                name.map_or(0.0, |&(_, kind)| f32::from(kind as u8)),
                 index.checked_sub(1).map_or(0.0, sibling),
                 coverage,
                 held[column].occurrences,
