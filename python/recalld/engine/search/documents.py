@@ -5,12 +5,12 @@ import re
 from typing import NamedTuple
 
 from recalld.base import _core
-from recalld.base.days import from_day_number
+from recalld.base.days import iso_day
 from recalld.base.decoding import decode
 from recalld.base.errors import InvalidRequest, NotFound, Unavailable
 from recalld.engine.search.lookup import LONGEST_REFERENCE, Found, Lookup, is_list
 from recalld.engine.search.note_names import NoteNames
-from recalld.engine.search.scoped_index import ScopedIndex, split_uri
+from recalld.engine.search.scoped_index import ScopedIndex, Target, split_uri
 from recalld.protocol.find import (
     MOST_RESULTS,
     Document,
@@ -127,24 +127,24 @@ def list_files(index: ScopedIndex, request: ListFiles) -> Files:
     for target in targets:
         for file in target.files():
             if (target.source.prefix + file.path).startswith(prefix):
-                named = target.collection, target.source, file.path
-                day = from_day_number(file.day).isoformat()
-                uri, path = index.scope.uri(*named), index.scope.shown_path(*named)
-                entries.append(
-                    FileEntry(
-                        uri,
-                        f"#{file.docid}",
-                        name,
-                        path,
-                        file.title,
-                        file.size,
-                        file.modified,
-                        day,
-                        file.tags,
-                        file.aliases,
-                    )
-                )
+                entries.append(file_entry(index, target, file))
     return Files(entries)
+
+
+def file_entry(index: ScopedIndex, target: Target, file: _core.File) -> FileEntry:
+    named = target.collection, target.source, file.path
+    return FileEntry(
+        index.scope.uri(*named),
+        f"#{file.docid}",
+        target.collection.name,
+        index.scope.shown_path(*named),
+        file.title,
+        file.size,
+        file.modified,
+        iso_day(file.day),
+        file.tags,
+        file.aliases,
+    )
 
 
 def _describe(index: ScopedIndex, found: Found) -> Document:
