@@ -62,6 +62,10 @@ bench-growth set: build
     uv pip install --quiet --group bench
     python benches/growth.py "$1"
 
+# Measure the viewer's search beside `recall search` (docs/guides/viewer.md)
+bench-viewer set: build
+    python benches/viewer.py "$1"
+
 # Measure what 200 groups cost
 bench-groups: build
     python benches/many_groups.py

@@ -1,6 +1,7 @@
 """The built wheel, installed as users install it: nothing pinned, and no model cached."""
 
 import json
+import re
 import shutil
 import subprocess
 import tomllib
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import Home
+from viewer_client import open_viewer
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(1200)]
 
@@ -82,9 +84,19 @@ def test_the_main_job_works(version, resolution, tmp_path, request):
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
         message = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
         assert "serverInfo" in recall("mcp", input=json.dumps(message) + "\n").stdout
+        check_the_viewer(home, venv / "bin/recall")
         run(venv / "bin/python", "-c", IMPORT_ALL, cwd=tmp_path)
     finally:
         home.close()
+
+
+def check_the_viewer(home, program):
+    """Its templates and static files are not Python, so a build could leave them out."""
+    with open_viewer(home, "--no-open", program=program) as viewer:
+        page = viewer.get("/read", file="memory/car.md").text
+        assert "brake pads" in page
+        static = re.findall(r'"(/static/[^"]+)"', page)
+        assert {viewer.send("GET", address).status for address in static} == {200}
 
 
 IMPORT_ALL = """

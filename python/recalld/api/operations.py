@@ -11,7 +11,7 @@ from recalld.api.parts import Parts
 from recalld.base.errors import InvalidRequest
 from recalld.engine.access.caller import Caller
 from recalld.engine.access.scope import Right
-from recalld.protocol import conversations, find, folders, memory, tiers, upkeep
+from recalld.protocol import browsing, conversations, find, folders, memory, tiers, upkeep
 from recalld.protocol.base import Request
 
 READ, WRITE, ADMIN = Right.READ, Right.WRITE, Right.ADMIN
@@ -122,7 +122,23 @@ def _cold_tier_operations() -> list[Operation]:
     ]
 
 
-TABLES = _engine_operations, _memory_operations, _conversation_operations, _cold_tier_operations
+def _browsing_operations() -> list[Operation]:
+    from recalld.features.browsing import files, pages
+
+    return [
+        Operation(browsing.GetPage, READ, pages.get_page, [INDEX]),
+        Operation(browsing.GetStamp, READ, pages.get_stamp, [INDEX]),
+        Operation(browsing.ListRecent, READ, files.list_recent, [INDEX]),
+    ]
+
+
+TABLES = (
+    _engine_operations,
+    _memory_operations,
+    _conversation_operations,
+    _cold_tier_operations,
+    _browsing_operations,
+)
 
 
 def name_of(request: type[Request[Any]]) -> str:

@@ -109,7 +109,10 @@ REQUESTS = {
     "archive_import": (ADMIN, {"database": "{target}"}),
     "daily_logs": (READ, {"text": "budget"}, {"date": "2020"}, {"dir": "{target}"}),
     #
-    # Setting up.
+    # Browsing.
+    "page": (READ, {"ref": "CLAUDE.md"}, {"ref": "{target}"}, {"ref": "linked.md"}),
+    "stamp": (READ, {"file": "{target}"}),
+    "recent": (READ, {}, {"collections": ["{target}"]}),
 }
 
 MARKER = "zanzibar"

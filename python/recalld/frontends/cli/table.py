@@ -12,10 +12,12 @@ from recalld.frontends.cli import (
     memory,
     memory_review,
     upkeep,
+    viewer,
 )
 
 _IN_ORDER_OF_HELP = (
     *find.COMMANDS,
+    *viewer.COMMANDS,
     *folders.COMMANDS,
     *groups.COMMANDS,
     *upkeep.COMMANDS,

@@ -1,0 +1,68 @@
+"""Opening the port, printing the address, and opening the browser."""
+
+import errno
+import os
+import secrets
+import socket
+import sys
+import threading
+import webbrowser
+from contextlib import suppress
+
+import uvicorn
+
+from recalld.base.errors import Conflict, InvalidRequest, Unavailable
+from recalld.frontends.terminal.command import Invocation
+from recalld.frontends.viewer.guard import Guard
+from recalld.frontends.viewer.routes import build_app
+from recalld.frontends.viewer.site import Site
+from recalld.protocol.upkeep import Ping
+
+LOOPBACK = "127.0.0.1"
+
+
+def serve(ctx: Invocation) -> None:
+    port = ctx.args.integer("port") or 0
+    site = Site(ctx.instance, ctx.args.text("group"), secrets.token_urlsafe(24))
+    with _listen(port) as listener:
+        site.client.call(Ping())  # A misspelt group should fail now, not on every page.
+        origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+        ctx.out.print(origin + site.url("/"))
+        ctx.out.warn("Whoever has this address can read and change your memory. Ctrl-C stops it.")
+        guard = Guard(build_app(site), site.token)
+        if not ctx.args.flag("no-open") and _has_display():
+            address = origin + guard.address_for_one_use()
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        config = uvicorn.Config(
+            guard,
+            log_level="warning",
+            ws="none",
+            lifespan="off",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    if port > 65535:
+        raise InvalidRequest(f"--port takes a number up to 65535; got {port}")
+    try:
+        listener = socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Conflict(f"Port {port} already in use. Try another with --port.") from None
+        reason = os.strerror(error.errno or errno.EIO)
+        raise Unavailable(f"Cannot listen on {LOOPBACK}:{port} ({reason})") from None
+    # Connections inherit it. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _has_display() -> bool:
+    """Without one, `webbrowser` would start a text browser in this terminal."""
+    return sys.platform == "darwin" or any(
+        map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
+    )

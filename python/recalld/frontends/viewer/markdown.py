@@ -1,0 +1,158 @@
+"""A note as HTML. Notes are untrusted: nothing in one runs, and nothing in one is fetched."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from recalld.frontends.viewer.excerpts import marked, plain
+
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
+_WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_WIKILINK = re.compile(r"!?\[\[([^\[\]|\n]{1,300}?)(?:\\?\|([^\[\]\n]{1,300}))?\]\]")
+_PICTURE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp)(?:#|$)", re.IGNORECASE)
+_TASK = re.compile(r"\[([ xX])\] ")
+_CALLOUT = re.compile(r"\[!([\w-]{1,30})\][+-]? ?")
+_BLOCKS = ("paragraph_open", "heading_open", "tr_open", "fence", "code_block")
+
+
+class Passage(NamedTuple):
+    """The lines to point out, and the words to mark in them."""
+
+    first: int
+    last: int
+    words: Sequence[str] = ()
+
+
+class Renderer:
+    def __init__(self, url: Callable[..., str]) -> None:
+        self._url = url
+        options = {"html": True, "breaks": True, "linkify": True}
+        self._parser = parser = MarkdownIt("js-default", options, renderer_cls=_Html)
+        parser.disable("html_block")
+        parser.inline.ruler.before("link", "wikilink", _wikilink)
+        assert parser.linkify
+        parser.linkify.set({"fuzzy_link": False})  # `notes.md` is no site in Moldova.
+        parser.validateLink = _is_allowed  # type: ignore[method-assign]
+
+    def inline(self, text: str, file: str) -> Markup:
+        """A fact, or another short text that stands in a line."""
+        tokens = self._parser.parseInline(text)
+        self._adapt_inline(tokens[0], file, ())
+        return self._html(tokens)
+
+    def blocks(
+        self,
+        text: str,
+        file: str,
+        line: int = 1,
+        passage: Passage | None = None,
+        *,
+        below: int = 1,
+        title: str | None = None,
+    ) -> Markup:
+        """`text` starts at `line`. Its headings rank `below` that level; `title` isn't repeated."""
+        tokens = self._parser.parse(text)
+        if tokens and tokens[0].tag == "h1" and plain(tokens[1].content) == plain(title or ""):
+            del tokens[:3]
+        top = min((int(t.tag[1]) for t in tokens if t.type == "heading_open"), default=1)
+        words: Sequence[str] = ()
+        for number, token in enumerate(tokens):
+            if token.type.startswith("heading_"):
+                token.tag = f"h{min(int(token.tag[1]) - top + below + 1, 6)}"
+            elif token.type == "inline":
+                self._adapt_inline(token, file, words)
+            elif alignment := token.attrs.pop("style", None):  # The page's policy allows no style.
+                token.attrSet("class", str(alignment).removeprefix("text-align:"))
+            if token.type in _BLOCKS and token.map:
+                first, last = line + token.map[0], line + token.map[1] - 1
+                # A tight list's paragraphs have no element.
+                is_bare = token.hidden and tokens[number - 1].type == "list_item_open"
+                shown = tokens[number - 1] if is_bare else token
+                shown.attrSet("data-line", first)
+                if token.type == "heading_open":
+                    shown.attrSet("id", f"line-{first}")
+                words = ()
+                if passage and first <= passage.last and last >= passage.first:
+                    shown.attrSet("class", "passage")
+                    words = token.meta["words"] = passage.words
+        return self._html(tokens)
+
+    def _html(self, tokens: list[Token]) -> Markup:
+        return Markup(self._parser.renderer.render(tokens, self._parser.options, {}))
+
+    def _adapt_inline(self, inline: Token, file: str, words: Sequence[str]) -> None:
+        for number, token in enumerate(inline.children or ()):
+            token.meta["words"], token.meta["is_first"] = words, number == 0
+            if token.type != "link_open":
+                continue
+            target = str(token.attrs["href"])
+            if _WEB.match(target):
+                token.attrs |= {"rel": "noopener noreferrer", "target": "_blank"}
+            else:
+                to, _, section = (unquote(part).strip() for part in target.partition("#"))
+                token.attrs["href"] = self._url("/read/link", file=file, to=to, section=section)
+
+
+def _is_allowed(url: str) -> bool:
+    return bool(
+        _WEB.match(url) or url.startswith(("qmd://", "data:image/")) or not _SCHEME.match(url)
+    )
+
+
+def _wikilink(state: StateInline, silent: bool) -> bool:
+    found = _WIKILINK.match(state.src, state.pos, state.posMax)
+    if found is None or state.linkLevel:
+        return False
+    if not silent and found[0][0] == "!" and _PICTURE.search(found[1]):
+        state.push("image", "img", 0).attrs = {"src": found[1]}
+    elif not silent:
+        state.push("link_open", "a", 1).attrs = {"href": quote(found[1], safe="#")}
+        state.push("text", "", 0).content = found[2] or found[1].lstrip("#").replace("#", " › ")
+        state.push("link_close", "a", -1)
+    state.pos = found.end()
+    return True
+
+
+class _Html(RendererHTML):
+    """Each method is the rule for the tokens of its name."""
+
+    def text(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        token, sign = tokens[idx], ""
+        content = token.content
+        if token.meta.get("is_first") and (task := _TASK.match(content)):
+            state = "open" if task[1] == " " else "done"
+            sign = f'<span class="task {state}" role="img" aria-label="{state}"></span>'
+            content = content[task.end() :]
+        elif token.meta.get("is_first") and (callout := _CALLOUT.match(content)):
+            sign = f'<span class="badge">{callout[1].capitalize()}</span> '
+            content = content[callout.end() :]
+        return sign + str(marked(content, token.meta.get("words", ())))
+
+    def html_inline(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        return f'<span class="markup">{escape(tokens[idx].content)}</span>'
+
+    def image(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        token = tokens[idx]
+        source = str(token.attrs["src"])
+        name = token.content or ("embedded" if source.startswith("data:") else source)
+        return f'<span class="image">Image: {escape(name)}</span>'
+
+    def fence(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        token = tokens[idx]
+        code = marked(token.content, token.meta.get("words", ()))
+        return f"<pre{self.renderAttrs(token)}><code>{code}</code></pre>\n"
+
+    code_block = fence
+
+    def table_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        return '<div class="scrolls" tabindex="0"><table>'
+
+    def table_close(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        return "</table></div>\n"

@@ -1,0 +1,77 @@
+"""The table of addresses, and the page for a request that failed."""
+
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from recalld.base import errors
+from recalld.frontends.viewer.site import Site, Visit
+from recalld.frontends.viewer.views import health, reader, search
+
+LARGEST_FORM = 1 << 20
+
+View = Callable[[Visit], Response]
+
+PAGES: dict[str, View] = {
+    "/": search.page,
+    "/results": search.results,
+    "/read": reader.page,
+    "/read/link": reader.follow_link,
+    "/read/backlinks": reader.backlinks,
+    "/read/stamp": reader.stamp,
+    "/health": health.page,
+    "/health/stamp": health.stamp,
+}
+CHANGES: dict[str, View] = {}
+_STATUS = {
+    errors.InvalidRequest: 400,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.Unavailable: 503,
+}
+
+
+def build_app(site: Site) -> Starlette:
+    def route(path: str, view: View, method: str) -> Route:
+        async def endpoint(request: Request) -> Response:
+            query = request.query_params
+            visit = Visit(site, path, dict(query))
+            try:
+                if method == "POST":
+                    visit = Visit(site, path, {**query, **await _form(request)})
+                return await run_in_threadpool(view, visit)
+            except errors.RecallError as error:
+                status = _STATUS.get(type(error), 500)
+                return visit.render("error.html", status, error=error)
+
+        return Route(path, endpoint, methods=[method])
+
+    def no_such_page(request: Request, _: Exception) -> Response:
+        error = errors.NotFound("The viewer has no page at this address")
+        return Visit(site, "", {}).render("error.html", 404, error=error)
+
+    routes = [
+        *(route(path, view, "GET") for path, view in PAGES.items()),
+        *(route(path, view, "POST") for path, view in CHANGES.items()),
+        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+    ]
+    return Starlette(routes=routes, exception_handlers={404: no_such_page})
+
+
+async def _form(request: Request) -> dict[str, str]:
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > LARGEST_FORM:
+            raise errors.InvalidRequest(f"A change holds at most {LARGEST_FORM >> 20} MiB")
+    # Browsers send every line break of a form as CRLF.
+    pairs = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
+    return {name: value.replace("\r\n", "\n") for name, value in pairs}

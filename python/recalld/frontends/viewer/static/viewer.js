@@ -1,0 +1,156 @@
+// Every page works as plain links and forms. This adds what they cannot do.
+
+const find = (selector) => document.querySelector(selector);
+
+/** Answers null where the viewer is gone, or the request was overtaken by a newer one. */
+async function load(address, signal) {
+  try {
+    const response = await fetch(address, { signal });
+    const text = await response.text();
+    // Another viewer on the same port has another token.
+    find("#stopped").hidden = response.status !== 401;
+    return response.status === 401 ? null : { ok: response.ok, text };
+  } catch (error) {
+    if (error.name !== "AbortError") find("#stopped").hidden = false;
+    return null;
+  }
+}
+
+const parse = (text) => new DOMParser().parseFromString(text, "text/html");
+
+function searchWhileTyping(form) {
+  const results = find("#results");
+  let running, timer;
+
+  async function search() {
+    running?.abort();
+    const own = (running = new AbortController());
+    const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+    const answer = await load(`/results?${query}`, own.signal);
+    if (own !== running) return;
+    results.ariaBusy = "false";
+    if (!answer) return;
+    const page = parse(answer.text);
+    results.replaceChildren(...(page.querySelector("#error") ?? page.body).childNodes);
+    find("#announcement").textContent = results.querySelector("[data-announce], h1").textContent;
+    document.title = `${query.get("q") ?? "Search"} · recalld`;
+    history.replaceState(null, "", `/?${query}`);
+  }
+
+  function schedule(milliseconds) {
+    results.ariaBusy = "true";
+    running = void running?.abort();
+    clearTimeout(timer);
+    timer = setTimeout(search, milliseconds);
+  }
+
+  form.addEventListener("input", ({ target }) => {
+    // A deeper search is costly, and a half-typed filter is an error.
+    const isQuick = target.name === "q" ? form.mode.value !== "deep" : target.type !== "text";
+    schedule(isQuick ? 40 : 400);
+  });
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    schedule(0);
+  });
+  document.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const stops = [form.q, ...results.querySelectorAll(".result")];
+    const at = stops.indexOf(document.activeElement);
+    if (!step || at < 0 || event.isComposing) return;
+    event.preventDefault();
+    stops[at + step]?.focus();
+  });
+}
+
+/** A fact that is being edited stays, so that nothing typed is lost. */
+const isBeingEdited = (main) =>
+  main.querySelector(".fact details[open]") ||
+  [...main.querySelectorAll("textarea, input[type=search]")].some(
+    (field) => field.value !== field.defaultValue,
+  );
+
+async function followSaves(main) {
+  const { follow, stamp, every } = main.dataset;
+  const started = performance.now();
+  const now = !document.hidden && !isBeingEdited(main) && (await load(follow));
+  // Where asking is costly, ask less often.
+  const pause = Math.max(every, 5 * (performance.now() - started));
+  const answer = now?.ok && now.text !== stamp && (await load(location.href));
+  if (answer && !isBeingEdited(main)) {
+    const stops = () => [...main.querySelectorAll("a, button, summary, textarea, input, select")];
+    const focused = stops().indexOf(document.activeElement);
+    const fresh = parse(answer.text).querySelector("main");
+    // The page for a deleted file follows nothing, but the file may come back.
+    Object.assign(main.dataset, { stamp: now.text }, fresh.dataset);
+    main.replaceChildren(...fresh.childNodes);
+    stops()[focused]?.focus({ preventScroll: true });
+    loadBacklinks();
+  }
+  setTimeout(followSaves, find("#stopped").hidden ? pause : 5000, main);
+}
+
+/** They come after the text, since a much-linked note takes a while. */
+async function loadBacklinks() {
+  const slot = find("[data-load]");
+  const answer = slot && (await load(slot.dataset.load));
+  if (answer?.ok) slot.replaceWith(parse(answer.text).querySelector("#backlinks"));
+}
+
+function showPassage() {
+  const blocks = [...document.querySelectorAll(".passage")];
+  const best = blocks.findLast((block) => Number(block.dataset.line) <= find("article").dataset.at);
+  const target = best ?? blocks[0];
+  if (!target || location.hash) return;
+  (target.querySelector("mark") ?? target).scrollIntoView({
+    block: target.querySelector("mark") || target.offsetHeight < innerHeight ? "center" : "start",
+  });
+  target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+}
+
+/** A change answers with its page anew, which should open where it was. */
+function showNotice(notice) {
+  const address = new URL(location);
+  address.searchParams.delete("notice");
+  history.replaceState(null, "", address);
+  const [path, top] = JSON.parse(sessionStorage.getItem("scrolled")) ?? [];
+  if (path === location.pathname) scrollTo(0, top);
+  notice.focus({ preventScroll: true });
+  notice.querySelector("[data-dismiss]").addEventListener("click", () => notice.remove());
+}
+
+document.addEventListener("submit", () => {
+  if (location.pathname.startsWith("/change/")) return;
+  sessionStorage.setItem("scrolled", JSON.stringify([location.pathname, scrollY]));
+});
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (key === "/" && !target.matches("input, textarea, select")) {
+    event.preventDefault();
+    if (find("#q")) find("#q").select();
+    else find(".top nav a").click();
+  } else if (key === "Enter" && target.matches("textarea") && !event.shiftKey && !event.isComposing) {
+    event.preventDefault();
+    target.form.requestSubmit();
+  } else if (key === "Escape") {
+    const editor = target.closest(".fact details");
+    editor?.querySelector("form").reset();
+    editor?.removeAttribute("open");
+    editor?.querySelector("summary").focus();
+    find("#notice")?.remove();
+  }
+});
+
+document.addEventListener(
+  "toggle",
+  ({ target }) => target.open && target.querySelector("textarea")?.focus(),
+  true,
+);
+
+if (find("#search")) searchWhileTyping(find("#search"));
+if (find("#notice")) showNotice(find("#notice"));
+if (find("[data-follow]")) followSaves(find("main"));
+showPassage();
+loadBacklinks();

@@ -1,0 +1,39 @@
+"""The state of the daemon, and each problem with its fix."""
+
+from starlette.responses import PlainTextResponse, Response
+
+from recalld.frontends.integrations.doctor import status_checks
+from recalld.frontends.viewer.site import Visit
+from recalld.protocol.folders import ListGroups
+from recalld.protocol.upkeep import GetStatus, Status
+
+ROWS_PER_PAGE = 25
+
+
+def page(visit: Visit) -> Response:
+    status = visit.call(GetStatus())
+    checks = list(status_checks(status, status.model))
+    problems = [check for check in checks if check.result != "ok"]
+    problems.sort(key=lambda check: check.result != "failure")
+    groups = visit.call(ListGroups()).groups if visit.site.group is None else []
+    of_groups = {group.collection for group in groups}
+    collections = [each for each in status.collections if each.name not in of_groups]
+    return visit.render(
+        "health.html",
+        status=status,
+        stamp=_stamp_of(status),
+        passed=[check for check in checks if check.result == "ok"],
+        problem_count=len(problems),
+        problems=visit.paged(problems, ROWS_PER_PAGE, "problems"),
+        collections=visit.paged(collections, ROWS_PER_PAGE, "collections"),
+        groups=visit.paged(groups, ROWS_PER_PAGE, "groups"),
+    )
+
+
+def stamp(visit: Visit) -> Response:
+    return PlainTextResponse(_stamp_of(visit.call(GetStatus())))
+
+
+def _stamp_of(status: Status) -> str:
+    counts = status.documents, status.vectors, status.pending, len(status.problems)
+    return " ".join(map(str, (status.pid, status.model.state, len(status.collections), *counts)))

@@ -1,0 +1,48 @@
+"""One file, and the links into it and out of it."""
+
+from contextlib import suppress
+
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+
+from recalld.base.errors import NotFound
+from recalld.frontends.viewer.markdown import Passage
+from recalld.frontends.viewer.site import Visit
+from recalld.protocol.browsing import GetPage, GetStamp
+from recalld.protocol.find import Get, GetLinks
+
+MOST_MARKED_WORDS = 50
+LINKS_PER_PAGE = 20
+
+
+def page(visit: Visit) -> Response:
+    """`line` and `end` name the passage. `from` picks a page, and points at nothing."""
+    line = visit.number("line", 0)
+    found = visit.call(GetPage(visit.text("file"), visit.number("from", line or 1)))
+    words = visit.text("words").split()[:MOST_MARKED_WORDS]
+    passage = Passage(line, visit.number("end", line), words) if line else None
+    return visit.render("reader.html", page=found, passage=passage)
+
+
+def follow_link(visit: Visit) -> Response:
+    """A link is resolved when it is followed, so that a page with thousands opens at once."""
+    target, section, line = visit.text("to"), visit.text("section"), None
+    file: str | None = target or visit.text("file")
+    if target and not target.startswith("qmd://"):
+        links = visit.call(GetLinks(visit.text("file"))).outgoing
+        file = next((link.file for link in links if link.target == target), None)
+    if file is None:
+        return visit.render("no_note.html", 404, target=target)
+    if section:
+        with suppress(NotFound):  # The note is still the best place to go.
+            line = visit.call(Get(f"{file}#{section}", max_lines=1)).start_line
+    return RedirectResponse(visit.site.url("/read", file=file, line=line), 303)
+
+
+def backlinks(visit: Visit) -> Response:
+    found = visit.call(GetLinks(visit.text("file")))
+    lines = list({(link.file, link.line): link for link in found.incoming}.values())
+    return visit.render("backlinks.html", found=found, links=visit.paged(lines, LINKS_PER_PAGE))
+
+
+def stamp(visit: Visit) -> Response:
+    return PlainTextResponse(visit.call(GetStamp(visit.text("file"))).stamp)

@@ -1,0 +1,64 @@
+"""Search, and the files that were saved last while there is no query."""
+
+from typing import get_args
+
+from starlette.responses import Response
+
+from recalld.base.errors import InvalidRequest, NotFound
+from recalld.frontends.viewer.site import Paged, Visit
+from recalld.protocol.browsing import ListRecent
+from recalld.protocol.find import MOST_RESULTS, Mode, Search, Tier
+from recalld.protocol.folders import ListCollections
+
+HITS_PER_PAGE = 10
+FILES_PER_PAGE = 20
+FILTERS = "collection", "path", "tags", "since", "until", "tier", "passages"
+
+
+def page(visit: Visit) -> Response:
+    collections = visit.call(ListCollections()).collections
+    return _render(visit, "search.html", collections=collections)
+
+
+def results(visit: Visit) -> Response:
+    """The part of the page that changes as one types."""
+    return _render(Visit(visit.site, "/", visit.fields), "results.html")
+
+
+def _render(visit: Visit, template: str, **values: object) -> Response:
+    values["is_filtered"] = any(map(visit.text, FILTERS))
+    try:
+        found = _hits(visit) if visit.text("q").strip() else _recent(visit)
+    except (InvalidRequest, NotFound) as error:  # The form stays, so that it can be corrected.
+        return visit.render(template, 400, fault=error, **values)
+    return visit.render(template, 200, fault=None, **found, **values)
+
+
+def _hits(visit: Visit) -> dict[str, object]:
+    request = Search(
+        visit.text("q"),
+        visit.choice("mode", get_args(Mode)) or "hybrid",
+        limit=min(visit.number("page") * HITS_PER_PAGE + 1, MOST_RESULTS),
+        collections=_collections(visit),
+        path=visit.text("path").strip() or None,
+        since=visit.text("since").strip() or None,
+        until=visit.text("until").strip() or None,
+        tags=visit.text("tags").replace(",", " ").split(),
+        tier=visit.choice("tier", get_args(Tier)),
+        passages=bool(visit.text("passages")),
+        explain=True,
+    )
+    found = visit.call(request)
+    return {"hits": visit.paged(found.hits, HITS_PER_PAGE), "warnings": found.warnings}
+
+
+def _recent(visit: Visit) -> dict[str, object]:
+    number = visit.number("page")
+    request = ListRecent(_collections(visit), (number - 1) * FILES_PER_PAGE, FILES_PER_PAGE)
+    recent = visit.call(request)
+    files = Paged(recent.files, number, recent.total > number * FILES_PER_PAGE)
+    return {"files": files, "total": recent.total}
+
+
+def _collections(visit: Visit) -> list[str]:
+    return [name] if (name := visit.text("collection")) else []

@@ -1,0 +1,69 @@
+"""Values in words, for the templates."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+
+from markupsafe import Markup, escape
+
+from recalld.frontends.terminal import units
+
+_SIGNALS = {
+    "coverage": "Holds the query's words",
+    "file": "The whole file is about them",
+    "passage": "The passage dwells on them",
+    "neighbour": "The passage before has them",
+    "name": "The name, title or tags match",
+    "proximity": "The words stand together",
+    "related": "Holds related words",
+    "cosine": "Close in meaning",
+    "deep": "Close in meaning, when reread",
+    "agreement": "Like the other best hits",
+    "speaker": "Someone else says it",
+    "date": "From the time asked about",
+    "recency": "Recent",
+    "few_terms": "Lacks words that others hold",
+    "frontmatter": "In the frontmatter",
+    "cold": "In the cold tier",
+    "context": "The folder's description matches",
+    "intent": "Far from the intent",
+    "other_lines": "Found by further typed lines",
+}
+_CODE = re.compile(r"`([^`\n]+)`")
+
+
+def signal(name: str) -> str:
+    return _SIGNALS.get(name) or name.replace("_", " ").capitalize()
+
+
+def day(when: str | date) -> str:
+    """Of a date, or of a text that starts with one."""
+    try:
+        parsed = date.fromisoformat(str(when)[:10])
+    except ValueError:
+        return str(when)
+    return f"{parsed.day} {parsed:%b %Y}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def short(uri: str) -> str:
+    return uri.removeprefix("qmd://")
+
+
+def sentence(message: str) -> Markup:
+    """One of the daemon's messages, with the commands in it set as code."""
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(message))))
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    "ago": units.ago,
+    "counted": count,
+    "day": day,
+    "sentence": sentence,
+    "short": short,
+    "signal": signal,
+    "size": units.size,
+}
