@@ -11,7 +11,7 @@ from recalld.api.parts import Parts
 from recalld.base.errors import InvalidRequest
 from recalld.engine.access.caller import Caller
 from recalld.engine.access.scope import Right
-from recalld.protocol import browsing, conversations, find, folders, memory, tiers, upkeep
+from recalld.protocol import browsing, conversations, find, folders, history, memory, tiers, upkeep
 from recalld.protocol.base import Request
 
 READ, WRITE, ADMIN = Right.READ, Right.WRITE, Right.ADMIN
@@ -25,6 +25,7 @@ ENDPOINTS: Argument = lambda parts, caller: parts.endpoints
 WORK: Argument = lambda parts, caller: parts.work
 HEALTH: Argument = lambda parts, caller: parts.work.summariser_health
 WATCH: Argument = lambda parts, caller: parts.transcript_watch
+FACT_SEARCH: Argument = lambda parts, caller: parts.fact_search
 STOP: Argument = lambda parts, caller: parts.stop_daemon
 
 
@@ -37,13 +38,14 @@ class Operation(NamedTuple):
 
 
 def _engine_operations() -> list[Operation]:
-    from recalld.engine.search import documents, links, searching
+    from recalld.engine.search import documents, links
     from recalld.features.folders import collections, groups
+    from recalld.features.memory import fact_search
     from recalld.features.upkeep import indexing, models, status
 
     configuring, grouping = [INDEX, REGISTRY], [INDEX, REGISTRY, ENDPOINTS]
     return [
-        Operation(find.Search, READ, searching.search, [INDEX]),
+        Operation(find.Search, READ, fact_search.search, [FACT_SEARCH, PLACES]),
         Operation(find.Get, READ, documents.get, [INDEX]),
         Operation(find.MultiGet, READ, documents.multi_get, [INDEX]),
         Operation(find.GetLinks, READ, links.get_links, [INDEX]),
@@ -75,15 +77,19 @@ def _engine_operations() -> list[Operation]:
 
 
 def _memory_operations() -> list[Operation]:
-    from recalld.features.memory import forget, hooks, initialise, operations
+    from recalld.features.memory import as_of, erase, hooks, initialise, operations, timeline, undo
 
     return [
         Operation(memory.Init, ADMIN, initialise.initialise, [PLACES]),
         Operation(memory.Remember, WRITE, operations.remember, [PLACES]),
         Operation(memory.Log, WRITE, operations.log, [PLACES]),
         Operation(memory.CreateNote, WRITE, operations.note, [PLACES]),
-        Operation(memory.Forget, WRITE, forget.forget, [PLACES]),
-        Operation(memory.UndoForget, WRITE, forget.undo, [PLACES]),
+        Operation(memory.Forget, WRITE, erase.forget_or_erase, [PLACES]),
+        Operation(memory.UndoForget, WRITE, undo.undo_forget, [PLACES]),
+        Operation(history.ListChanges, WRITE, timeline.list_changes, [PLACES]),
+        Operation(history.CountChanges, WRITE, timeline.count_changes, [PLACES]),
+        Operation(history.UndoChange, WRITE, undo.undo_change, [PLACES]),
+        Operation(history.GetAsOf, WRITE, as_of.get, [PLACES]),
         Operation(memory.Wake, READ, operations.wake, [PLACES]),
         Operation(memory.Brief, READ, operations.brief, [PLACES]),
         Operation(memory.Review, READ, operations.review, [PLACES]),

@@ -18,6 +18,8 @@ from recalld.features.folders.endpoints import Endpoints
 
 if TYPE_CHECKING:
     from recalld.features.conversations.watched_transcripts import TranscriptWatch
+    from recalld.features.memory.fact_search import FactSearch
+    from recalld.features.memory.follower import Follower
     from recalld.features.places.finder import Places
 
 
@@ -44,6 +46,18 @@ class Parts:
     def unattended_places(self, group: str | None = None) -> Places:
         """The owner's or a group's, for work with no client."""
         return self.places(Caller(self.registry.current.scope_of(group)))
+
+    @cached_property
+    def fact_search(self) -> FactSearch:
+        from recalld.features.memory.fact_search import FactSearch
+
+        return FactSearch()
+
+    @cached_property
+    def follower(self) -> Follower:
+        from recalld.features.memory.follower import Follower
+
+        return Follower(self.unattended_places)
 
     @cached_property
     def transcript_watch(self) -> TranscriptWatch:

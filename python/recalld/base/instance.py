@@ -18,7 +18,7 @@ class Instance(NamedTuple):
     index_dir: Path
     models_dir: Path
     data_dir: Path
-    """What cannot be rebuilt: archive databases, endpoints, recovery copies."""
+    """What cannot be rebuilt: the history, archive databases, endpoints."""
     log_file: Path
     lock_file: Path
     socket: Path

@@ -2,14 +2,23 @@
 
 import os
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from recalld.client.connection import Connector
 from recalld.protocol import memory
+from recalld.protocol.find import Document
+from recalld.protocol.history import Change, Changes, GetAsOf, ListChanges, UndoChange
 from recalld.protocol.memory import HookEvent, LayoutName
 
 Dir = str | os.PathLike[str] | None
 """A memory folder or `qmd://COLLECTION`. None is the memory of the working directory."""
+When = str | date
+"""A day, a `datetime`, or text such as `yesterday`."""
+
+
+def _spelt(when: When | None) -> str | None:
+    return None if when is None else str(when)
 
 
 def _named(folder: Dir) -> str | None:
@@ -31,9 +40,10 @@ class MemoryMethods(Connector):
         global_: bool = False,
         to: str | None = None,
         section: str | None = None,
+        replaces: str | None = None,
     ) -> memory.Remembered:
-        """Add a lasting fact, unless it is there already."""
-        return self.call(memory.Remember(text, _named(dir), global_, to, section))
+        """Add a lasting fact, unless it is there already, or put it in the place of `replaces`."""
+        return self.call(memory.Remember(text, _named(dir), global_, to, section, replaces))
 
     def log(self, text: str, *, dir: Dir = None) -> memory.Logged:
         """Add an entry to today's log."""
@@ -43,27 +53,56 @@ class MemoryMethods(Connector):
         """Create a note. Raises `Conflict` if the name is taken."""
         return self.call(memory.CreateNote(name, text, _named(dir)))
 
-    def forget(self, ref: str, text: str, *, dir: Dir = None) -> memory.Forgotten:
+    def forget(
+        self, ref: str, text: str, *, dir: Dir = None, erase: bool = False
+    ) -> memory.Forgotten:
         """Remove the lines at `ref`. Raises `Conflict` unless they still say `text`."""
-        return self.call(memory.Forget(ref, text, _named(dir)))
+        return self.call(memory.Forget(ref, text, _named(dir), erase))
 
     def undo_forget(self, id: str | None = None) -> memory.Forgotten:
         """Put back what `forget` removed; by default, the latest."""
         return self.call(memory.UndoForget(id))
 
+    def history(
+        self,
+        about: str | None = None,
+        *,
+        dir: Dir = None,
+        since: When | None = None,
+        until: When | None = None,
+        limit: int = 50,
+        older_than: str | None = None,
+    ) -> Changes:
+        """The changes to facts, newest first. `about` is some words, or a file."""
+        period = _spelt(since), _spelt(until)
+        return self.call(ListChanges(about, _named(dir), *period, limit, older_than))
+
+    def undo(self, id: str) -> Change:
+        """Undo a change of the history. Returns the change that did so."""
+        return self.call(UndoChange(id))
+
+    def get_as_of(self, ref: str, as_of: When, *, dir: Dir = None) -> Document:
+        """A file that `wake` loads, as it was then."""
+        return self.call(GetAsOf(ref, str(as_of), dir=_named(dir)))
+
     def wake(
-        self, *, dir: Dir = None, budget: int | None = None, shared: bool = False
+        self,
+        *,
+        dir: Dir = None,
+        budget: int | None = None,
+        shared: bool = False,
+        as_of: When | None = None,
     ) -> memory.Woken:
         """What a new conversation should know, in `.text`."""
-        return self.call(memory.Wake(_named(dir), budget, shared))
+        return self.call(memory.Wake(_named(dir), budget, shared, _spelt(as_of)))
 
     def brief(self, topic: str | None = None, *, dir: Dir = None, days: int = 7) -> memory.Briefing:
         """Profile, recent work, open tasks and deadlines."""
         return self.call(memory.Brief(topic, _named(dir), days))
 
-    def review(self, *, dir: Dir = None, days: int = 90) -> memory.Reviewed:
+    def review(self, *, dir: Dir = None, days: int = 90, limit: int = 10) -> memory.Reviewed:
         """What a clean-up should look at."""
-        return self.call(memory.Review(_named(dir), days))
+        return self.call(memory.Review(_named(dir), days, limit))
 
     def add_lesson(
         self,

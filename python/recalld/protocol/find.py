@@ -37,6 +37,8 @@ class Hit(Struct):
     explain: dict[str, float] | None = None
     table_header: str | None = None
     """If `text` starts within a table, the header row of that table."""
+    ended: str | None = None
+    """The day on which it was replaced, for a fact that only the history still holds."""
 
 
 class Hits(Struct):

@@ -54,7 +54,7 @@ class Remembered(Written):
     reason: str | None = None
     """Why this file, when contracts decided."""
     similar: list[Line] = []
-    """Related facts that probably still hold."""
+    """The closest facts, whether or not they are also among `outdated`."""
     warnings: list[str] = []
     outdated: list[Line] = []
     """Facts that this one probably replaces. They were left as they are."""

@@ -7,11 +7,14 @@ once more for a group that does not exist. The two answers must be alike.
 
 import json
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from recalld.api.operations import every_operation
 from recalld.engine.access.scope import Right
+from recalld.features.history import files
 from recalld.frontends.cli.table import COMMANDS
 from wire import exchange
 
@@ -26,6 +29,7 @@ REQUESTS = {
         {"query": "budget", "mode": "deep", "passages": True, "explain": True},
         {"query": "budget zanz*"},
         {"query": "zanzibaz"},
+        {"query": "what was the budget before?"},
         {"query": "budget", "collections": ["{target}"]},
         {"query": "budget", "path": "{target}"},
         {"query": "budget", "tags": ["money"]},
@@ -65,6 +69,7 @@ REQUESTS = {
         {"text": "The budget is tight.", "dir": "{target}"},
         {"text": "The budget is tight.", "to": "{target}"},
         {"text": "The budget is tight.", "to": "linked.md"},
+        {"text": "The budget is tight.", "replaces": "The budget", "to": "{target}"},
     ),
     "log": (WRITE, {"text": "Budget talk."}, {"text": "Budget talk.", "dir": "{target}"}),
     "note": (
@@ -78,9 +83,19 @@ REQUESTS = {
         {"ref": "{target}", "text": "The budget"},
         {"ref": "linked.md", "text": "The budget"},
         {"ref": "CLAUDE.md", "text": "The budget", "dir": "{target}"},
+        {"ref": "CLAUDE.md", "text": "Budget of", "erase": True},
+        {"ref": "{target}", "text": "The budget", "erase": True},
+    ),
+    "history": (WRITE, {}, {"about": "budget"}, {"about": "{target}"}, {"dir": "{target}"}),
+    "history_days": (WRITE, {}, {"dir": "{target}"}),
+    "history_undo": (WRITE, {"id": "{target}"}),
+    "get_as_of": (
+        WRITE,
+        {"ref": "CLAUDE.md", "as_of": "today"},
+        {"ref": "{target}", "as_of": "today"},
     ),
     "forget_undo": (WRITE, {}, {"id": "{target}"}),
-    "wake": (READ, {}, {"budget": 50}, {"dir": "{target}"}),
+    "wake": (READ, {}, {"budget": 50}, {"as_of": "today"}, {"dir": "{target}"}),
     "brief": (READ, {}, {"topic": "budget"}, {"dir": "{target}"}),
     "review": (READ, {"days": 0}, {"dir": "{target}"}),
     "lessons_add": (WRITE, {"text": "Mind the budget."}, {"text": "x", "to": "{target}"}),
@@ -180,7 +195,8 @@ def plant_through_commands(site):
     """What the daemon keeps outside the other group's folder gets the marker here."""
     other = site.inside(OTHER)
     site.home.run("remember", f"Budget of {MARKER}", **other)
-    site.home.run("forget", "CLAUDE.md", f"Budget of {MARKER}", **other)
+    site.home.run("remember", f"Lean {MARKER}", "--replaces", f"Budget of {MARKER}", **other)
+    site.home.run("forget", "CLAUDE.md", f"Lean {MARKER}", **other)
     lesson = site.home.json("lessons", "add", f"Budget lesson {MARKER}", **other)
     site.home.run("lessons", "reject", lesson["id"], **other)
     for group, word in ((OTHER, MARKER), ("family", "small")):
@@ -239,6 +255,11 @@ def take_back_own_writes(site):
                 file.unlink()
             elif file in before and file.read_bytes() != before[file]:
                 file.write_bytes(before[file])
+        site.home.run("history", "--group", "family")  # It records the saves above.
+        with closing(sqlite3.connect(site.home.instance().data_dir / "history.db")) as db, db:
+            for file in files.below(db, own):
+                query = "DELETE FROM changes WHERE file = ? AND instr(? || body, ?)"
+                db.execute(query, (file.id, str(file.path), OTHER))
 
     yield take_back
     take_back()
@@ -278,6 +299,8 @@ def test_a_request_shows_nothing_of_another_group(site, send, op):
     ]
     if right is ADMIN:
         assert {json.loads(payload).get("code") for _, payload in endings} == {"forbidden"}
+    elif op == "history_undo":  # An id is never a name, so the test below gives it real ones.
+        assert {json.loads(payload)["code"] for _, payload in endings} == {"not_found"}
     else:
         assert "R" in dict(endings), f"no request got as far as an answer: {endings[0]}"
 
@@ -290,6 +313,16 @@ def test_a_command_shows_nothing_of_another_group(site, send, take_back_own_writ
         take_back_own_writes()
         refusal = send({"op": "run", "args": [*name.split(), "--group", OTHER]})
         assert "Not allowed here" in refusal[0][1]
+
+
+def test_another_groups_changes_are_unknown(site, send):
+    changes = site.home.json("history", "--group", OTHER)
+    assert any(MARKER in (change["before"] or "") for change in changes)
+    for change in changes:
+        for op, key in (("history_undo", "id"), ("forget_undo", "id"), ("history", "older_than")):
+            assert json.loads(send({"op": op, key: change["id"]})[-1][1])["code"] == "not_found"
+    send({"op": "forget", "ref": "CLAUDE.md", "text": f"Lean {MARKER}", "erase": True})
+    assert site.home.json("history", "--group", OTHER) == changes
 
 
 def test_another_groups_docid_is_unknown(site, send):

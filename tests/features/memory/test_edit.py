@@ -286,16 +286,6 @@ def test_an_append_to_a_large_file_keeps_its_encoding(tmp_path, codec):
     assert decode((tmp_path / "a.md").read_bytes()).endswith("漢\n字\n")
 
 
-def test_recovery_copies_are_bounded(change, tmp_path, monkeypatch):
-    monkeypatch.setattr(edit, "RECOVERY_COPIES", 2)
-    for number in range(4):
-        change(lambda _, number=number: f"version {number}\n")
-    copies = [
-        (tmp_path / "copies" / n).read_text() for n in sorted(os.listdir(tmp_path / "copies"))
-    ]
-    assert copies == ["version 1\n", "version 2\n"]
-
-
 def test_only_an_editors_own_files_look_like_a_save(tmp_path):
     def is_being_saved():
         with Folder(tmp_path).directory() as folder:

@@ -225,8 +225,6 @@ def test_forget_removes_only_what_still_says_that(plain):
     assert [name.partition("/")[2] for name in plain.home.found("Lada")] == [LOG]
     plain.run("forget", f"{first['file']}:1-9", "Lives in Tartu, near the river.")
     assert plain.read(PROFILE) == "# Me\n- Hums"
-    recovery = plain.home.instance().data_dir.glob(f"places/{plain.root.name}-*/recovery/*")
-    assert text in [copy.read_text() for copy in recovery]
 
     plain.write(PROFILE, "Preface.\n# Me\n- Hums")
     plain.run("forget", "--undo", first["id"])

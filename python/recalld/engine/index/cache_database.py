@@ -45,6 +45,11 @@ class CacheDatabase:
                 if connection is not None:
                     connection.close()
 
+    def rebuild(self) -> None:
+        """Leaves nothing of deleted rows, even in the unused parts of pages."""
+        with suppress(StartedOver), self.transaction() as db:
+            db.execute("VACUUM")
+
     def _connect(self) -> sqlite3.Connection:
         if not self._file.exists():
             make_private_dir(self._file.parent)

@@ -101,6 +101,9 @@ class Catalog:
                 if entry.is_dir() and entry.name not in keys:
                     shutil.rmtree(entry)
 
+    def drop_free_space(self) -> None:
+        self._database.rebuild()
+
     def size(self) -> int:
         total = 0
         for file in self.folder.rglob("*.*"):

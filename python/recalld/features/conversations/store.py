@@ -161,7 +161,6 @@ class ConversationStore:
             ledger.save(file)
 
     def edit(self, path: str, change: Callable[[str], str]) -> None:
-        # Apart from other recovery copies, which these many would push out.
         edit.edit(self.place.folder, path, change, self.place.data_dir / "recovery/conversations")
         self._written.add(path)
 

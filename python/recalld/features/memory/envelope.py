@@ -3,7 +3,7 @@
 import html
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,9 +34,12 @@ class Fitted(NamedTuple):
     layers: list[LayerInfo]
 
 
-def describe(layer: Layer, omitted: int = 0) -> LayerInfo:
+def describe(layer: Layer, shown: Block | None = None, missing: Sequence[Row] = ()) -> LayerInfo:
     size = estimate_tokens("\n".join(text for _, text in layer.rows))
-    return LayerInfo(layer.name, layer.file, layer.path, layer.contract, size, omitted)
+    info = LayerInfo(layer.name, layer.file, layer.path, layer.contract, size, len(missing))
+    info.shown_tokens = estimate_tokens(shown.render()) if shown else 0
+    info.omitted = (missing[0][0], missing[-1][0]) if missing and missing[0][0] else None
+    return info
 
 
 def render(blocks: list[Block], opening: str = _OPEN) -> str:
@@ -51,7 +54,7 @@ def fit(guide: str, layers: list[Layer], problems: list[str], budget: int) -> Fi
     whole = [_block(layer, [_escaped(text) for _, text in layer.rows]) for layer in layers]
     blocks = [*([Block("budget-warning", "", notes)] if notes else []), *guidance, *whole]
     if _size(render(blocks)) <= room:
-        return Fitted(blocks, [describe(layer) for layer in layers])
+        return Fitted(blocks, list(map(describe, layers, whole)))
     if _size(guide) > room // 3:
         guidance = []
     sizes = [_size(block.render()) + 2 for block in whole]
@@ -65,12 +68,12 @@ def fit(guide: str, layers: list[Layer], problems: list[str], budget: int) -> Fi
         cut, unused = {}, 0
         for n, share in shares.items():
             share += unused
-            cut[n] = (whole[n], 0) if sizes[n] <= share else _cut(layers[n], share)
+            cut[n] = (whole[n], []) if sizes[n] <= share else _cut(layers[n], share)
             unused = max(share - _size(cut[n][0].render()) - 2, 0)
         blocks = [warning, *guidance, *(cut[n][0] for n in kept)]
         if _size(render(blocks)) <= room or not kept:
-            omitted = [cut[n][1] if n in cut else len(each.rows) for n, each in enumerate(layers)]
-            return Fitted(blocks, list(map(describe, layers, omitted)))
+            infos = [describe(x, *cut.get(n, (None, x.rows))) for n, x in enumerate(layers)]
+            return Fitted(blocks, infos)
         count -= 1 + count // 20
 
 
@@ -135,8 +138,8 @@ def _shares(wants: dict[int, tuple[int, int]], room: int) -> dict[int, int]:
     return shares
 
 
-def _cut(layer: Layer, share: int) -> tuple[Block, int]:
-    """The block, and the number of lines that it lacks."""
+def _cut(layer: Layer, share: int) -> tuple[Block, list[Row]]:
+    """The block, and the lines that it lacks."""
     rows = layer.rows
     widest = _pointer(layer, rows[-1:] * len(rows)) + "0" * len(str(len(rows)))
     room = share - _size(_block(layer, [widest]).render()) - 2
@@ -148,7 +151,7 @@ def _cut(layer: Layer, share: int) -> tuple[Block, int]:
     tail = [] if layer.keeps == "start" else _fitting(rows[len(head) :][::-1], room)[::-1]
     missing = rows[len(head) : len(rows) - len(tail)]
     middle = [_pointer(layer, missing)] if missing else []
-    return _block(layer, [*head, *middle, *tail]), len(missing)
+    return _block(layer, [*head, *middle, *tail]), missing
 
 
 def _fitting(rows: list[Row], room: int) -> list[str]:
@@ -164,7 +167,9 @@ def _fitting(rows: list[Row], room: int) -> list[str]:
 def _pointer(layer: Layer, missing: list[Row]) -> str:
     first, last = (missing[0][0], missing[-1][0]) if missing else (0, 0)
     span = f":{first}:{last - first + 1}" if first else ""
-    return _escaped(f"[{len(missing)} lines left out: recall get {shlex.quote(layer.file + span)}]")
+    command = f"recall get {shlex.quote(layer.file + span)}"
+    command += f" --as-of {layer.as_of}" if layer.as_of else ""
+    return _escaped(f"[{len(missing)} lines left out: {command}]")
 
 
 def _warning(budget: int, dropped: list[Layer], notes: list[str], room: int) -> Block:

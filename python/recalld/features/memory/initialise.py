@@ -9,6 +9,7 @@ from recalld.engine.access.collections import DEFAULT_COLLECTION, resolve
 from recalld.engine.access.nanoclaw import find_groups_folder
 from recalld.engine.access.scope import MEMORY
 from recalld.features.folders.groups import watch_groups
+from recalld.features.memory import recording
 from recalld.features.memory.starter_files import starters
 from recalld.features.places import layouts
 from recalld.features.places.finder import Places, require_own_folder
@@ -103,4 +104,5 @@ def _fill(place: Place) -> list[str]:
             with place.folder.directory(path, create=True):
                 created.append(f"{path}/")
     place.fresh_target()
+    recording.catch_up(place)
     return created

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from recalld.base import _core
 from recalld.base.errors import InvalidRequest
 from recalld.engine.access.nanoclaw import without_container_folder
 from recalld.engine.search.scoped_index import split_uri
@@ -78,13 +77,7 @@ def indexable(place: Place, name: str) -> str:
     if not parts or _CONTROLS.search(name) or max(len(p.encode()) for p in parts) > LONGEST_NAME:
         raise InvalidRequest(f"A file's name takes 1 to {LONGEST_NAME} bytes, on one line")
     relative = _with_extension("/".join(parts))
-    if (
-        any(map(_core.is_never_entered, parts[:-1]))
-        or parts[-1].startswith(".")
-        or place.is_fenced_off(relative)
-        or _core.Globs(place.source.ignore).matches(place.prefix + relative)
-        or not _core.Globs(place.source.patterns).matches(place.prefix + relative)
-    ):
+    if not place.is_indexed(relative):
         raise InvalidRequest(f"{relative} would not be indexed; choose another name")
     is_composed = place.layout.name == "nanoclaw" and place.layout is not NANOCLAW
     if is_composed and relative.casefold() == NANOCLAW.long_term.casefold():

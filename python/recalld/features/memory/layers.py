@@ -1,12 +1,15 @@
 """What a new conversation should know, file by file, before any budget."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Literal
 
 from recalld.engine.access.scope import GLOBAL
 from recalld.features.conversations.hooks import recent_summaries
-from recalld.features.memory import daily, lessons, privacy
+from recalld.features.memory import daily, lesson_entries, privacy
+from recalld.features.memory.as_of import Past
+from recalld.features.memory.moments import local_time
 from recalld.features.memory.startup_files import (
     StartupFile,
     is_markdown,
@@ -36,6 +39,7 @@ class Layer:
     weight: int
     keeps: Literal["start", "end", "both"]
     """What of it survives a cut."""
+    as_of: str | None = None
 
 
 def gather(
@@ -60,10 +64,23 @@ def gather(
     return layers, problems
 
 
+def gather_past(place: Place, past: Past, shared: bool) -> list[Layer]:
+    """Logs have no history, so they are what the files say now of that day and the one before."""
+    then = local_time(past.moment)
+    files = [
+        file for file in past.files if not (shared and (file.is_private or _is_private_now(file)))
+    ]
+    layers = [layer for file in files if (layer := _waiting_lessons(file, place))]
+    layers = [replace(each, as_of=then.isoformat()) for each in (*layers, *map(file_layer, files))]
+    for layer in _log_layers(place, "today", then.date(), CORE, shared):
+        layers.append(replace(layer, rows=_logged_by(layer.rows, f"{then:%H:%M}")))
+    return layers + _log_layers(place, "yesterday", then.date() - timedelta(1), PAST, shared)
+
+
 def file_layer(file: StartupFile) -> Layer:
     outline, place = file.outline, file.place
     is_global = place.collection.name == GLOBAL
-    waiting = {n for entry in lessons.entries(file) for n in range(entry.start, entry.end)}
+    waiting = {n for entry in lesson_entries.entries(file) for n in range(entry.start, entry.end)}
     rows = [
         (n + 1, outline.lines[n])
         for n in range(outline.body, len(outline.lines))
@@ -82,8 +99,19 @@ def file_layer(file: StartupFile) -> Layer:
     )
 
 
+def _is_private_now(file: StartupFile) -> bool:
+    return bool(file.place.folder.stat(file.relative)) and not privacy.may_share(
+        file.place, file.relative
+    )
+
+
+def _logged_by(rows: list[Row], minute: str) -> list[Row]:
+    times = ((n, re.match(r"- (\d\d:\d\d) - ", text)) for n, (_, text) in enumerate(rows))
+    return rows[: next((n for n, time in times if time and time[1] > minute), None)]
+
+
 def _waiting_lessons(file: StartupFile, current: Place) -> Layer | None:
-    waiting = lessons.entries(file) if file.place == current else []
+    waiting = lesson_entries.entries(file) if file.place == current else []
     if not waiting:
         return None
     rows = [(n + 1, file.outline.lines[n]) for e in waiting for n in range(e.start, e.end)]

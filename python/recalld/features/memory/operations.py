@@ -1,9 +1,10 @@
 """The memory cycle's requests: checking what was given, and finding the place that it means."""
 
 from recalld.base.errors import Conflict, InvalidRequest
-from recalld.features.memory import daily, inputs, lessons
+from recalld.features.memory import daily, inputs, lessons, references
 from recalld.features.memory.brief import briefing
 from recalld.features.memory.remember import remember_fact
+from recalld.features.memory.replacing import file_saying, replace_fact
 from recalld.features.memory.review import findings
 from recalld.features.memory.startup_files import PENDING_HEADING
 from recalld.features.memory.wake import wake_text
@@ -51,11 +52,20 @@ def remember(places: Places, request: Remember) -> Remembered:
         place = next(iter(places.shared_by_groups()), None) or places.default()
     else:
         place = places.find(request.dir)
-    place, relative = (
-        (place, None) if request.to is None else inputs.target_file(places, place, request.to)
-    )
-    places.keep(place)
-    done = remember_fact(place, text, relative, section)
+    to, within = request.to, None
+    if to is not None and request.replaces is not None:
+        to, within = references.split_lines(to)
+    place, relative = (place, None) if to is None else inputs.target_file(places, place, to)
+    if request.replaces is None:
+        places.keep(place)
+        done = remember_fact(place, text, relative, section)
+    else:
+        old = inputs.checked_text(request.replaces, "fact to replace", LONGEST_LOG_ENTRY).strip()
+        if section is not None:
+            raise InvalidRequest("A replacement stays where the old fact is; leave out --section")
+        place.require_writable()
+        done = replace_fact(place, relative or file_saying(place, old), within, old, text)
+        places.keep(place)
     done.warnings += key_warnings(text)
     return done
 
@@ -80,7 +90,7 @@ def note(places: Places, request: CreateNote) -> Written:
 
 
 def wake(places: Places, request: Wake) -> Woken:
-    return wake_text(places.find(request.dir), request.budget, request.shared)
+    return wake_text(places.find(request.dir), request.budget, request.shared, request.as_of)
 
 
 def brief(places: Places, request: Brief) -> Briefing:

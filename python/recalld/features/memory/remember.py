@@ -3,12 +3,13 @@
 from datetime import date
 from typing import NamedTuple
 
-from recalld.features.memory import ages, contracts
+from recalld.features.memory import contracts, recording, settlements, sites
 from recalld.features.memory.fact_dates import has_dates_of
 from recalld.features.memory.inputs import generated_error
-from recalld.features.memory.similarity import NEAR, similarity
+from recalld.features.memory.noticing import notice
 from recalld.features.memory.starter_files import long_term_starter
 from recalld.features.memory.startup_files import (
+    FACTS_HEADING,
     PENDING_HEADING,
     StartupFile,
     load,
@@ -22,7 +23,6 @@ from recalld.features.places.place import Place
 from recalld.protocol.memory import Line, Remembered
 from recalld.text.outline import Fact, Outline, as_item, without_stamp
 
-FACTS_HEADING = "Facts"
 MOST_SIMILAR = 3
 MOST_COMPARED = 5000
 
@@ -30,6 +30,8 @@ MOST_COMPARED = 5000
 class Added(NamedTuple):
     line: int
     is_new: bool
+    id: str | None = None
+    """Of the change in the history."""
 
 
 def remember_fact(place: Place, text: str, relative: str | None, section: str | None) -> Remembered:
@@ -40,12 +42,13 @@ def remember_fact(place: Place, text: str, relative: str | None, section: str | 
         if section is None and (repeat := _find_repeat(text, own)):
             return Remembered(repeat.file, repeat.path, repeat.line, added=False)
         relative, reason = choose_file(place, text, own, section)
-    line, is_new = add_fact(place, relative, text, section)
+    line, is_new, change = add_fact(place, relative, text, section)
+    done = Remembered(place.uri(relative), place.shown(relative), line, is_new, reason, id=change)
     target = load(place, relative)
-    known = [*others, *(file for file in own if file.relative != relative), target]
-    uri = place.uri(relative)
-    similar = [s for s in find_similar(place, text, known) if (s.file, s.line) != (uri, line)]
-    return Remembered(uri, place.shown(relative), line, is_new, reason, similar[:MOST_SIMILAR])
+    files = [*others, *(file for file in own if file.relative != relative), target]
+    known = [(f, x) for f in files for x in f.facts if f is not target or x.start + 1 != line]
+    _add_hints(done, place, text, section, known[-MOST_COMPARED:])
+    return done
 
 
 def choose_file(
@@ -64,7 +67,6 @@ def choose_file(
 
 def add_fact(place: Place, relative: str, text: str, section: str | None = None) -> Added:
     before = load(place, relative)
-    ages.note_before_writing(before)
     added = Added(0, False)
 
     def change(old: str) -> str:
@@ -83,17 +85,30 @@ def add_fact(place: Place, relative: str, text: str, section: str | None = None)
         added = Added(line, True)
         return new
 
-    place.edit(relative, change)
-    return added
+    stored = recording.edit(place, relative, change)
+    return added._replace(id=stored[-1].id if stored else None)
 
 
-def find_similar(place: Place, text: str, files: list[StartupFile]) -> list[Line]:
-    """The closest first."""
-    known = [(file, fact) for file in files for fact in file.facts][-MOST_COMPARED:]
-    texts = [without_stamp(fact.text) for _, fact in known]
-    (scores,) = similarity(place.index.models.current, [text], texts)
-    ranked = [known[n] for n in (-scores).argsort(kind="stable") if scores[n] >= NEAR]
-    return [file.place.quote(file.relative, fact.start + 1, fact.text) for file, fact in ranked]
+def _add_hints(
+    done: Remembered,
+    place: Place,
+    text: str,
+    section: str | None,
+    known: list[tuple[StartupFile, Fact]],
+) -> None:
+    noticed = notice(place.index.models.current, text, [fact.text for _, fact in known])
+    for number in (*noticed.outdated, *noticed.related):
+        file, fact = known[number]
+        quoted = file.place.quote(file.relative, fact.start + 1, fact.text)
+        under = sites.own_section(file.outline, fact.start)
+        is_elsewhere = (
+            section and under and file.outline.heading(section) != file.outline.heading(under)
+        )
+        if number in noticed.outdated and file.place.is_writable and not is_elsewhere:
+            done.outdated.append(quoted)
+            done.settlements.append(settlements.replacing(file, fact, text))
+        if len(done.similar) < MOST_SIMILAR:
+            done.similar.append(quoted)
 
 
 def _find_repeat(text: str, files: list[StartupFile]) -> Line | None:

@@ -1,10 +1,8 @@
 """Finding a file again after it was renamed or moved within its memory."""
 
-import hashlib
 from contextlib import suppress
 
-from msgspec import Struct
-
+from recalld.features.history.changes import Fingerprint, line_digests
 from recalld.features.places.place import Place
 
 MOST_LINES = 20
@@ -12,19 +10,13 @@ FEWEST_LINES = 3
 """Fewer lines in common are no proof that two files are the same."""
 
 
-class Fingerprint(Struct):
-    """An editor's save may change the inode, and a new file may reuse it, so lines count too."""
-
-    inode: int
-    modified: float
-    lines: list[str]
-
-
-def fingerprint(place: Place, relative: str, near: int) -> Fingerprint | None:
-    """From the lines around line `near`."""
-    lines, found = place.read(relative).split("\n"), place.folder.stat(relative)
+def fingerprint(place: Place, relative: str, text: str, near: int) -> Fingerprint | None:
+    """Of the file once it holds `text`, from the lines around line `near`."""
+    lines, found = text.split("\n"), place.folder.stat(relative)
     around = lines[max(0, near - MOST_LINES // 2) :][:MOST_LINES]
-    return Fingerprint(found.st_ino, found.st_mtime, sorted(_digests(around))) if found else None
+    return (
+        Fingerprint(found.st_ino, found.st_mtime, sorted(line_digests(around))) if found else None
+    )
 
 
 def current_name(place: Place, relative: str, known: Fingerprint) -> str:
@@ -32,7 +24,7 @@ def current_name(place: Place, relative: str, known: Fingerprint) -> str:
 
     def is_same(path: str) -> bool:
         with suppress(OSError):
-            found, lines = place.folder.stat(path), _digests(place.read(path).split("\n"))
+            found, lines = place.folder.stat(path), line_digests(place.read(path).split("\n"))
             shared = len(lines.intersection(known.lines))
             if found and found.st_ino == known.inode:
                 return shared * 2 > len(known.lines) or not (lines or known.lines)
@@ -54,7 +46,3 @@ def current_name(place: Place, relative: str, known: Fingerprint) -> str:
         return renamed[0] if renamed and not is_same(relative) else relative
     matches = renamed or list(filter(is_same, paths))
     return matches[0] if len(matches) == 1 else relative
-
-
-def _digests(lines: list[str]) -> set[str]:
-    return {hashlib.sha256(line.encode()).hexdigest()[:8] for line in lines if line.strip()}

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from recalld.features.memory import ages, envelope, lessons
+from recalld.features.memory import envelope, learnt, lessons
 from recalld.features.memory.layers import file_layer
 from recalld.features.memory.similarity import NEAR, similarity
 from recalld.features.memory.startup_files import loaded_files, places_loaded_by
@@ -29,7 +29,7 @@ def findings(place: Place, days: int) -> Reviewed:
     stale = [
         place.quote(file.relative, fact.start + 1, fact.text, day)
         for file in own
-        for fact, day in ages.last_touched(file)
+        for fact, day in learnt.days_of(file)
         if day <= limit
     ]
     stale.sort(key=lambda line: line.date or "")

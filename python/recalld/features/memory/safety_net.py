@@ -1,6 +1,7 @@
 """At the end of a turn: proposing what the agent meant to remember, and did not write down."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from msgspec import Struct
@@ -62,7 +63,8 @@ def check(
     known += [lesson.text for lesson in (*lessons.pending(place), *lessons.settled(place))]
     if is_covered(gist(text), known):
         return None
-    lesson = lessons.add(place, text, None, noticed.reason, session)
+    by_hook = replace(place.index, caller=replace(place.caller, kind="hook", name="stop"))
+    lesson = lessons.add(replace(place, index=by_hook), text, None, noticed.reason, session)
     return (
         f"Nothing in this turn wrote this to memory ({noticed.reason}): {lesson.text}\n"
         f"It waits as proposal {lesson.id}, for {lesson.target}. If it should last, run "

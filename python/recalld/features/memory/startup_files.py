@@ -12,6 +12,7 @@ from recalld.features.places.layouts import is_generated
 from recalld.features.places.place import Place, global_places
 from recalld.text.outline import Fact, Outline
 
+FACTS_HEADING = "Facts"
 PENDING_HEADING = "Pending Lessons"
 
 
@@ -32,6 +33,15 @@ class StartupFile:
     @property
     def is_long_term(self) -> bool:
         return self.relative.casefold() == self.place.layout.long_term.casefold()
+
+    @property
+    def is_loaded(self) -> bool:
+        layout, outline = self.place.layout, self.outline
+        in_context = self.relative.rpartition("/")[0] == layout.context and _is_note(self.file_name)
+        is_wanted = self.is_long_term or (
+            in_context and (layout.loads_whole_context or outline.contract)
+        )
+        return bool(is_wanted and outline.lines) and not is_generated(outline.text)
 
     @property
     def is_private(self) -> bool:
@@ -61,25 +71,28 @@ def load(place: Place, relative: str) -> StartupFile:
     return StartupFile(place, relative, Outline(place.read(relative)))
 
 
+def possibly_loaded(place: Place) -> list[str]:
+    """Whether one of these is loaded depends on its text."""
+    context = place.layout.context
+    names = place.folder.files(context) if context else []
+    return sorted({long_term_file(place), *(f"{context}/{n}" for n in names if _is_note(n))})
+
+
 def loaded_files(place: Place, unreadable: list[str] | None = None) -> list[StartupFile]:
     """The place's own, by name. A file that cannot be read is described in `unreadable`."""
-    layout, long_term = place.layout, long_term_file(place)
-    names = place.folder.files(layout.context) if layout.context else []
-    paths = {long_term, *(f"{layout.context}/{name}" for name in names if _is_note(name))}
-    files = []
+    layout, files = place.layout, []
     if unreadable is not None:
         in_context = (n for n in names_in(place, layout.context) if _is_note(n))
         notes = [f"{layout.context}/{name}" for name in in_context]
         unreadable += unfollowed_links(place, [layout.long_term, *notes])
-    for path in sorted(paths):
+    for path in possibly_loaded(place):
         try:
             file = load(place, path)
         except OSError as error:
             if unreadable is not None:
                 unreadable.append(f"{place.shown(path)} cannot be read: {error.strerror}")
             continue
-        is_wanted = path == long_term or layout.loads_whole_context or file.outline.contract
-        if is_wanted and file.outline.lines and not is_generated(file.outline.text):
+        if file.is_loaded:
             files.append(file)
     return files
 

@@ -5,7 +5,9 @@ from datetime import date
 from recalld.base.errors import InvalidRequest
 from recalld.features.folders.endpoints import CONTAINER_PATH
 from recalld.features.memory import envelope
-from recalld.features.memory.layers import gather
+from recalld.features.memory.as_of import past_of
+from recalld.features.memory.layers import gather, gather_past
+from recalld.features.memory.moments import local_time
 from recalld.features.places.place import Place
 from recalld.protocol.memory import SMALLEST_BUDGET, Woken
 from recalld.text.tokens import estimate_tokens
@@ -20,14 +22,24 @@ file; its contract says what belongs there.
 - When you learn a lasting fact, preference or rule, write it down at once: `recall remember \
 "FACT"`. A promise to remember is not kept otherwise.
 - Record what happened and what was decided: `recall log "TEXT"`.
-- Remove what is no longer true: `recall forget FILE:LINE "TEXT"`."""
+- When a fact changes: `recall remember "NEW" --replaces "OLD"`. To remove one: `recall forget \
+FILE:LINE "TEXT"`."""
+_GUIDE_TO_PAST = (
+    "This is your memory as it was on {then:%A, %Y-%m-%d at %H:%M}. It may not hold now."
+)
 
 
-def wake_text(place: Place, budget: int | None, shared: bool) -> Woken:
-    layers, problems = gather(place, shared=shared)
-    fitted = envelope.fit(_guide(place), layers, problems, _budget(place, budget))
+def wake_text(place: Place, budget: int | None, shared: bool, as_of: str | None = None) -> Woken:
+    budget = _budget(place, budget)
+    if as_of is None:
+        guide, (layers, problems) = _guide(place), gather(place, shared=shared)
+    else:
+        past = past_of(place, as_of)
+        guide = _GUIDE_TO_PAST.format(then=local_time(past.moment))
+        layers, problems = gather_past(place, past, shared), past.problems
+    fitted = envelope.fit(guide, layers, problems, budget)
     text = envelope.render(fitted.blocks)
-    return Woken(text, place.layout.name, estimate_tokens(text), fitted.layers)
+    return Woken(text, place.layout.name, estimate_tokens(text), fitted.layers, budget)
 
 
 def wake_in_parts(place: Place, budget: int | None, shared: bool, most: int) -> list[str]:

@@ -165,6 +165,27 @@ class Places:
         """For changing a file that is already known, wherever its layout would put others."""
         return Place(self.index, self.registry.instance, layouts.PLAIN, collection, source, prefix)
 
+    def watched_at(self, root: Path) -> Place | None:
+        """The place with exactly this root, if the caller can read it and it is watched already."""
+        for collection in self.scope.readable.values():
+            if collection.holds_groups and any(each.root == root for each in collection.sources):
+                places = self.shared_by_groups() if collection.kind == "global" else []
+                return next((p for p in places if p.root == root), None) or self.of(collection)
+        return self._covered(root, self._layout_of(root))
+
+    def holding(self, collection: Collection, source: Source, path: str) -> tuple[Place, str]:
+        """The innermost memory around a file of a collection, and the file's name in that."""
+        if collection.kind == "global":
+            return next(p for p in self.shared_by_groups() if p.source == source), path
+        file, initialised = source.root / path, self._initialised()
+        for folder in file.parents[: path.count("/")] if collection.kind == "ordinary" else ():
+            if folder in initialised or layouts.recognise(folder, was_named=False):
+                prefix = f"{folder.relative_to(source.root)}/"
+                place = self._laid_out(collection, prefix, self._layout_of(folder))
+                return place, path.removeprefix(prefix)
+        place = self.of(collection)
+        return (place if place.root == source.root else self.plain(collection, source)), path
+
     def at(self, folder: Path, layout: Layout | None = None) -> Place:
         """Exactly this folder, to write in. It becomes a collection unless one covers it."""
         place = self._visit(folder, layout)

@@ -77,6 +77,11 @@ CLAWLIKE = Layout(
     facts_heading=KEY_HEADING,
 )
 LAYOUTS = {layout.name: layout for layout in (PLAIN, NANOCLAW, OPENCLAW, CLAWLIKE)}
+LOADED_NAMES = frozenset(
+    layout.long_term.rpartition("/")[2].lower()
+    for layout in (*LAYOUTS.values(), NANOCLAW_2_0, NANOCLAW_2_LATER)
+)
+"""Outside a context folder, no file of another name is loaded in any layout."""
 
 
 def is_generated(text: str) -> bool:

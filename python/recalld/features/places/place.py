@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
+from recalld.base import _core
 from recalld.base.decoding import decode
 from recalld.base.errors import Forbidden
 from recalld.base.instance import Instance
@@ -68,6 +69,11 @@ class Place:
         return self.instance.data_dir / "places" / f"{named.name[:40]}-{digest}"
 
     @property
+    def recovery_dir(self) -> Path:
+        """For the records of edits in progress."""
+        return self.data_dir / "recovery"
+
+    @property
     def is_writable(self) -> bool:
         return self.collection.name in self.scope.writable
 
@@ -91,6 +97,17 @@ class Place:
             return False
         path = path.resolve() if self.source.follow_symlinks else path
         return f"{path}/".casefold().startswith(f"{fence}/".casefold())
+
+    def is_indexed(self, relative: str) -> bool:
+        """Whether the collection's rules take in a file of this name, so that it is the place's."""
+        *folders, name = relative.split("/")
+        return not (
+            any(map(_core.is_never_entered, folders))
+            or name.startswith(".")
+            or self.is_fenced_off(relative)
+            or _core.Globs(self.source.ignore).matches(self.prefix + relative)
+            or not _core.Globs(self.source.patterns).matches(self.prefix + relative)
+        )
 
     def read(self, relative: str) -> str:
         """Empty if the file is missing."""
@@ -125,10 +142,15 @@ class Place:
         self.reindex(relative)
         return is_new
 
-    def edit(self, relative: str, change: Callable[[str], str]) -> bool:
-        """See `files.edit.edit`."""
+    def edit(
+        self,
+        relative: str,
+        change: Callable[[str], str],
+        on_written: Callable[[], object] = lambda: None,
+    ) -> bool:
+        """See `files.edit.edit`. To change a fact, use `memory.recording.edit`."""
         self._allow(relative)
-        is_changed = edit.edit(self.folder, relative, change, self.data_dir / "recovery")
+        is_changed = edit.edit(self.folder, relative, change, self.recovery_dir, on_written)
         self.reindex(relative)
         return is_changed
 

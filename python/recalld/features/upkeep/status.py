@@ -11,6 +11,7 @@ from recalld.engine.index import skip_reasons
 from recalld.engine.search.scoped_index import ScopedIndex, Target
 from recalld.features.folders.collections import describe_collection
 from recalld.features.folders.endpoints import Endpoints
+from recalld.features.history.database import damage_reports
 from recalld.features.summaries.health import SummariserHealth
 from recalld.features.upkeep.models import describe_model, model_fault, reranker_fault
 from recalld.protocol.upkeep import GetStatus, ModelInfo, Ping, Pong, Problem, Status
@@ -86,6 +87,8 @@ def _daemon_problems(
         yield Problem("model", fault)
     if Right.ADMIN not in index.scope.rights:
         return
+    for report in damage_reports(registry.instance.data_dir, index.scope.host_paths):
+        yield Problem("history", report)
     if error := registry.config_store.error:
         yield Problem("config", f"{error} (using the last good config)")
     for fault in registry.current.disk.faults:

@@ -13,6 +13,7 @@ from recalld.frontends.terminal.document_formats import DOCUMENT_FORMATS
 from recalld.frontends.terminal.hit_formats import HIT_FORMATS, Style, number_lines, truncated
 from recalld.protocol.find import MOST_RESULTS, Get, GetLinks, ListFiles, Mode, MultiGet, Search
 from recalld.protocol.folders import ListCollections
+from recalld.protocol.history import GetAsOf
 
 _FORMAT_SWITCHES = ("csv", "md", "xml", "files", "json")
 """Of several, the first wins."""
@@ -97,7 +98,9 @@ def _search(ctx: DaemonInvocation, mode: Mode) -> None:
 
 def get(ctx: DaemonInvocation) -> None:
     args = ctx.args
-    document = ctx.call.run(Get(ctx.words(1, 1)[0], args.integer("from"), args.integer("lines")))
+    ref, span = ctx.words(1, 1)[0], (args.integer("from"), args.integer("lines"))
+    as_of = args.text("as-of")
+    document = ctx.call.run(Get(ref, *span) if as_of is None else GetAsOf(ref, as_of, *span))
     if ctx.printed_json(document):
         return
     if args.flag("full-path"):
@@ -230,7 +233,12 @@ COMMANDS = [
         "REF[:FROM[:COUNT]]",
         "Print a file, named by URI, path, docid, name or wikilink",
         get,
-        [Option("--from", "N", "Start at this line"), *_READ, JSON],
+        [
+            Option("--from", "N", "Start at this line"),
+            Option("--as-of", "DATE", "A memory file as it was then"),
+            *_READ,
+            JSON,
+        ],
         lenient=True,
     ),
     Command(

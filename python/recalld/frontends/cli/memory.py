@@ -46,16 +46,24 @@ def init(ctx: DaemonInvocation) -> None:
 def remember(ctx: DaemonInvocation) -> None:
     args, out = ctx.args, ctx.out
     where = args.text("dir"), args.flag("global"), args.text("to"), args.text("section")
-    done = ctx.call.run(Remember(given_text(ctx), *where))
+    done = ctx.call.run(Remember(given_text(ctx), *where, args.text("replaces")))
     for warning in done.warnings:
         out.warn(warning)
     if ctx.printed_json(done):
         return
+    if done.replaced is not None:
+        out.print(f"✓ Replaced in {located(done)} (undo with `recall history --undo {done.id}`)")
+        out.print(f"  It said: {done.replaced}")
+        return
     reason = f" ({done.reason})" if done.reason and done.added else ""
     out.print(f"{'✓ Remembered in' if done.added else 'Already in'} {located(done)}{reason}")
-    if done.similar:
-        out.print('Similar; if outdated, remove with `recall forget FILE:LINE "TEXT"`:')
-    print_lines(ctx, done.similar)
+    for line, settlement in zip(done.outdated, done.settlements, strict=True):
+        out.print("This may now be out of date:")
+        print_lines(ctx, [line])
+        out.print(f"If so, replace it:\n  {settlement.command}")
+    if related := [line for line in done.similar if line not in done.outdated]:
+        out.print("Related:")
+    print_lines(ctx, related)
 
 
 def log(ctx: DaemonInvocation) -> None:
@@ -77,25 +85,39 @@ def note(ctx: DaemonInvocation) -> None:
 
 
 def forget(ctx: DaemonInvocation) -> None:
+    if ctx.args.flag("undo") and ctx.args.flag("erase"):
+        raise InvalidRequest("Pass --undo or --erase, not both")
     if ctx.args.flag("undo"):
         done = ctx.call.run(UndoForget(*ctx.words(0, 1)))
         if not ctx.printed_json(done):
             ctx.out.print(f"✓ Restored {located(done)}\n{done.text}")
         return
     ref, *words = ctx.words(2)
-    done = ctx.call.run(Forget(ref, " ".join(words), ctx.args.text("dir")))
+    done = ctx.call.run(Forget(ref, " ".join(words), ctx.args.text("dir"), ctx.args.flag("erase")))
     if ctx.printed_json(done):
         return
-    ctx.out.print(f"✓ Removed {located(done)} (undo with `recall forget --undo {done.id}`)")
-    ctx.out.print(done.text)
+    out, erased = ctx.out, done.erased
+    if erased is None:
+        out.print(f"✓ Removed {located(done)} (undo with `recall forget --undo {done.id}`)")
+        out.print(done.text)
+    else:
+        where = f"{located(done)}, " if done.line else ""
+        out.print(f"✓ Erased from {where}the history, the index and recalld's other files")
     if done.copies:
-        ctx.out.print("Still in:")
+        out.print("Still in these, and so in the index; erase each:" if erased else "Still in:")
     print_lines(ctx, done.copies)
+    if erased and erased.earlier_wordings:
+        out.print("The history still holds what it had replaced:")
+        out.print("\n".join(f"  {one_line(text)}" for text in erased.earlier_wordings))
+    if erased:
+        out.print("Out of reach:", *(f"\n  {sentence}" for sentence in erased.out_of_reach))
 
 
 def wake(ctx: DaemonInvocation) -> None:
     ctx.words(0, 0)
-    woken = ctx.call.run(Wake(ctx.args.text("dir"), given_budget(ctx), ctx.args.flag("shared")))
+    args = ctx.args
+    request = Wake(args.text("dir"), given_budget(ctx), args.flag("shared"), args.text("as-of"))
+    woken = ctx.call.run(request)
     if not ctx.printed_json(woken):
         ctx.out.print(woken.text)
 
@@ -159,6 +181,7 @@ COMMANDS = [
             ),
             Option("--to", "FILE", "To this file"),
             Option("--section", "HEADING", "Under this heading, which is added if need be"),
+            Option("--replaces", "OLD_TEXT", "In the place of this fact, if it still says that"),
             DIR,
             JSON,
         ],
@@ -173,6 +196,7 @@ COMMANDS = [
         forget,
         [
             Option("--undo", help="Put back the latest removal, or that with the given id"),
+            Option("--erase", help="Also from the history, the index and the logs, for good"),
             DIR,
             JSON,
         ],
@@ -183,6 +207,6 @@ COMMANDS = [
         "",
         "Print what a new conversation should know",
         wake,
-        [BUDGET, SHARED, DIR, JSON],
+        [BUDGET, SHARED, Option("--as-of", "DATE", "Memory as it was then"), DIR, JSON],
     ),
 ]

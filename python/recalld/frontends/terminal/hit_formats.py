@@ -126,6 +126,7 @@ class _JsonHit(Struct, kw_only=True, omit_defaults=True):
     heading: str
     date: str
     tier: str
+    ended: str | None = None
     explain: dict[str, float] | None = None
 
 
@@ -148,6 +149,7 @@ def _json(out: Console, hits: list[Hit], style: Style) -> None:
             heading=hit.heading,
             date=hit.date,
             tier=hit.tier,
+            ended=hit.ended,
             explain=hit.explain,
         )
 

@@ -13,13 +13,10 @@ from __future__ import annotations
 import codecs
 import logging
 import os
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import quote
 
-from recalld.base.atomic import write_atomically
 from recalld.base.decoding import decode
 from recalld.base.errors import Conflict, RecallError
 from recalld.base.splice import Original
@@ -31,8 +28,6 @@ from recalld.text.files.shared_file import locked as locked
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 20
-RECOVERY_COPIES = 100
-RECOVERY_BYTES = 128 << 20
 SAMPLE_BYTES = 128 << 10
 
 
@@ -40,6 +35,17 @@ def read_when_saved(folder: Folder, relative: str) -> str:
     """The text, never of a save that is half done. Empty if the file is missing."""
     with SharedFile(*_resolved(folder, relative)) as file:
         return decode(file.read() or b"")
+
+
+@contextmanager
+def holding_saved(folder: Folder, relative: str, recovery: Path, *, wait: bool) -> Iterator[str]:
+    """The text, while the daemon's writers are kept off. Raises `Conflict` if it is in flux."""
+    with SharedFile(*_resolved(folder, relative), wait=wait) as file:
+        data = file.read()
+        is_torn = journal_file(recovery, file.folder, file.relative).exists()
+        if is_torn or (not wait and file.is_being_saved()):
+            raise Conflict(f"{relative} is being saved")
+        yield decode(data or b"")
 
 
 def create(folder: Folder, relative: str, text: str) -> bool:
@@ -66,11 +72,18 @@ def append(folder: Folder, relative: str, text: str) -> None:
     raise Conflict(f"{relative} keeps changing; try again")
 
 
-def edit(folder: Folder, relative: str, change: Callable[[str], str], recovery: Path) -> bool:
+def edit(
+    folder: Folder,
+    relative: str,
+    change: Callable[[str], str],
+    recovery: Path,
+    on_written: Callable[[], object] = lambda: None,
+) -> bool:
     """Apply `change` to the file's text, which is empty if it is missing. False if nothing changed.
 
     `change` is called again if another program got in between. If it only adds to the end, that
-    is an append; otherwise the file is first copied to the folder `recovery`.
+    is an append; otherwise the edit is first noted in the folder `recovery`, in case of a crash.
+    `on_written` runs before the daemon's other writers get their turn.
     """
     with SharedFile(*_resolved(folder, relative)) as file:
         journal = journal_file(recovery, file.folder, file.relative)
@@ -93,10 +106,10 @@ def edit(folder: Folder, relative: str, change: Callable[[str], str], recovery: 
             elif is_addition:
                 is_written = file.append(new[len(old) :], old)
             else:
-                _keep_copy(recovery, relative, old)
                 is_written = file.overwrite(old, new, original.addition("\n"), journal)
             data = file.read(after_writing=is_written)
             if is_written and _has_change(data or b"", old, new):
+                on_written()
                 return True
     raise Conflict(f"{relative} keeps changing; try again")
 
@@ -143,18 +156,3 @@ def _sample(descriptor: int) -> bytes:
     if b"\n" in head and b"\n" in tail:
         return head[: head.rindex(b"\n")] + tail[tail.index(b"\n") :]
     return head.rstrip(bytes(range(0x80, 0x100))) + tail.lstrip(bytes(range(0x80, 0xC0)))
-
-
-def _keep_copy(recovery: Path, relative: str, data: bytes) -> None:
-    """Copies are numbered by the time, but in order even if the clock has been set back."""
-    earlier = sorted((copy.name for copy in recovery.glob("[0-9]*-*")), reverse=True)
-    latest = earlier[0].partition("-")[0] if earlier else ""
-    moment = max(time.time_ns(), int(latest) + 1 if latest.isdigit() else 0)
-    copies = [f"{moment}-{quote(os.fsencode(relative), safe='')[-200:]}", *earlier]
-    write_atomically(recovery / copies[0], data)
-    total = 0
-    for number, name in enumerate(copies):
-        with suppress(FileNotFoundError):
-            total += (recovery / name).stat().st_size
-            if number >= RECOVERY_COPIES or total > RECOVERY_BYTES:
-                (recovery / name).unlink()

@@ -40,16 +40,17 @@ def locked(folder: Folder, relative: str) -> AbstractContextManager[object]:
 class SharedFile:
     """Locked against the daemon's other writers. A write that returns False did nothing."""
 
-    def __init__(self, folder: Folder, relative: str) -> None:
+    def __init__(self, folder: Folder, relative: str, *, wait: bool = True) -> None:
         self.folder, self.relative = folder, relative
+        self._patience = WAIT_SECONDS if wait else 0.0
         self._name = posixpath.basename(relative)
         self._lock = locked(folder, relative)
         # From before the lock, so that callers who queue for a busy file do not each wait in full.
-        self._deadline = time.monotonic() + WAIT_SECONDS
+        self._deadline = time.monotonic() + self._patience
 
     def __enter__(self) -> SharedFile:
         self._lock.__enter__()
-        self._deadline = max(self._deadline, time.monotonic() + WAIT_SECONDS / 10)
+        self._deadline = max(self._deadline, time.monotonic() + self._patience / 10)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -61,6 +62,11 @@ class SharedFile:
             remove_abandoned(parent)
             while other_writers.is_being_saved(parent, name) and self._pause():
                 pass
+
+    def is_being_saved(self) -> bool:
+        with suppress(FileNotFoundError), self.folder.parent(self.relative) as (parent, name):
+            return other_writers.is_being_saved(parent, name)
+        return False
 
     def await_close(self) -> None:
         """Returns once nobody is saving it."""
@@ -85,7 +91,7 @@ class SharedFile:
                     is_late = time.monotonic() >= self._deadline
                     if writers is not Writers.OVERWRITING or (after_writing and is_late):
                         data = take(descriptor) if take else self._whole(descriptor)
-                        if data or is_late or not self._is_being_saved():
+                        if data or is_late or not self.is_being_saved():
                             return data
             if not self._pause() and is_late:
                 raise self._busy()
@@ -204,10 +210,6 @@ class SharedFile:
         finally:
             if descriptor is not None:
                 os.close(descriptor)
-
-    def _is_being_saved(self) -> bool:
-        with self.folder.parent(self.relative) as (parent, name):
-            return other_writers.is_being_saved(parent, name)
 
     def _whole(self, descriptor: int) -> bytes:
         size = os.fstat(descriptor).st_size

@@ -61,7 +61,9 @@ def build_server(name: str, caller_of: Callable[[Context], Caller]) -> Server[An
             if tool.writes and not caller.may_write:
                 raise Forbidden(f"Not allowed here: {tool.name} needs a group's token")
             given = parse_arguments(params.arguments or {}, tool.parameters)
-            answer = await caller.run(lambda client: tool.handler(client, given))
+            opening = context.session.client_params
+            name = opening.client_info.name if opening else None
+            answer = await caller.run(lambda client: tool.handler(client.named(name, "mcp"), given))
         except RecallError as error:
             return types.CallToolResult(content=[_content(str(error))], is_error=True)
         content, structured = answer if isinstance(answer, Answer) else Answer([answer])

@@ -139,7 +139,7 @@ def _print_what_stays(ctx: Invocation, memory: list[Path], instances: list[Insta
     stored = [data] if any(not path.is_dir() for path in data.rglob("*")) else []
     sections = {
         "Your memory stays in": memory,
-        "Data that cannot be rebuilt, such as archives and recovery copies, stays in": stored,
+        "Data that cannot be rebuilt, such as archives and the history, stays in": stored,
         "Your settings stay in": [i.config_file for i in instances if i.config_file.exists()],
     }
     for title, paths in sections.items():

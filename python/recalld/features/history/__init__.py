@@ -1,0 +1,1 @@
+"""The store of what memory files held and of each change to a fact (docs/internals/history.md)."""

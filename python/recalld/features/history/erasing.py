@@ -1,0 +1,144 @@
+"""Taking a text out of everything that the history holds."""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from recalld.features.history import ages, changes, files
+from recalld.features.history.changes import Entry, Site
+from recalld.features.history.files import File
+from recalld.text.outline import Outline, comparable, without_marker, without_stamp
+
+MARK = "[erased]"
+_LEAST_OWN_LINE = 12
+"""A shorter line of a longer text, such as "and so on", may well be another fact's too."""
+
+
+class Erased(NamedTuple):
+    changes: int
+    versions: int
+    earlier_wordings: list[str]
+
+
+class Eraser:
+    """Finds a text in any letter case, spacing and wrapping, and inside longer lines."""
+
+    def __init__(self, text: str) -> None:
+        self._key = comparable(text)
+        bare = " ".join(without_stamp(without_marker(line)) for line in text.split("\n"))
+        spellings = {bare.strip().rstrip(".。") or text, self._key or text}
+        self.pattern = re.compile("|".join(map(_pattern, spellings)), re.IGNORECASE)
+        self.longest_word: str = max(re.findall(r"[^\W_]+", self._key) or [text], key=len)
+        self._lines = {self._key}
+        self.digests: set[str] = set()
+        self.learn_lines(text)
+
+    def learn_lines(self, text: str | None) -> None:
+        """Versions hold single lines, so each way in which the text was wrapped must be known."""
+        for found in self.pattern.finditer(text or ""):
+            self._lines.update(filter(None, map(comparable, found[0].split("\n"))))
+
+    def holds(self, text: str | None) -> bool:
+        return text is not None and self.cleaned(text) != text
+
+    def cleaned(self, text: str | None) -> str | None:
+        """None if it said nothing else."""
+        if text is None or comparable(text) == self._key:
+            return None
+        return self.pattern.sub(MARK, text)
+
+    def cleaned_lines(self, lines: files.Lines) -> files.Lines:
+        """As many lines. None for each that said nothing else."""
+        joined = "\n".join(line or "" for line in lines)
+        marked = self.pattern.sub(lambda found: MARK + "\n" * found[0].count("\n"), joined)
+        return [
+            self._cleaned_line(line, new)
+            for line, new in zip(lines, marked.split("\n"), strict=True)
+        ]
+
+    def _cleaned_line(self, line: str | None, marked: str) -> str | None:
+        key = comparable(line or "")
+        is_own = key == self._key or (key in self._lines and len(key) >= _LEAST_OWN_LINE)
+        if line is None or is_own or (marked != line and comparable(marked) in ("", MARK)):
+            return None
+        for part in self._lines - {self._key}:
+            if len(part) >= _LEAST_OWN_LINE and part in key:
+                marked = re.sub(_pattern(part), MARK, marked, flags=re.IGNORECASE)
+        return marked
+
+
+def erase(db: sqlite3.Connection, among: list[File], eraser: Eraser) -> Erased:
+    """The newest text of a file stays as the file is."""
+    held, wordings = 0, []
+    every = list(changes.newest(db, among))
+    for stored in every:
+        eraser.learn_lines(stored.entry.before)
+        eraser.learn_lines(stored.entry.after)
+        if stored.entry.site and eraser.holds(stored.entry.before):
+            eraser.digests |= changes.line_digests(stored.entry.site.lines)
+    for stored in every:
+        entry = stored.entry
+        cleaned = _cleaned_entry(entry, eraser)
+        held += eraser.holds(entry.before) or eraser.holds(entry.after)
+        if eraser.holds(entry.after) and cleaned.before:
+            wordings.append(cleaned.before)
+        if cleaned.before is None and cleaned.after is None:
+            changes.remove(db, stored)
+        elif cleaned != entry:
+            changes.rewrite(db, stored, cleaned)
+    versions = sum(_erase_versions(db, file, eraser) for file in among)
+    return Erased(held, versions, list(dict.fromkeys(wordings)))
+
+
+def erase_latest(db: sqlite3.Connection, file: File, eraser: Eraser) -> bool:
+    """For a file that is out of sight. It keeps its number of lines, on which versions rely."""
+    text = files.latest_text(db, file)
+    cleaned = "\n".join(line or "" for line in eraser.cleaned_lines(list(text.split("\n"))))
+    db.execute("UPDATE texts SET text = ? WHERE file = ?", (cleaned, file.id))
+    gone = (ages.digest_of(fact.text) for fact in Outline(text).facts if eraser.holds(fact.text))
+    ages.drop(db, file, gone)
+    return cleaned != text
+
+
+def _cleaned_entry(entry: Entry, eraser: Eraser) -> Entry:
+    before, after = eraser.cleaned(entry.before), eraser.cleaned(entry.after)
+    site = entry.site and before is not None and _cleaned_site(entry.site, eraser)
+    is_erased = entry.is_erased or (before, after) != (entry.before, entry.after)
+    twin = entry.twin and not is_erased and _cleaned_site(entry.twin, eraser)
+    cleaned = replace(entry, before=before, after=after, is_erased=is_erased)
+    return replace(cleaned, site=site or None, twin=twin or None)
+
+
+def _cleaned_site(site: Site, eraser: Eraser) -> Site:
+    def kept(lines: Iterable[str | None]) -> list[str]:
+        return [line for line in eraser.cleaned_lines(list(lines)) if line is not None]
+
+    above, section = (next(iter(kept([each])), None) for each in (site.above, site.section))
+    cleaned = replace(site, lines=kept(site.lines or [None]), above=above, section=section)
+    # A fingerprint has a digest of each line nearby, from which a short secret could be guessed.
+    known = site.file and replace(site.file, lines=sorted(set(site.file.lines) - eraser.digests))
+    return replace(cleaned, file=known)
+
+
+def _erase_versions(db: sqlite3.Connection, file: File, eraser: Eraser) -> int:
+    count = 0
+    query = "SELECT id, back FROM versions WHERE file = ?"
+    for number, back in db.execute(query, (file.id,)).fetchall():
+        hunks = files.WAY_BACK.decode(back)
+        cleaned = [(a, b, lines and eraser.cleaned_lines(lines)) for a, b, lines in hunks]
+        if cleaned != hunks:
+            row = msgspec.json.encode(cleaned).decode(), number
+            db.execute("UPDATE versions SET back = ? WHERE id = ?", row)
+            count += 1
+    return count
+
+
+def _pattern(text: str) -> str:
+    """Not within a longer word or number."""
+    words = (re.sub("['’]", "(?:'|’)", re.escape(word)) for word in text.split())
+    first, last = (end.isascii() and end.isalnum() for end in (text[0], text[-1]))
+    return "(?<![a-z0-9])" * first + r"\s+".join(words) + "(?![a-z0-9])" * last

@@ -1,0 +1,150 @@
+"""The places and files that the history knows, and every version of those that it follows.
+
+The newest text is kept whole. A version holds the way back to the text before it.
+"""
+
+import os
+import sqlite3
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from recalld.features.history.database import Damaged
+
+ROW_BYTES = 100
+"""What a row is reckoned to take, besides its text."""
+_MOST_COMPARISONS = 4_000_000
+
+Lines = list[str | None]
+"""None stands for a line that was erased."""
+Hunk = tuple[int, int, Lines]
+"""The lines from start to end give way to these."""
+
+WAY_BACK = msgspec.json.Decoder(list[Hunk])
+
+
+class KnownPlace(NamedTuple):
+    seen: int
+    """For the first time."""
+    began: int
+    """Nothing is known of any of its files before this moment."""
+
+
+class File(NamedTuple):
+    id: int
+    path: Path
+    place: bytes
+    """The root of the place whose size it counts towards."""
+    is_followed: bool
+    """Every save is kept. Of other files, only the changes that commands made."""
+    began: int
+    """What it held before this moment is not known."""
+    saved: int
+
+    def is_of(self, root: Path) -> bool:
+        return self.place == os.fsencode(root)
+
+
+def see_place(db: sqlite3.Connection, root: Path, now: int) -> KnownPlace:
+    """Adds it if it is new."""
+    name = os.fsencode(root)
+    if row := db.execute("SELECT seen, began FROM places WHERE root = ?", (name,)).fetchone():
+        return KnownPlace(*row)
+    db.execute("INSERT INTO places (root, seen, began) VALUES (?, ?, ?)", (name, now, now))
+    return KnownPlace(now, now)
+
+
+def place_roots(db: sqlite3.Connection) -> list[Path]:
+    return [Path(os.fsdecode(root)) for (root,) in db.execute("SELECT root FROM places")]
+
+
+def find(db: sqlite3.Connection, path: Path) -> File | None:
+    return next(iter(_select(db, "path = ?", os.fsencode(path))), None)
+
+
+def by_id(db: sqlite3.Connection, number: int) -> File:
+    if found := _select(db, "id = ?", number):
+        return found[0]
+    raise Damaged("a change has no file")
+
+
+def every(db: sqlite3.Connection) -> list[File]:
+    return _select(db, "TRUE")
+
+
+def below(db: sqlite3.Connection, root: Path) -> list[File]:
+    folder = os.fsencode(root).rstrip(b"/")
+    return _select(db, "path > ? AND path < ?", folder + b"/", folder + b"0")
+
+
+def add(db: sqlite3.Connection, path: Path, root: Path) -> File:
+    """Or find it, if it is known."""
+    if known := find(db, path):
+        return known
+    row = os.fsencode(path), os.fsencode(root)
+    return by_id(
+        db, db.execute("INSERT INTO files (path, place) VALUES (?, ?)", row).lastrowid or 0
+    )
+
+
+def follow(db: sqlite3.Connection, file: File, text: str = "", since: int = 0) -> File:
+    """It has held `text` since then. Empty text stands for a missing file too."""
+    query = "UPDATE files SET is_followed = 1, began = ?, saved = ? WHERE id = ?"
+    db.execute(query, (since, since, file.id))
+    db.execute("REPLACE INTO texts VALUES (?, ?)", (file.id, text))
+    if since:
+        db.execute("UPDATE places SET began = min(began, ?) WHERE root = ?", (since, file.place))
+    return file._replace(is_followed=True, began=since, saved=since)
+
+
+def latest_text(db: sqlite3.Connection, file: File) -> str:
+    row = db.execute("SELECT text FROM texts WHERE file = ?", (file.id,)).fetchone()
+    if row is None or not isinstance(row[0], str):
+        raise Damaged("a file has no text")
+    return row[0]
+
+
+def add_version(db: sqlite3.Connection, file: File, old: str, new: str, time: int) -> File:
+    back = msgspec.json.encode(_way_back(old.split("\n"), new.split("\n")))
+    row = file.id, time, len(back) + ROW_BYTES, back.decode()
+    db.execute("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?)", row)
+    db.execute("UPDATE texts SET text = ? WHERE file = ?", (new, file.id))
+    db.execute("UPDATE files SET saved = ? WHERE id = ?", (time, file.id))
+    count_size(db, file, row[2])
+    return file._replace(saved=time)
+
+
+def count_size(db: sqlite3.Connection, file: File, size: int) -> None:
+    db.execute("UPDATE places SET size = size + ? WHERE root = ?", (size, file.place))
+
+
+def text_at(db: sqlite3.Connection, file: File, moment: int) -> str:
+    lines: Lines = list(latest_text(db, file).split("\n"))
+    query = "SELECT time, back FROM versions WHERE file = ? ORDER BY id DESC"
+    for time, back in db.execute(query, (file.id,)):
+        if time <= moment:
+            break
+        for start, end, earlier in reversed(WAY_BACK.decode(back)):
+            lines[start:end] = earlier
+    return "\n".join(line for line in lines if line is not None)
+
+
+def _select(db: sqlite3.Connection, condition: str, *values: object) -> list[File]:
+    rows = db.execute(f"SELECT * FROM files WHERE {condition}", values)
+    return [File(number, Path(os.fsdecode(path)), *rest) for number, path, *rest in rows]
+
+
+def _way_back(old: list[str], new: list[str]) -> list[Hunk]:
+    shortest = min(len(old), len(new))
+    head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
+    tail = next((n for n in range(shortest - head) if old[-1 - n] != new[-1 - n]), shortest - head)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if len(old) * len(new) > _MOST_COMPARISONS:
+        return [(head, head + len(new), list(old))]
+    return [
+        (head + start, head + end, list(old[first:last]))
+        for tag, start, end, first, last in SequenceMatcher(None, new, old).get_opcodes()
+        if tag != "equal"
+    ]

@@ -1,0 +1,158 @@
+"""Replacing, listing, undoing, and reading memory as it was."""
+
+import os
+import shlex
+import sqlite3
+import time
+from contextlib import closing
+from datetime import datetime
+
+import pytest
+
+from harness import wait_until
+
+PROFILE = "context/profile.md"
+
+
+def listed(memory, *args):
+    return [(c["kind"], c["before"], c["after"]) for c in memory.json("history", *args)]
+
+
+def test_a_replacement_keeps_its_place_and_can_be_undone_and_redone(plain, day):
+    text = "# Me\n## Home\n1. Rents a flat.\n   - 2020-01-02: Lives in Tartu,\n     by the river.\n"
+    plain.write(PROFILE, text)
+    done = plain.json("remember", "Lives in Riga.", "--replaces", "lives in Tartu, by the river")
+    replaced = f"# Me\n## Home\n1. Rents a flat.\n   - {day()}: Lives in Riga.\n"
+    assert (plain.read(PROFILE), done["line"]) == (replaced, 4)
+    undoing = plain.json("history", "--undo", done["id"])
+    assert (plain.read(PROFILE), undoing["undoes"]) == (text, done["id"])
+    assert "undone already" in plain.fails("history", "--undo", done["id"])
+    plain.run("history", "--undo", undoing["id"])
+    assert plain.read(PROFILE) == replaced
+
+
+def test_a_missing_changed_or_ambiguous_fact_replaces_nothing(plain):
+    text = "- Drives a red Saab.\n## Ann\n- Rows.\n## Bo\n- Rows.\n"
+    plain.write(PROFILE, text)
+    assert "closest is 'Drives a red Saab.'" in plain.fails("remember", "x", "--replaces", "Drives")
+    assert "no fact says" in plain.fails("remember", "x", "--replaces", "Ann")
+    assert "FILE:LINE" in plain.fails("remember", "x", "--replaces", "Rows.")
+    assert "empty" in plain.fails("remember", "x", "--replaces", " ")
+    assert plain.read(PROFILE) == text
+    plain.run("remember", "Sails.", "--replaces", "Rows.", "--to", f"{PROFILE}:5")
+    assert plain.read(PROFILE).endswith("- Rows.\n## Bo\n- Sails.\n")
+
+
+def test_the_hint_changes_nothing_and_its_command_does(plain):
+    plain.write(PROFILE, "# Me\n\n## Health\n- Dana's GP is Dr. Amin.\n- Grafana port: 3000\n")
+    assert plain.json("remember", "Prometheus port: 9090")["outdated"] == []
+    printed = plain.run("remember", "Dana's GP is Dr. $Weiss.").stdout
+    both = plain.read(PROFILE)
+    assert "Amin" in both and "Weiss" in both
+    plain.home.run(*shlex.split(printed.partition("replace it:")[2].split("\n")[1])[1:])
+    assert plain.read(PROFILE) == both.replace("- Dana's GP is Dr. $Weiss.\n", "").replace(
+        "Amin", "$Weiss"
+    )
+    plain.run("history", "--undo", plain.json("history")[0]["id"])
+    assert plain.read(PROFILE) == both
+
+
+def test_edits_by_hand_are_listed_found_and_undone(plain):
+    first = "# Me\n- Port: 3000\n- Hums.\n- Keeps bees.\n## Work\n- Nurse.\n"
+    plain.write(PROFILE, first)
+    assert {c["by"] for c in plain.json("history")} == {"an edit to the file"}
+    since = datetime.now().isoformat()
+    plain.write(PROFILE, "# Me\n- Port: 3001\n- Keeps bees.\n## Work\n- Nurse.\n- Owns a kayak.\n")
+    assert sorted(listed(plain, "--since", since), key=str) == [
+        ("added", None, "Owns a kayak."),
+        ("removed", "Hums.", None),
+        ("replaced", "Port: 3000", "Port: 3001"),
+    ]
+    assert listed(plain, "KAYAKS") == [("added", None, "Owns a kayak.")]
+    assert listed(plain, "port", "3001") == [("replaced", "Port: 3000", "Port: 3001")]
+    assert listed(plain, "profile.md") == listed(plain) and listed(plain, "other.md") == []
+    pages = [plain.json("history", "-n", 3)]
+    pages.append(plain.json("history", "--from", pages[0][-1]["id"]))
+    assert [*pages[0], *pages[1]] == plain.json("history")
+    for change in plain.json("history", "--since", since):
+        plain.run("history", "--undo", change["id"])
+    assert plain.read(PROFILE) == first
+    assert sorted(os.listdir(plain.root)) == ["context", "notes", "projects"]
+
+
+def test_each_save_is_seen_without_a_request(plain):
+    def is_recorded(text):
+        with closing(sqlite3.connect(plain.home.instance().data_dir / "history.db")) as db:
+            return db.execute("SELECT 1 FROM texts WHERE text = ?", (text,)).fetchone()
+
+    for text in ("- Here for a moment.\n", "# Me\n"):
+        plain.write(PROFILE, text)
+        wait_until(lambda text=text: is_recorded(text))
+    assert [kind for kind, *_ in listed(plain, "moment")] == ["removed", "added"]
+
+
+def test_a_deleted_file_and_a_rejected_lesson_come_back(clawlike):
+    file = clawlike.write("context/BEES.md", "# Bees\n- Two hives.\n")
+    lesson = clawlike.json("lessons", "add", "Check the frost.")
+    before = clawlike.read("context/MEMORY.md")
+    clawlike.run("lessons", "reject", lesson["id"])
+    clawlike.run("history")
+    moment = datetime.now().isoformat()
+    file.unlink()
+    assert clawlike.json("get", "BEES.md", "--as-of", moment)["text"] == "# Bees\n- Two hives.\n"
+    for change in clawlike.json("history", "-n", 2):
+        clawlike.run("history", "--undo", change["id"])
+    assert (file.read_text(), clawlike.read("context/MEMORY.md")) == ("- Two hives.\n", before)
+
+
+def test_as_of_and_the_dates_of_hits(shared_home, open_memory, day):
+    profile = shared_home.write(
+        "older/context/profile.md", "- I live in Leeds.\n- I keep ferrets.\n"
+    )
+    os.utime(profile, (time.time() - 100 * 86400,) * 2)
+    memory = open_memory(shared_home, "plain", profile.parent.parent)
+    memory.run("remember", "I live in Bristol.", "--replaces", "I live in Leeds.")
+    then = memory.run("wake", "--as-of", "yesterday").stdout
+    assert "Leeds" in then and "Bristol" not in then and "Leeds" not in memory.run("wake").stdout
+    assert "Leeds" in memory.run("get", f"{PROFILE}:1:1", "--as-of", "7d").stdout
+    for command in (["wake"], ["get", PROFILE]):
+        assert f"begins on {day(-100)}" in memory.fails(*command, "--as-of", "2020-01-01")
+        assert "Not a date" in memory.fails(*command, "--as-of", "soonish")
+    assert "only the files" in memory.fails("get", "notes/daily-log.md", "--as-of", "today")
+
+    def hits(*args):
+        return memory.json("search", "-c", "older", *args)
+
+    assert [hits(word)[0]["date"] for word in ("ferrets", "Bristol")] == [
+        str(day(-100)),
+        str(day()),
+    ]
+    assert hits("ferrets", "--until", "30d") and not hits("ferrets", "--since", "30d")
+    for question in ("where do I live?", "Leeds", "where do I live before winter starts?"):
+        assert "Leeds" not in str(hits(question))
+    former = hits("where did I live before?")[0]
+    assert former["ended"] == str(day()) and "[No longer true" in former["snippet"]
+    assert "Leeds" in former["snippet"]
+
+
+def test_what_is_private_now_is_not_shared_as_it_was(clawlike):
+    clawlike.write("context/HEALTH.md", "- Sees a therapist.\n")
+    assert "therapist" in clawlike.run("wake", "--shared", "--as-of", "today").stdout
+    moment = datetime.now().isoformat()
+    clawlike.write("context/HEALTH.md", "---\nprivate: true\n---\n- Sees a therapist.\n")
+    assert "therapist" not in clawlike.run("wake", "--shared", "--as-of", moment).stdout
+
+
+@pytest.mark.parametrize("damage", [b"", b"not a database" * 400], ids=["emptied", "overwritten"])
+def test_a_damaged_history_is_set_aside_and_reported(plain, damage):
+    plain.run("remember", "Hums.")
+    before, data = plain.read(PROFILE), plain.home.instance().data_dir
+    (data / "history.db").write_bytes(damage)
+    assert "damaged" in plain.run("history", check=False).stderr
+    assert "damaged" in plain.run("history").stderr
+    assert "history" in [problem["kind"] for problem in plain.home.status()["problems"]]
+    (aside,) = data.glob("history-damaged-*")
+    assert (aside.read_bytes(), plain.read(PROFILE)) == (damage, before)
+    aside.unlink()
+    plain.run("forget", PROFILE, "Hums.")
+    assert plain.run("forget", "--undo").stderr == "" and plain.read(PROFILE) == before
