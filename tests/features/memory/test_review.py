@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import time
 
 import pytest
@@ -50,7 +51,7 @@ def test_brief_gives_each_item_with_its_source(plain, day):
     found = plain.json("brief")
     assert texts(found["profile"]) == ["Restores clocks."]
     assert texts(found["recent"])[0] == "Edited: Fair" and "Long ago." not in texts(found["recent"])
-    assert texts(found["tasks"]) == ["Print cards", f"Send the form by {day(-2)}", "Order brass"]
+    assert texts(found["tasks"]) == [f"Send the form by {day(-2)}", "Order brass", "Print cards"]
     assert [(line["date"], line["line"]) for line in found["deadlines"]] == [
         (str(day(-2)), 2),
         (str(day()), 8),
@@ -76,9 +77,50 @@ def test_review(clawlike, day):
     assert [layer["name"] for layer in found["oversized"] + found["no_contract"]] == ["BIG", "OLD"]
     assert texts(found["lessons"]) == ["Wait."]
     assert clawlike.json("review", "--days", 365)["stale"] == []
-    assert re.findall(r"(?m)^\S.*", clawlike.run("review").stdout) == [
-        *("Near-duplicates", "Untouched since", "Oversized", "No contract", "Waiting lessons")
+    assert [finding["kind"] for finding in found["findings"]] == [
+        *("contradiction", "lesson", "oversized", "no_contract", "stale")
     ]
+    assert clawlike.json("review", "-n", 2)["more"] == 3
+
+
+def test_each_command_of_review_settles_its_finding(plain, day):
+    kept = [
+        "| Name | Port |\n|---|---|\n| web | 80 |\n| web2 | 81 |",
+        "## Staging\n- Port: 3000\n## Live\n- Port: 4000",
+        f"## Other\n- 2020-01-02: Paid the roofer.\n- Ann was born on {day(-400)}.",
+    ]
+    plain.write(
+        "context/profile.md",
+        "\n\n".join(kept)
+        + f"\n- The visa form is due {day(-3)}.\n- Ann's piano is a Bösendorfer.\n"
+        "- Owns a red canoe.\n- Ann's piano is a Yamaha.\n- owns a red canoe\n",
+    )
+    for left in (3, 2, 1):
+        printed = plain.run("review").stdout
+        commands = re.findall(r"(?m)^  (?:Keep the newer|Remove).*?: recall (.*)", printed)
+        assert len(commands) == left
+        plain.home.run(*shlex.split(commands[0]))
+    assert plain.read("context/profile.md") == (
+        "\n\n".join(kept) + "\n- Ann's piano is a Yamaha.\n- Owns a red canoe.\n"
+    )
+    assert plain.run("review").stdout == "Nothing to review.\n"
+
+
+def test_brief_is_one_screen_of_what_is_really_open(openclaw, day):
+    openclaw.write("HEARTBEAT.md", "- [ ] Check the inbox\n")
+    openclaw.write(f"memory/{day(-60)}.md", "## Next steps\n- Long settled\n")
+    noise = "- Noise\n" * 30
+    for number in range(20, 40):
+        openclaw.write(
+            f"memory/{day(-number)}.md",
+            f"## Morning round (6:10 AM)\n- Todo app reviewed, see TODO.md\n{noise}"
+            f"### Decision: Ship part {number}\n- Fine.\n### Still open\n- Ask {number} ✅\n"
+            f"- Chase invoice {number}\n",
+        )
+    found, printed = openclaw.json("brief"), openclaw.run("brief").stdout
+    assert texts(found["tasks"]) == [f"Chase invoice {number}" for number in range(20, 35)]
+    assert texts(found["recent"])[:2] == [f"Morning round: Ship part {n}" for n in (20, 21)]
+    assert printed.count("\n") <= 24 and "Open tasks (9 more)" in printed
 
 
 def test_lessons_are_in_clawlikes_format(clawlike, day):

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import time
+from datetime import datetime, timedelta
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from recalld.features.memory import envelope
 from recalld.features.memory.layers import Layer
 from recalld.text.tokens import estimate_tokens
+from transcript_samples import Claude
 
 
 def numbered(name, count):
@@ -51,6 +53,23 @@ def test_over_budget_it_keeps_what_matters_and_points_to_the_rest(clawlike):
     rest = clawlike.json(*shlex.split(command), "--no-line-numbers")["text"]
     assert sorted(map(int, re.findall(r"map fact number (\d+)", text + rest))) == list(range(500))
     assert clawlike.json("wake", env={"CLAWLIKE_MAX_TOKENS": "2000"}) == woken
+
+
+def test_after_a_week_it_says_where_things_were_left(plain, day):
+    away = datetime.now().astimezone() - timedelta(9)
+    talk = Claude(plain.folder.with_suffix(".jsonl"), time=away)
+    talk.talk("Plan the shed roof.", "Slate is best.", "And the gutter?", "Zinc. Shall I order it?")
+    plain.run("import", talk.path)
+    plain.write("context/profile.md", numbered("profile", 500))
+    plain.write(
+        "projects/shed.md", "---\nprivate: true\n---\n- [ ] Ring the roofer\n- [x] Measure\n"
+    )
+    plain.write("notes/daily-log.md", f"## {day(-20)}\n- Dug.\n## {day(-8)}\n- Poured the slab.\n")
+    woken = plain.json("wake", "--budget", 1500)
+    for said in ("And the gutter?", "Shall I order it?", "Ring the roofer", "Poured the slab"):
+        assert said in woken["text"]
+    assert woken["tokens"] <= 1500 and not re.search("Dug|Measure", woken["text"])
+    assert not re.search("gutter|roofer", plain.run("wake", "--shared").stdout)
 
 
 def test_shared_leaves_the_private_files_out(clawlike, openclaw):

@@ -1,173 +1,144 @@
-"""The material for a check-in: who the user is, what they are doing, and what is coming."""
+"""The material for a check-in: what is due, what is open, what happened, and what was learnt."""
 
-import re
-from collections.abc import Iterator
+from collections import Counter
 from contextlib import suppress
-from datetime import date, timedelta
-from typing import NamedTuple
+from datetime import date, datetime, time, timedelta
+from itertools import islice
 
 from recalld.base import _core
-from recalld.base.days import from_day_number
+from recalld.base.errors import Unavailable, describe
 from recalld.engine.search.searching import search
-from recalld.features.memory.daily import date_in, dated_sections
+from recalld.features.history import changes
+from recalld.features.memory import notes, recording
 from recalld.features.memory.deadlines import named_days, sounds_due
+from recalld.features.memory.headlines import headlines
+from recalld.features.memory.moments import local_time
+from recalld.features.memory.notes import Item, Limits
 from recalld.features.memory.similarity import relatedness
-from recalld.features.memory.startup_files import load, loaded_files, unfollowed_links
+from recalld.features.memory.startup_files import StartupFile, loaded_files, unfollowed_links
+from recalld.features.memory.tasks import Tasks, find_tasks
 from recalld.features.places.place import Place
 from recalld.protocol.find import Search
 from recalld.protocol.memory import Briefing, Line
-from recalld.text.outline import Fact, comparable, without_stamp
+from recalld.text.outline import comparable, without_stamp
 
 MOST_LINES = 30
 MOST_RELATED = 5
-MOST_FILES = 1000
-MOST_BYTES = 8 << 20
+COPIED_TOGETHER = 10
+"""So many files with times in one minute were copied or synced, and not edited."""
 DAYS_AHEAD = 30
 DAYS_BACK = 400
 """How far back a log is searched for dates that are still to come."""
+LIMITS = Limits(1000, 8 << 20, date.min)
 
-_TASK = re.compile(
-    r"(?:\[(?P<mark>[ xX/-])\]|\**(?:TODO|To-?do|TO-DO)\b\**+:?\**+)\s+(?P<text>.+)", re.S
-)
-_TASK_HEADING = re.compile(r"(?i)(?:open )?(?:tasks|to-? ?dos?|action items|next steps):?")
 _ON_TOPIC = 0.8
 _RELATED_SCORE = 0.3
 
 
-class _Item(NamedTuple):
-    relative: str
-    fact: Fact
-    written: date
-    is_dated: bool
-    """It stands in a log, so `written` is exact."""
-    under_tasks: bool
-
-    @property
-    def text(self) -> str:
-        return without_stamp(self.fact.text)
-
-
 def briefing(place: Place, topic: str | None, days: int) -> Briefing:
     today, warnings = date.today(), list[str]()
+    since = today - timedelta(days - 1)
     loaded = loaded_files(place, warnings)
     warnings += unfollowed_links(place, [place.layout.log_of(today)])
     personal = [f for f in loaded if f.is_private and not f.is_long_term]
     about = personal if place.layout.private else [f for f in loaded if f.is_private]
-    profile = [place.quote(f.relative, x.start + 1, x.text) for f in about for x in f.facts]
-    files = _own_files(place, warnings)
-    items = sorted(_items(place, files, warnings), key=lambda item: item.written)
-    since = today - timedelta(days - 1)
-    logged = [item for item in items if item.is_dated and since <= item.written <= today]
-    recent = [_quote(place, item, item.fact.text, item.written) for item in reversed(logged)]
-    skipped = {*(file.relative for file in loaded), *(i.relative for i in items if i.is_dated)}
-    recent += [
+    target = place.fresh_target()
+    listed = target.files(place.prefix.rstrip("/")) if target else []
+    files = notes.newest_files(place, listed, LIMITS, warnings)
+    items = notes.read_items(place, files, LIMITS, warnings)
+    tasks = find_tasks(items)
+    skipped = {*(f.relative for f in loaded), *(i.relative for i in items if i.is_dated)}
+    saves = Counter(int(file.modified // 60) for file in files.values())
+    edited = [
         place.quote(path, 1, f"Edited: {file.title}", date.fromtimestamp(file.modified))
         for path, file in files.items()
         if since <= date.fromtimestamp(file.modified) <= today
         and path not in skipped
         and path != place.layout.log
+        and (topic or saves[int(file.modified // 60)] < COPIED_TOGETHER)
     ]
-    recent.sort(key=lambda line: line.date or "", reverse=True)
-    tasks, closed = _tasks(items)
-    deadlines = []
-    for item in items:
-        is_past = item.is_dated and item not in tasks and (today - item.written).days > DAYS_BACK
-        if not is_past and item not in closed and (day := _deadline(item, item in tasks, today)):
-            deadlines.append(_quote(place, item, tasks.get(item, item.text), day))
-    deadlines = list({(comparable(line.text), line.date): line for line in deadlines}.values())
-    deadlines.sort(key=lambda line: line.date or "")
-    open_tasks = [_quote(place, item, text, None) for item, text in reversed(tasks.items())]
-
-    def chosen(name: str, lines: list[Line], about: str | None) -> list[Line]:
-        lines = _on_topic(place, about, lines) if about else lines
-        if len(lines) > MOST_LINES:
-            warnings.append(f"{name}: showing {MOST_LINES} of {len(lines)}")
-        return lines[:MOST_LINES]
-
+    recent = [*_logged(place, items, days, bool(topic)), *edited]
+    lists = {
+        "profile": [place.quote(f.relative, x.start + 1, x.text) for f in about for x in f.facts],
+        "recent": sorted(recent, key=lambda line: line.date or "", reverse=True),
+        "tasks": [
+            item.quoted(place, text, item.written if item.is_dated else None)
+            for item, text in tasks.open.items()
+        ],
+        "deadlines": _deadlines(place, items, tasks),
+        "learnt": _learnt(place, loaded, since, warnings),
+    }
+    for name in lists.keys() - {"profile"} if topic else ():
+        lists[name] = _on_topic(place, topic or "", lists[name])
     return Briefing(
-        chosen("Profile", profile, None),
-        chosen("Lately", recent, topic),
-        chosen("Open tasks", open_tasks, topic),
-        chosen("Deadlines", deadlines, topic),
-        _related(place, topic) if topic else [],
-        warnings,
+        **{name: lines[:MOST_LINES] for name, lines in lists.items()},
+        related=_related(place, topic) if topic else [],
+        warnings=warnings,
+        more={name: len(lines) - MOST_LINES for name, lines in lists.items() if lines[MOST_LINES:]},
     )
 
 
-def _own_files(place: Place, warnings: list[str]) -> dict[str, _core.File]:
-    """Newest first. Conversations are left out: a task in one may be anybody's, or an example."""
-    target = place.fresh_target()
-    files = target.files(place.prefix.rstrip("/")) if target else []
-    left_out = (f"{place.layout.conversations}/", f"{place.layout.archive}/")
-    by_path = {file.path.removeprefix(place.prefix): file for file in files}
-    paths = [path for path in by_path if not path.startswith(left_out)]
-    paths.sort(key=lambda path: -by_path[path].modified)
-    chosen: dict[str, _core.File] = {}
-    room = MOST_BYTES
-    for path in paths[:MOST_FILES]:
-        if by_path[path].size <= room:
-            chosen[path], room = by_path[path], room - by_path[path].size
-    if len(chosen) < len(paths):
-        warnings.append(f"Read the {len(chosen)} newest of {len(paths)} files that fit the limit")
-    return chosen
+def _logged(place: Place, items: list[Item], days: int, in_full: bool) -> list[Line]:
+    """The newest first. After a time away, the last days that have entries."""
+    logged = [item for item in items if item.is_dated and item.written <= date.today()]
+    since = date.today() - timedelta(days - 1)
+    if logged and logged[-1].written < since:
+        since = logged[-1].written - timedelta(min(days, logged[-1].written.toordinal()) - 1)
+    chosen = [item for item in logged if item.written >= since]
+    lines = [(item, item.fact.text) for item in chosen] if in_full else headlines(chosen, logged)
+    return [item.quoted(place, text, item.written) for item, text in reversed(lines)]
 
 
-def _items(place: Place, files: dict[str, _core.File], warnings: list[str]) -> Iterator[_Item]:
-    for path, indexed in files.items():
-        try:
-            file = load(place, path)
-        except OSError as error:
-            warnings.append(f"{place.shown(path)} cannot be read: {error.strerror}")
-            continue
-        outline, named = file.outline, date_in(file.file_name)
-        is_log = path.casefold() == place.layout.log.casefold()
-        days = {
-            number: day
-            for day, heading, end in (dated_sections(outline) if is_log else ())
-            for number in range(heading.start, end)
-        }
-        task_lines = {
-            number
-            for heading in outline.headings
-            if _TASK_HEADING.fullmatch(heading.title)
-            for number in range(heading.start, outline.end_of(heading))
-        }
-        for fact in file.facts:
-            day = days.get(fact.start, named)
-            is_listed = fact.start in task_lines and outline.lines[fact.start].strip() != fact.text
-            yield _Item(path, fact, day or from_day_number(indexed.day), bool(day), is_listed)
+def _learnt(
+    place: Place, loaded: list[StartupFile], since: date, warnings: list[str]
+) -> list[Line]:
+    """The facts that still stand, the newest first."""
+    lines = {(f.relative, fact.text): fact.start + 1 for f in loaded for fact in f.facts}
+    found = []
+    try:
+        recording.catch_up(place, wait=False)
+        with recording.history(place.instance) as db:
+            known = recording.files_of(db, place)
+            names = {file.id: name for name, file in known.items()}
+            first = int(datetime.combine(since, time.min).timestamp()) * 1_000_000
+            for stored in islice(changes.newest(db, known.values(), first), 10 * MOST_LINES):
+                entry, name = stored.entry, names[stored.file]
+                line = lines.pop((name, entry.after or ""), None)
+                if line and entry.after and entry.author.kind != "unknown" and not entry.undoes:
+                    found.append(
+                        place.quote(name, line, entry.after, local_time(stored.time).date())
+                    )
+    except (Unavailable, OSError) as error:
+        warnings.append(
+            f"What was learnt lately is left out: {describe(error, place.scope.host_paths)}"
+        )
+    return found
 
 
-def _tasks(items: list[_Item]) -> tuple[dict[_Item, str], set[_Item]]:
-    """The open ones with their text, and the rest. Ticking a task later closes its older copies."""
-    latest: dict[str, tuple[_Item, str] | None] = {}
-    every = set()
+def _deadlines(place: Place, items: list[Item], tasks: Tasks) -> list[Line]:
+    today, found = date.today(), {}
     for item in items:
-        found = _TASK.fullmatch(item.text)
-        if found or item.under_tasks:
-            text = found["text"] if found else item.text
-            is_done = (found and found["mark"] in ("x", "X", "-")) or text.startswith("~~")
-            latest[comparable(text.strip("~"))] = None if is_done else (item, text)
-            every.add(item)
-    still_open = dict(filter(None, latest.values()))
-    return still_open, every - still_open.keys()
+        is_task = item in tasks.open
+        is_past = item.is_dated and not is_task and (today - item.written).days > DAYS_BACK
+        if not is_past and item not in tasks.closed and (day := _deadline(item, is_task, today)):
+            text = tasks.open.get(item, item.text)
+            found[comparable(text), day] = item.quoted(place, text, day)
+    # What is long overdue must not push today's off the screen.
+    long_ago = (today - timedelta(DAYS_AHEAD)).isoformat()
+    return sorted(found.values(), key=lambda line: ((line.date or "") < long_ago, line.date))
 
 
-def _deadline(item: _Item, is_task: bool, today: date) -> date | None:
+def _deadline(item: Item, is_task: bool, today: date) -> date | None:
     """The next day that it names; for an open task, else the day that it has missed."""
     days = []
     with suppress(OverflowError):
-        days = sorted(named_days(item.text, item.written, item.is_dated))
+        days = sorted(named_days(item.text, item.written, item.is_dated, item.nearby))
     is_due = is_task or sounds_due(item.text)
     last = today + timedelta(DAYS_AHEAD * (3 if is_due else 1))
     coming = [day for day in days if today <= day and (is_due or day > item.written)]
     if coming:
         return coming[0] if coming[0] <= last else None
     return days[-1] if days and is_task and sounds_due(item.text) else None
-
-
-def _quote(place: Place, item: _Item, text: str, day: date | None) -> Line:
-    return place.quote(item.relative, item.fact.start + 1, text, day)
 
 
 def _on_topic(place: Place, topic: str, lines: list[Line]) -> list[Line]:

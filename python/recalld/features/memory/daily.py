@@ -60,9 +60,7 @@ def logged_days(place: Place, first: date, last: date) -> list[Day]:
     layout, days = place.layout, []
     if layout.has_running_log:
         relative = place.spelled(layout.log)
-        text = place.read(relative)
-        start, end = _days_from(text, first)
-        outline = Outline("\n" * text.count("\n", 0, start) + text[start:end])
+        outline = outline_from(place.read(relative), first)
         days = [
             Day(day, relative, outline, at.start, end) for day, at, end in dated_sections(outline)
         ]
@@ -73,6 +71,22 @@ def logged_days(place: Place, first: date, last: date) -> list[Day]:
             outline = Outline(place.read(relative))
             days.append(Day(day, relative, outline, outline.body, len(outline.lines)))
     return sorted((each for each in days if first <= each.day <= last), key=lambda each: each.day)
+
+
+def last_logged_day(place: Place, before: date) -> date | None:
+    layout = place.layout
+    names = (n for n in place.folder.files(layout.log_folder) if n[0].isdigit() and is_markdown(n))
+    days = list(filter(None, map(date_in, names)))
+    if layout.has_running_log:
+        outline = outline_from(place.read(place.spelled(layout.log)), before)
+        days += [day for day, _, _ in dated_sections(outline)]
+    return max((day for day in days if day < before), default=None)
+
+
+def outline_from(log: str, first: date) -> Outline:
+    """Of a running log, with at least the days from `first` on. Lines keep their numbers."""
+    start, end = _days_from(log, first)
+    return Outline("\n" * log.count("\n", 0, start) + log[start:end])
 
 
 def dated_sections(outline: Outline) -> Iterator[tuple[date, Heading, int]]:

@@ -1,13 +1,14 @@
 """What a new conversation should know, file by file, before any budget."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cache
 from typing import Literal
 
 from recalld.engine.access.scope import GLOBAL
-from recalld.features.conversations.hooks import recent_summaries
-from recalld.features.memory import daily, lesson_entries, privacy
+from recalld.features.memory import daily, left_off, lesson_entries, privacy
 from recalld.features.memory.as_of import Past
 from recalld.features.memory.moments import local_time
 from recalld.features.memory.startup_files import (
@@ -59,9 +60,13 @@ def gather(
             layers += _log_layers(place, name, day, weight, shared)
         except OSError as error:
             problems.append(f"The log of {name} cannot be read: {error.strerror}")
+    with suppress(OSError):  # The loop above has said so.
+        is_away = not any(layer.name in ("today", "yesterday") for layer in layers)
+        if is_away and (last := daily.last_logged_day(place, today - timedelta(1))):
+            layers += _log_layers(place, "last-log", last, USUAL, shared)
     if not shared:
         layers += _conversation_layers(place, today - timedelta(1))
-    return layers, problems
+    return [*layers, *_open_layers(place, files, layers, shared)], problems
 
 
 def gather_past(place: Place, past: Past, shared: bool) -> list[Layer]:
@@ -156,13 +161,41 @@ def _conversation_layers(place: Place, since: date) -> list[Layer]:
             "conversation",
             place.uri(path),
             place.shown(path),
-            "A summary; the file has every turn.",
+            f"A summary{'' if number else ' of the latest conversation'}; the file has every turn.",
             [(0, line) for line in summary.split("\n")],
-            PAST,
-            "start",
+            PAST if number else CORE,
+            "start" if number else "both",
         )
-        for path, summary in reversed(recent_summaries(place, since))
+        for number, (path, summary) in enumerate(left_off.conversations(place, since))
     ]
+
+
+def _open_layers(
+    place: Place, loaded: list[StartupFile], layers: list[Layer], shared: bool
+) -> list[Layer]:
+    """The open tasks that no other layer shows."""
+    shown = {(layer.file, number) for layer in layers for number, _ in layer.rows}
+    whole = {file.relative for file in loaded if file.place == place}
+    may_tell = cache(lambda path: not shared or privacy.may_share(place, path))
+    tasks = [
+        (item, text)
+        for item, text in left_off.open_tasks(place)
+        if item.relative not in whole
+        and (place.uri(item.relative), item.fact.start + 1) not in shown
+        and may_tell(item.relative)
+    ]
+    if not tasks:
+        return []
+    lines = [
+        f"- {left_off.shortened(text)} ({item.relative}:{item.fact.start + 1})"
+        for item, text in tasks[: left_off.MOST_OPEN]
+    ]
+    first, more = tasks[0][0].relative, len(tasks) - len(lines)
+    contract = "What the notes and logs leave open." + f" `recall brief` has {more} more." * (
+        more > 0
+    )
+    rows = [(0, line) for line in lines]
+    return [Layer("open", place.uri(first), place.shown(first), contract, rows, USUAL, "start")]
 
 
 def _agent_loads(file: StartupFile, current: Place) -> bool:

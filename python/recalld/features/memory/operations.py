@@ -99,7 +99,7 @@ def brief(places: Places, request: Brief) -> Briefing:
 
 
 def review(places: Places, request: Review) -> Reviewed:
-    return findings(places.find(request.dir), request.days)
+    return findings(places.find(request.dir), request.days, request.limit)
 
 
 def add_lesson(places: Places, request: AddLesson) -> Lesson:

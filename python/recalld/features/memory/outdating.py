@@ -6,6 +6,8 @@ from recalld.features.memory import statement_words as english
 from recalld.features.memory.statements import Statement, Word, keys_of
 
 _LEAST_FIT = 0.55
+_LONGEST_VALUE = 12
+"""Words. Before a longer text, a label is only a topic."""
 
 Gap = tuple[list[Word], list[Word]]
 """What stands at one place of two sentences that are otherwise alike."""
@@ -78,7 +80,8 @@ def _has_other_value(old: Statement, new: Statement) -> bool:
     if not gaps or (old.is_past and not (old.verb == "be" and lead and len(gaps) == 1)):
         return False
     if old.is_label or new.is_label:
-        return bool(old.subject) and not english.MANY_LABELS.match(old.subject[-1].text)
+        is_value = bool(old.subject) and max(len(old.rest), len(new.rest)) <= _LONGEST_VALUE
+        return is_value and not english.MANY_LABELS.match(old.subject[-1].text)
     is_many = old.verb in english.MANY_OBJECTS or (
         old.verb == "be" and any(english.MANY_STATES.match(word.text) for word in lead)
     )

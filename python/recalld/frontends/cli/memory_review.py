@@ -1,24 +1,31 @@
 """`brief`, `review`, `lessons`, and a `.clawlike` tree's part of `status`."""
 
 import os
+import shlex
 
-from recalld.base.errors import RecallError
-from recalld.frontends.cli.memory import DIR, given_days, given_text, located, print_lines
+from recalld.base.errors import InvalidRequest, RecallError
+from recalld.frontends.cli.memory import DIR, given_days, given_text, located
 from recalld.frontends.terminal.args import Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation
-from recalld.frontends.terminal.console import BOLD, one_line
+from recalld.frontends.terminal.console import BOLD, DIM, one_line
 from recalld.protocol.memory import (
     AddLesson,
     Brief,
     Lesson,
+    Line,
     ListLessons,
     PromoteLesson,
     RejectLesson,
     Review,
     Wake,
 )
+from recalld.text.sentences import cut
 
 PROPOSALS_IN_STATUS = 5
+LONGEST_LINE = 100
+LONGEST_PROFILE = 10
+"""Facts. The first few of a longer one would say little."""
+USUAL_FINDINGS, MOST_FINDINGS = 10, 1000
 
 
 def brief(ctx: DaemonInvocation) -> None:
@@ -28,41 +35,50 @@ def brief(ctx: DaemonInvocation) -> None:
         ctx.out.warn(warning)
     if ctx.printed_json(found):
         return
-    sections = {
-        "Profile": found.profile,
-        "Lately": found.recent,
-        "Open tasks": found.tasks,
-        "Deadlines": found.deadlines,
-    }
-    for title, lines in (sections | ({"Related": found.related} if topic else {})).items():
-        ctx.out.print(ctx.out.style(title, BOLD), "" if lines else "\n  none")
-        print_lines(ctx, lines)
+    due = {(line.file, line.line) for line in found.deadlines}
+    is_whole, out = ctx.args.flag("all"), ctx.out
+    size = len(found.profile) + found.more.get("profile", 0)
+    profile = found.profile if is_whole or size <= LONGEST_PROFILE else []
+    sections = (
+        ("Deadlines", "deadlines", found.deadlines, 4),
+        ("Open tasks", "tasks", [x for x in found.tasks if (x.file, x.line) not in due], 6),
+        ("Lately", "recent", found.recent, 7),
+        ("Learnt lately", "learnt", found.learnt, 3),
+        ("Profile", "profile", [x for x in profile if x.text not in _texts(found.learnt[:3])], 5),
+        ("Related", "related", found.related, 3),
+    )
+    for title, name, lines, most in (section for section in sections if section[2]):
+        shown = lines if is_whole else lines[:most]
+        more = len(lines) - len(shown) + found.more.get(name, 0)
+        out.print(out.style(title, BOLD), out.style(f" ({more} more)" if more else "", DIM))
+        _print_briefly(ctx, shown)
+    if not any(lines for _, _, lines, _ in sections):
+        out.print("Nothing is due or open, and nothing has been logged.")
 
 
 def review(ctx: DaemonInvocation) -> None:
     ctx.words(0, 0)
-    found, out = ctx.call.run(Review(ctx.args.text("dir"), given_days(ctx, 90, 0, 36500))), ctx.out
+    limit, out = ctx.args.integer("limit", 1) or USUAL_FINDINGS, ctx.out
+    if limit > MOST_FINDINGS:
+        raise InvalidRequest(f"--limit takes at most {MOST_FINDINGS}")
+    found = ctx.call.run(Review(ctx.args.text("dir"), given_days(ctx, 90, 0, 36500), limit))
     for warning in found.warnings:
         out.warn(warning)
     if ctx.printed_json(found):
         return
-    if found.duplicates:
-        out.print(out.style("Near-duplicates", BOLD))
-    for pair in found.duplicates:
-        print_lines(ctx, list(pair))
-        out.print()
-    if found.stale:
-        out.print(out.style("Untouched since", BOLD))
-    print_lines(ctx, found.stale)
-    for title, layers in (("Oversized", found.oversized), ("No contract", found.no_contract)):
-        if layers:
-            out.print(out.style(title, BOLD))
-        for layer in layers:
-            out.print(f"  {one_line(layer.path)} (about {layer.tokens} tokens at every start)")
-    if found.lessons:
-        out.print(out.style("Waiting lessons", BOLD))
-    _print_lessons(ctx, found.lessons)
-    if not any((found.duplicates, found.stale, found.oversized, found.no_contract, found.lessons)):
+    for number, finding in enumerate(found.findings, 1):
+        out.print("\n" * (number > 1), out.style(f"{number}. {finding.reason}", BOLD))
+        _print_briefly(ctx, finding.lines, dates=finding.kind == "contradiction")
+        for way in finding.settlements:
+            out.print(f"  {way.label}: {way.command}")
+        if not finding.settlements:
+            first = finding.lines[0]
+            out.print(f"  Edit it: ${{EDITOR:-vi}} +{first.line} {shlex.quote(first.path)}")
+    if found.more:
+        out.print(
+            f"\n{found.more} more; see them with `-n {min(limit + found.more, MOST_FINDINGS)}`."
+        )
+    if not found.findings:
         out.print("Nothing to review.")
 
 
@@ -108,11 +124,25 @@ def print_memory_status(ctx: DaemonInvocation) -> None:
     if woken.layout != "clawlike":
         return
     out.print("\n", out.style("Loaded at the start", BOLD), f" (about {woken.tokens} tokens)")
-    for layer in (each for each in woken.layers if each.name != "pending-lessons"):
+    for layer in (each for each in woken.layers if each.name not in ("pending-lessons", "open")):
         out.print(f"  {one_line(layer.path)} ({layer.tokens} tokens)")
         out.print(f"    {layer.contract or 'No contract'}")
     out.print("\n", out.style("Last proposals", BOLD), "" if lessons else "\n  none")
     _print_lessons(ctx, lessons[:PROPOSALS_IN_STATUS])
+
+
+def _texts(lines: list[Line]) -> list[str]:
+    return [line.text for line in lines]
+
+
+def _print_briefly(ctx: DaemonInvocation, lines: list[Line], dates: bool = True) -> None:
+    """One line each. A person at a terminal needs only the file's name; a program, its path."""
+    for line in lines:
+        text = " ".join(line.text.replace("**", "").split())
+        text = text if len(text) <= LONGEST_LINE else f"{next(cut(text, LONGEST_LINE)).rstrip()} …"
+        where = located(line).rpartition("/")[2] if ctx.run.stdout_tty else located(line)
+        day = f"{line.date}  " if line.date and dates else ""
+        ctx.out.print(f"  {day}{text}  " if text else "  ", ctx.out.style(f"({where})", DIM))
 
 
 def _at(lesson: Lesson) -> str:
@@ -135,17 +165,27 @@ COMMANDS = [
         "Remember",
         "brief",
         "[TOPIC]",
-        "Profile, recent work, open tasks and deadlines",
+        "Deadlines, open tasks and recent work, on one screen",
         brief,
-        [Option("--days", "N", "How far back recent work goes (7)"), DIR, JSON],
+        [
+            Option("--days", "N", "How far back recent work goes (7)"),
+            Option("--all", help="Up to 30 lines of each kind"),
+            DIR,
+            JSON,
+        ],
     ),
     Command(
         "Remember",
         "review",
         "",
-        "List what a clean-up should look at",
+        "List contradictions, repeats and stale facts, with commands",
         review,
-        [Option("--days", "N", "A fact is old after this long (90)"), DIR, JSON],
+        [
+            Option("--days", "N", "A fact is old after this long (90)"),
+            Option("-n --limit", "N", f"How many findings ({USUAL_FINDINGS})"),
+            DIR,
+            JSON,
+        ],
     ),
     Command(
         "Remember",
