@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         assert_eq!(passage.end_line, line_at(passage.bytes.end));
         covered = passage.bytes.end;
         let prose = markdown::prose(&passage.heading, &text[passage.bytes]);
-        Analyzer::default().analyze(&prose, |token| assert!(!token.term.is_empty()));
+        Analyzer::default().index(&prose, |token| assert!(!token.term.is_empty()));
     }
     assert!(text[covered..].trim().is_empty());
 });

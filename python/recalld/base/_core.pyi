@@ -220,6 +220,8 @@ class Query:
     words: list[str]
     has_exclusions: bool
     def __new__(cls, text: str, literal: bool) -> Query: ...
+    def matches(self, text: str) -> list[tuple[int, int]]:
+        """The slices of `text` that are the query's words in some form, ascending and apart."""
 
 @final
 class BertEncoder:

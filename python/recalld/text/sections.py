@@ -54,7 +54,7 @@ def _letters(title: str) -> str:
 def _block(outline: Outline, mark: str) -> range:
     """The id ends a paragraph or a list item, or stands alone below a list, quote or table."""
     lines = outline.lines
-    marked = (n for n, line in enumerate(lines) if line.rsplit(None, 1)[-1:] == [mark])
+    marked = (n for n, line in enumerate(lines) if line.rstrip().endswith(mark))
     if (last := next(marked, None)) is None:
         raise NotFound(f"Block not found: {mark}")
     item = next((fact for fact in outline.facts if fact.start <= last < fact.end), None)

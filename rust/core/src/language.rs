@@ -1,4 +1,4 @@
-//! Facts about languages that a stemmer does not know.
+//! Facts about English that its stemmer does not know, and how Chinese and Japanese ask.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;

@@ -209,12 +209,10 @@ impl TokenStream for TermStream<'_> {
     }
 
     fn process(&mut self, sink: &mut dyn FnMut(&Token)) {
-        let mut count = 0;
-        self.terms.analyzer.analyze(self.text, |found| {
+        let count = self.terms.analyzer.index(self.text, |found| {
             self.token.text.clear();
             self.token.text.push_str(found.term);
             self.token.position = found.position as usize;
-            count += 1;
             sink(&self.token);
         });
         *self.terms.counter.lock() += count;

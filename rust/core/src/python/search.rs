@@ -34,6 +34,18 @@ impl Query {
         self.0.terms.iter().map(|term| term.word.as_str()).collect()
     }
 
+    fn matches(&self, py: Python, text: &str) -> Vec<(usize, usize)> {
+        super::detached_if_long(py, text.len(), || {
+            let (mut counted, mut characters) = (0, 0);
+            let mut in_characters = |offset: usize| {
+                characters += text[std::mem::replace(&mut counted, offset)..offset].chars().count();
+                characters
+            };
+            let found = crate::search::matches::matches(&self.0, text).into_iter();
+            found.map(|bytes| (in_characters(bytes.start), in_characters(bytes.end))).collect()
+        })
+    }
+
     #[getter]
     fn has_exclusions(&self) -> bool {
         !self.0.exclusions.is_empty()

@@ -6,8 +6,10 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::corpus::{Corpus, UnitRef};
+use super::other_forms;
 use super::postings::{self, Posting};
 use super::query::{Query, QueryTerm};
+use crate::analyzer::stemming::Languages;
 
 const PASSAGE_K1: f32 = 0.8;
 const PASSAGE_B: f32 = 0.5;
@@ -17,8 +19,6 @@ const FILE_B: f32 = 0.6;
 const LONGER_FORM_WEIGHT: f32 = 0.25;
 /// How much a word counts that was found only in another form.
 const GUESS_WEIGHT: f32 = 0.7;
-/// Queries up to this long are keywords, which people abbreviate; longer ones are sentences.
-const KEYWORD_QUERY_TERMS: usize = 3;
 
 /// A term or a phrase of the query.
 pub struct Clause {
@@ -27,6 +27,8 @@ pub struct Clause {
     pub is_term: bool,
     pub weight: f32,
     pub importance: f32,
+    /// The term of its stem in another language, where that finds more than its own term.
+    pub stem: Option<String>,
     postings: Range<usize>,
 }
 
@@ -99,21 +101,13 @@ impl Keywords {
         zero(&mut scores.file_frequencies, corpus.file_lengths.len());
         let mut keywords = Self { scores, clauses: Vec::new(), barred: Vec::new() };
 
+        let languages = other_forms::stemmed_languages(corpus)?;
         for (index, term) in query.terms.iter().enumerate() {
-            let is_quoted = query.phrases.iter().flatten().any(|quoted| *quoted == term.term);
-            let may_vary = !term.is_gram && !is_quoted;
-            keywords.add_term(
-                corpus,
-                term,
-                importance(index),
-                may_vary,
-                query.terms.len() <= KEYWORD_QUERY_TERMS,
-                forgive_typos,
-            )?;
+            keywords.add_term(corpus, query, term, importance(index), languages, forgive_typos)?;
         }
         for (index, phrase) in query.phrases.iter().chain(&query.compounds).enumerate() {
             let start = keywords.scores.postings.len();
-            postings::phrase(corpus, phrase, &mut keywords.scores.postings)?;
+            other_forms::phrase(corpus, phrase, languages, &mut keywords.scores.postings)?;
             let count = keywords.scores.postings.len() - start;
             // A phrase that no file holds falls back on its words, unless it is all there is.
             if index < query.phrases.len() && (count > 0 || !query.has_loose_words) {
@@ -125,7 +119,7 @@ impl Keywords {
         }
         for phrase in &query.exclusions {
             let start = keywords.scores.postings.len();
-            postings::phrase(corpus, phrase, &mut keywords.scores.postings)?;
+            other_forms::phrase(corpus, phrase, languages, &mut keywords.scores.postings)?;
             keywords.bar(corpus, start, true);
         }
         Ok(keywords)
@@ -134,23 +128,32 @@ impl Keywords {
     fn add_term(
         &mut self,
         corpus: &Corpus,
+        query: &Query,
         term: &QueryTerm,
         importance: f32,
-        may_vary: bool,
-        is_keyword: bool,
+        languages: Languages,
         forgive_typos: bool,
     ) -> Result<()> {
         let found = &mut self.scores.postings;
         let start = found.len();
+        let may_vary = query.may_vary(term);
         postings::exact(corpus, &term.term, found)?;
+        let languages = languages.and(term.languages());
+        let stem = other_forms::same_stems(corpus, term, languages, found, start)?;
         let exact = found.len() - start;
-        let is_abbreviation = term.word.len() >= 3 && (is_keyword || exact == 0);
+        let is_abbreviation = term.word.len() >= 3 && (query.is_keywords() || exact == 0);
         if term.is_prefix || (may_vary && is_abbreviation) {
             postings::longer_forms(corpus, term, found)?;
+        }
+        if may_vary {
+            other_forms::longer_stems(corpus, term, languages, found, start + exact)?;
         }
         let is_spelt = term.word.len() >= 5 && term.word.bytes().all(|b| b.is_ascii_lowercase());
         if found.len() == start && may_vary && forgive_typos && is_spelt {
             postings::misspellings(corpus, term, found)?;
+        }
+        if found.len() == start && may_vary && forgive_typos {
+            other_forms::misspelt_stems(corpus, term, languages, found)?;
         }
         let is_guess = exact == 0 && !term.is_prefix;
         if found.len() > start + exact {
@@ -170,6 +173,7 @@ impl Keywords {
             importance,
             true,
         );
+        self.clauses.last_mut().expect("just added").stem = stem;
         Ok(())
     }
 
@@ -216,6 +220,7 @@ impl Keywords {
             is_term,
             weight,
             importance,
+            stem: None,
             postings: start..postings.len(),
         });
     }

@@ -3,6 +3,7 @@
 use super::keywords::Clause;
 use super::query::QueryTerm;
 use crate::analyzer::fold;
+use crate::analyzer::stemming::letters_of;
 use crate::markdown::turns::{is_dialogue, speaker};
 
 struct Stem {
@@ -25,9 +26,15 @@ impl LineMatcher {
     pub fn new(terms: &[QueryTerm], clauses: &[Clause]) -> Self {
         let total = clauses[..terms.len()].iter().map(Clause::worth).sum::<f32>();
         let stems = terms.iter().zip(clauses).map(|(term, clause)| {
-            let pairs = term.word.chars().zip(term.term.chars());
+            let stem = clause.stem.as_ref().map_or(&*term.term, |stem| letters_of(stem));
+            let pairs = term.word.chars().zip(stem.chars());
             let shared: String = pairs.take_while(|(a, b)| a == b).map(|(c, _)| c).collect();
-            let start = if shared.len() < 3 { term.word.clone() } else { shared };
+            let start = match shared.len() {
+                // Arabic's stems also lose the start of a word.
+                _ if clause.stem.is_some() && term.word.contains(stem) => stem.to_owned(),
+                0..3 => term.word.clone(),
+                _ => shared,
+            };
             Stem { word: term.word.clone(), start, weight: clause.worth() / total }
         });
         Self(stems.collect())

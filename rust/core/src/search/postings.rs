@@ -94,7 +94,7 @@ pub fn misspellings(corpus: &Corpus, wanted: &QueryTerm, out: &mut Vec<Posting>)
     })
 }
 
-fn matching(
+pub fn matching(
     corpus: &Corpus,
     prefix: &[u8],
     out: &mut Vec<Posting>,
@@ -115,7 +115,7 @@ fn matching(
     Ok(())
 }
 
-fn within_one_edit(a: &[u8], b: &[u8]) -> bool {
+pub fn within_one_edit<T: PartialEq>(a: &[T], b: &[T]) -> bool {
     if a.len().abs_diff(b.len()) > 1 {
         return false;
     }
@@ -129,10 +129,14 @@ fn within_one_edit(a: &[u8], b: &[u8]) -> bool {
 
 /// Sorts postings that came from several terms, and adds up those of one unit.
 pub fn combine(postings: &mut Vec<Posting>, start: usize) {
+    merge(postings, start, |a, b| a + b);
+}
+
+pub fn merge(postings: &mut Vec<Posting>, start: usize, join: impl Fn(f32, f32) -> f32) {
     let mut added = postings.split_off(start);
     added.sort_by_key(|posting| posting.unit);
     postings.extend(added.chunk_by(|a, b| a.unit == b.unit).map(|same| Posting {
-        frequency: same.iter().map(|posting| posting.frequency).sum(),
+        frequency: same.iter().map(|posting| posting.frequency).fold(0.0, &join),
         ..same[0]
     }));
 }

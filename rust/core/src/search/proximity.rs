@@ -33,7 +33,9 @@ pub fn proximity(
     let mut positions = vec![Vec::new(); terms.len()];
     let mut scores = Vec::with_capacity(places.len());
     for same_part in places.chunk_by(|a, b| std::ptr::eq(a.part, b.part)) {
-        let lists = terms.iter().map(|(term, _)| with_positions(same_part[0].part, &term.term));
+        let lists = terms.iter().map(|(term, clause)| {
+            with_positions(same_part[0].part, clause.stem.as_ref().unwrap_or(&term.term))
+        });
         let mut lists = lists.collect::<Result<Vec<_>>>()?;
         for place in same_part {
             for (list, positions) in lists.iter_mut().zip(&mut positions) {

@@ -1,5 +1,6 @@
 //! Any text is a query. `"a phrase"`, `-excluded` and `prefix*` are the only syntax.
 
+use crate::analyzer::stemming::{Clues, Languages};
 use crate::analyzer::{Analyzer, Shape};
 use crate::language::{frames_question, is_stop_word, without_question_words};
 use crate::names::{NameKey, name_key};
@@ -8,19 +9,24 @@ use crate::names::{NameKey, name_key};
 const MOST_TERMS: usize = 128;
 const MOST_PHRASES: usize = 16;
 const LONGEST_PHRASE: usize = 32;
+/// Queries up to this long are keywords, which people abbreviate; longer ones are sentences.
+const KEYWORD_QUERY_TERMS: usize = 3;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct QueryTerm {
     pub term: String,
     pub word: String,
+    /// With its marks, as the stemmers of other languages need it.
+    pub spelling: String,
+    clues: Clues,
     pub is_prefix: bool,
     /// A character or a pair from a script without spaces: it has no longer or misspelt forms.
     pub is_gram: bool,
     pub position: u32,
 }
 
-/// Terms at consecutive positions.
-pub type Phrase = Vec<String>;
+/// Words at consecutive positions.
+pub type Phrase = Vec<QueryTerm>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -48,6 +54,7 @@ impl Query {
     pub fn parse(text: &str, literal: bool) -> Self {
         let mut query = Self { name: name_key(text), ..Self::default() };
         let mut analyzer = Analyzer::default();
+        let languages = analyzer.analyze(text, |_| {}).of_query();
         let mut stop_words = Vec::new();
         let (mut offset, mut before) = (0, String::new());
         for piece in pieces(text, literal) {
@@ -56,18 +63,19 @@ impl Query {
             let words =
                 if is_plain { without_question_words(piece.text) } else { piece.text.into() };
             analyzer.analyze(&words, |token| {
-                if token.shape != Shape::Bigram && phrase.len() < LONGEST_PHRASE {
-                    phrase.push(token.term.to_owned());
-                }
-                let (term, word) = (token.term.to_owned(), token.word.to_owned());
-                let is_gram = token.shape != Shape::Word;
-                terms.push(QueryTerm {
-                    term,
-                    word,
+                let term = QueryTerm {
+                    term: token.term.to_owned(),
+                    word: token.word.to_owned(),
+                    spelling: token.spelling.to_owned(),
+                    clues: token.clues,
                     is_prefix: false,
-                    is_gram,
+                    is_gram: token.shape != Shape::Word,
                     position: offset + token.position,
-                });
+                };
+                if token.shape != Shape::Bigram && phrase.len() < LONGEST_PHRASE {
+                    phrase.push(term.clone());
+                }
+                terms.push(term);
             });
             if piece.negated {
                 push_bounded(&mut query.exclusions, phrase);
@@ -90,7 +98,7 @@ impl Query {
             }
             for term in terms {
                 let is_stop = !term.is_prefix
-                    && (is_stop_word(&term.word) || frames_question(&before, &term.word))
+                    && (term.is_function_word(languages) || frames_question(&before, &term.word))
                     && !is_acronym(piece.text, text);
                 before.clone_from(&term.word);
                 let list = if is_stop { &mut stop_words } else { &mut query.terms };
@@ -104,6 +112,27 @@ impl Query {
         }
         query
     }
+
+    /// Whether longer and misspelt forms of the word count too.
+    pub fn may_vary(&self, term: &QueryTerm) -> bool {
+        !term.is_gram && !self.phrases.iter().flatten().any(|quoted| quoted.term == term.term)
+    }
+
+    pub fn is_keywords(&self) -> bool {
+        self.terms.len() <= KEYWORD_QUERY_TERMS
+    }
+}
+
+impl QueryTerm {
+    /// Those that it may be a word of.
+    pub fn languages(&self) -> Languages {
+        self.clues.possible
+    }
+
+    /// By its spelling, since French `thé` is not English `the`.
+    fn is_function_word(&self, languages: Languages) -> bool {
+        is_stop_word(&self.spelling) || !self.clues.function_word_of.and(languages).is_empty()
+    }
 }
 
 /// "IT" or "WHO" in a query that is not all capitals.
@@ -115,7 +144,8 @@ fn is_acronym(word: &str, query: &str) -> bool {
 }
 
 fn push_bounded(list: &mut Vec<Phrase>, phrase: Phrase) {
-    if !phrase.is_empty() && list.len() < MOST_PHRASES && !list.contains(&phrase) {
+    let is_same = |known: &Phrase| known.iter().map(|w| &w.term).eq(phrase.iter().map(|w| &w.term));
+    if !phrase.is_empty() && list.len() < MOST_PHRASES && !list.iter().any(is_same) {
         list.push(phrase);
     }
 }
@@ -153,14 +183,18 @@ mod tests {
         query.terms.iter().map(|term| term.term.as_str()).collect()
     }
 
+    fn spelt(phrases: &[Phrase]) -> Vec<Vec<&str>> {
+        phrases.iter().map(|phrase| phrase.iter().map(|word| &*word.term).collect()).collect()
+    }
+
     #[test]
     fn syntax_is_recognised() {
         let query =
             Query::parse(r#"what is "rate limits" -redis -"cloud-init" gpt-4o perf*"#, false);
         assert_eq!(terms(&query), ["rate", "limit", "gpt", "4o", "perf"]);
-        assert_eq!(query.phrases, [["rate", "limit"]]);
-        assert_eq!(query.exclusions, [vec!["redi"], vec!["cloud", "init"]]);
-        assert_eq!(query.compounds, [["gpt", "4o"]]);
+        assert_eq!(spelt(&query.phrases), [["rate", "limit"]]);
+        assert_eq!(spelt(&query.exclusions), [vec!["redi"], vec!["cloud", "init"]]);
+        assert_eq!(spelt(&query.compounds), [["gpt", "4o"]]);
         assert!(query.terms[4].is_prefix);
         assert_eq!(query.text, "what is rate limits gpt-4o perf ");
     }
