@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
@@ -18,6 +19,18 @@ GLOBAL = "global"
 
 def group_collection(group: str) -> str:
     return f"group-{group}"
+
+
+def _near_names(wanted: str, names: Iterable[str]) -> list[str]:
+    """The prefix that all groups share is no likeness."""
+
+    def essence(name: str) -> str:
+        return name[:200].casefold().removeprefix("qmd://").removeprefix(group_collection(""))
+
+    typed, by_essence = essence(wanted).strip("/"), {essence(name): name for name in names}
+    begun = [name for name in by_essence if len(typed) >= 3 and name.startswith(typed)]
+    near = difflib.get_close_matches(typed, by_essence, 3, 0.7) or begun[:3]
+    return [by_essence[name] for name in near]
 
 
 class Right(Enum):
@@ -84,7 +97,9 @@ class Scope:
         try:
             return self.readable[name]
         except KeyError:
-            raise NotFound(f"Collection not found: {name}") from None
+            near = " or ".join(_near_names(name, self.readable))
+            hint = f"\nDid you mean {near}?" if near else ""
+            raise NotFound(f"Collection not found: {name}{hint}") from None
 
     def select(self, names: Iterable[str]) -> list[Collection]:
         """The named collections, or all."""

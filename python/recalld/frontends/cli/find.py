@@ -18,13 +18,13 @@ from recalld.protocol.history import GetAsOf
 _FORMAT_SWITCHES = ("csv", "md", "xml", "files", "json")
 """Of several, the first wins."""
 _FORMAT = (
-    Option("--format", "cli|json|csv|md|xml|files|vimgrep", "The output format"),
+    Option("--format", "cli|compact|json|csv|md|xml|files|vimgrep", "The output format"),
     JSON,
     *(Option(f"--{name}") for name in _FORMAT_SWITCHES[:-1]),
 )
 _FULL_PATH = Option("--full-path", help="Name files by their paths on disk")
 _SEARCH = (
-    Option("-n --limit", "N", "How many hits (default 5; 20 for json and files)"),
+    Option("-n --limit", "N", "How many hits (default 5; 10 for compact; 20 for json and files)"),
     Option("--all", help=f"Every hit, up to {MOST_RESULTS}"),
     Option("--min-score", "X", "Leave out hits below this score, from 0 to 1"),
     Option("-c --collection", "NAME", "Search one or more collections; repeatable"),
@@ -42,6 +42,7 @@ _SEARCH = (
     Option("--explain", help="Show each signal's share of the score"),
     Option("--no-rerank", help="query: skip the transformer"),
     Option("-C --candidate-limit", "N", "query: how many hits the transformer rescores"),
+    Option("--compact", help="About 60 tokens a hit, to be followed by `get`"),
     *_FORMAT,
     Option("--no-gpu"),
     Option("--chunk-strategy", "NAME"),
@@ -70,7 +71,9 @@ def _search(ctx: DaemonInvocation, mode: Mode) -> None:
     args = ctx.args
     text = " ".join(ctx.words(1))
     output = _format(args, list(HIT_FORMATS))
-    limit = args.integer("limit") or (20 if output in ("json", "files") else 5)
+    if output == "cli" and args.flag("compact"):
+        output = "compact"
+    limit = args.integer("limit") or {"json": 20, "files": 20, "compact": 10}.get(output, 5)
     modes: tuple[Mode, ...] = ("hybrid", "keyword", "vector")
     request = Search(
         query=text,

@@ -34,7 +34,7 @@ class Console:
     def __init__(self, run: Run, send: Callable[[bytes, bytes], None]) -> None:
         self._send = send
         self._stderr_tty = run.stderr_tty
-        self._stdout_tty = run.stdout_tty
+        self.is_terminal = run.stdout_tty
         self.colour = (
             run.stdout_tty and not run.env.get("NO_COLOR") and run.env.get("TERM") != "dumb"
         )
@@ -57,7 +57,7 @@ class Console:
 
     def document(self, text: str) -> None:
         """A file's own text: exact when piped, so that it can be saved or compared."""
-        self.print(text if self._stdout_tty else Styled(text))
+        self.print(text if self.is_terminal else Styled(text))
 
     def json(self, value: object) -> None:
         data = msgspec.json.format(msgspec.json.encode(value), indent=2)

@@ -1,4 +1,4 @@
-"""Search hits in each of qmd's output formats, and in vimgrep's."""
+"""Search hits in each of qmd's output formats, and in ours."""
 
 import os
 import re
@@ -8,6 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from recalld.base import _core
+from recalld.frontends.terminal import readable_hits
 from recalld.frontends.terminal.console import BOLD, DIM, GREEN, YELLOW, Console, one_line
 from recalld.protocol.find import Document, Hit
 
@@ -82,30 +84,61 @@ class Style:
         return f"{header}\n{number_lines(text, hit.start_line) if self.line_numbers else text}"
 
 
-def _text(out: Console, hits: list[Hit], style: Style) -> None:
+def _print_if_none(out: Console, hits: list[Hit], style: Style) -> None:
     if not hits:
         threshold = " above minimum score threshold" if style.min_score else ""
         out.print(f"No results found{threshold}.")
+
+
+def _text(out: Console, hits: list[Hit], style: Style) -> None:
+    """qmd's layout, which its callers parse, unless a person is reading."""
+    _print_if_none(out, hits, style)
     words = [word for word in re.findall(r"\w+", style.query.lower()) if len(word) > 1]
+    query = _core.Query(style.query, False)
     for position, hit in enumerate(hits):
         lowered = hit.text.lower()
-        line = f":{hit.line}" if any(word in lowered for word in words) else ""
-        name = one_line(style.name(hit.file, hit.path)) + line
+        has_line = out.is_terminal or any(word in lowered for word in words)
+        name = one_line(style.name(hit.file, hit.path)) + f":{hit.line}" * has_line
         if out.colour and hit.path.startswith("/"):
             name = out.link(name, style.editor_uri or "file://{path}", hit.path, hit.line)
         docid = "" if style.full_path else f" {hit.docid}"
         out.print("\n\n" if position else "", name, out.style(docid, DIM))
-        out.print(out.style(f"Title: {one_line(hit.title)}", BOLD))
+        if out.is_terminal:
+            path = one_line(readable_hits.SEPARATOR.join(readable_hits.heading_path(hit)))
+            out.print(*readable_hits.marked(out, query, path, BOLD))
+        else:
+            out.print(f"Title: {one_line(hit.title)}")
         if hit.context:
             out.print(out.style(f"Context: {hit.context}", DIM))
         if hit.tier == "cold":
             out.print(out.style("Tier: cold", DIM))
         colour = GREEN if hit.score >= 0.7 else YELLOW if hit.score >= 0.4 else DIM
-        out.print("Score: ", out.style(f"{round(hit.score * 100):3}%", colour))
+        date = f"   Date: {readable_hits.dates(hit)}" * out.is_terminal
+        out.print("Score: ", out.style(f"{round(hit.score * 100):3}%", colour), date)
         if hit.explain is not None:
             shares = ", ".join(f"{signal} {share:+.3f}" for signal, share in hit.explain.items())
             out.print(out.style(f"Explain: {shares}", DIM))
-        out.print("\n", style.content(hit))
+        out.print()
+        if out.is_terminal:
+            readable_hits.print_passage(out, query, hit)
+        else:
+            out.print(style.content(hit))
+
+
+def compact_hits(hits: list[Hit], style: Style) -> str:
+    query = _core.Query(style.query, False)
+
+    def name(hit: Hit) -> str:
+        full = style.name(hit.file, hit.path)
+        return full if style.index else full.removeprefix("qmd://")
+
+    return "\n".join(readable_hits.compact(hit, name(hit), query) for hit in hits)
+
+
+def _compact(out: Console, hits: list[Hit], style: Style) -> None:
+    _print_if_none(out, hits, style)
+    if hits:
+        out.print(compact_hits(hits, style))
 
 
 class _JsonHit(Struct, kw_only=True, omit_defaults=True):
@@ -127,6 +160,7 @@ class _JsonHit(Struct, kw_only=True, omit_defaults=True):
     date: str
     tier: str
     ended: str | None = None
+    table_header: str | None = None
     explain: dict[str, float] | None = None
 
 
@@ -150,6 +184,7 @@ def _json(out: Console, hits: list[Hit], style: Style) -> None:
             date=hit.date,
             tier=hit.tier,
             ended=hit.ended,
+            table_header=hit.table_header,
             explain=hit.explain,
         )
 
@@ -208,6 +243,7 @@ def _vimgrep(out: Console, hits: list[Hit], style: Style) -> None:
 
 HIT_FORMATS: dict[str, Callable[[Console, list[Hit], Style], None]] = {
     "cli": _text,
+    "compact": _compact,
     "json": _json,
     "csv": _csv,
     "md": _markdown,

@@ -10,7 +10,13 @@ from recalld.base.errors import InvalidRequest, NotFound
 from recalld.client import Client
 from recalld.engine.search.typed_lines import MOST_SEARCHES, is_typed
 from recalld.frontends.integrations.mcp.tools import Answer, Parameters, Resource, Tool
-from recalld.frontends.terminal.hit_formats import number_lines, snippet, truncated
+from recalld.frontends.terminal.hit_formats import (
+    Style,
+    compact_hits,
+    number_lines,
+    snippet,
+    truncated,
+)
 from recalld.protocol.find import Document, Documents, Hit, Hits, Tier
 
 Count = Annotated[int, Meta(ge=0)]
@@ -47,6 +53,9 @@ class QueryParameters(Parameters):
     tags: Annotated[list[str] | None, Meta(description="Only files with these tags")] = None
     tier: Annotated[Tier | None, Meta(description="Only the working set, or cold storage")] = None
     passages: Annotated[bool, Meta(description="One hit per passage, not per file")] = False
+    compact: Annotated[
+        bool, Meta(description="About 60 tokens a hit; pass a hit's FILE:FROM:COUNT to `get`")
+    ] = False
 
 
 def run_query(client: Client, given: QueryParameters) -> Hits:
@@ -88,7 +97,7 @@ def result_of(hit: Hit) -> dict[str, Any]:
         "heading": hit.heading,
         "date": hit.date,
         "tier": hit.tier,
-    }
+    } | ({"table_header": hit.table_header} if hit.table_header else {})
 
 
 def short_name(uri: str) -> str:
@@ -111,13 +120,19 @@ def query(client: Client, given: QueryParameters) -> Answer:
     asked = given.query or min(given.searches or (), key=lambda s: s.type != "lex").query
     if not results:
         return Answer([f'No results found for "{asked}"', *found.warnings], {"results": []})
+    if given.compact:
+        # No structured form, which some clients would show in its place or as well.
+        return Answer([compact_hits(found.hits, Style(query=asked)), *found.warnings])
     summary = [f'Found {len(results)} result{"s" * (len(results) > 1)} for "{asked}":\n']
     summary += [f"{r['docid']} {r['score']:.0%} {r['file']} - {r['title']}" for r in results]
     return Answer(["\n".join(summary), *found.warnings], {"results": results})
 
 
 class GetParameters(Parameters):
-    file: Annotated[str, Meta(description="A hit's file or docid, perhaps with :FROM[:COUNT]")]
+    file: Annotated[
+        str,
+        Meta(description="A path, docid, note's name or [[wikilink]]; :FROM[:COUNT] may follow"),
+    ]
     from_line: Annotated[int | None, Meta(description="The first line, counted from 1")] = None
     max_lines: MaxLines = None
     line_numbers: LineNumbers = True
@@ -194,7 +209,7 @@ TOOLS = [
         QueryParameters,
         query,
     ),
-    Tool("get", "Read a file, or some of its lines, by path or docid.", GetParameters, get),
+    Tool("get", "Read a file, or some of its lines, by path, docid or name.", GetParameters, get),
     Tool("multi_get", "Read several files at once.", MultiGetParameters, multi_get),
     Tool("status", "List the collections, with their sizes and any problems.", Parameters, status),
 ]
