@@ -29,6 +29,13 @@ test-install *pytest_args: (build "dev")
     CARGO_TARGET_DIR="$PWD/target/shipping" uv build --quiet --wheel --out-dir target/shipped
     pytest tests/install -m install -ra --wheel="$(echo target/shipped/*.whl)" "$@"
 
+# Install the real agents, and run each against a mock model (docs/guides/agents.md)
+test-hosts *pytest_args: (build "dev")
+    mkdir -p target/hosts
+    cp tests/hosts/package.json target/hosts/
+    npm install --prefix target/hosts --no-audit --no-fund --no-package-lock --engine-strict
+    pytest tests/hosts -m hosts -ra --hosts="$PWD/target/hosts/node_modules/.bin" "$@"
+
 # Run the slow fault tests, and mixed writes and searches for that many minutes
 soak minutes="20": build
     pytest -m soak -ra --soak-minutes "$1"

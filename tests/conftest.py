@@ -26,6 +26,7 @@ MODELS = Path(__file__).parent.parent / "target" / "test-models"
 
 def pytest_addoption(parser):
     parser.addoption("--soak-minutes", type=float, default=20, help="how long the soak runs")
+    parser.addoption("--hosts", help="the folders of the real agents' programs, as in PATH")
     parser.addoption("--wheel", type=Path, help="the wheel that the install tests try")
 
 

@@ -11,7 +11,17 @@ from recalld.api.parts import Parts
 from recalld.base.errors import InvalidRequest
 from recalld.engine.access.caller import Caller
 from recalld.engine.access.scope import Right
-from recalld.protocol import browsing, conversations, find, folders, history, memory, tiers, upkeep
+from recalld.protocol import (
+    agents,
+    browsing,
+    conversations,
+    find,
+    folders,
+    history,
+    memory,
+    tiers,
+    upkeep,
+)
 from recalld.protocol.base import Request
 
 READ, WRITE, ADMIN = Right.READ, Right.WRITE, Right.ADMIN
@@ -26,6 +36,7 @@ WORK: Argument = lambda parts, caller: parts.work
 HEALTH: Argument = lambda parts, caller: parts.work.summariser_health
 WATCH: Argument = lambda parts, caller: parts.transcript_watch
 FACT_SEARCH: Argument = lambda parts, caller: parts.fact_search
+ORDER: Argument = lambda parts, caller: parts.parts_in_order
 STOP: Argument = lambda parts, caller: parts.stop_daemon
 
 
@@ -77,7 +88,8 @@ def _engine_operations() -> list[Operation]:
 
 
 def _memory_operations() -> list[Operation]:
-    from recalld.features.memory import as_of, erase, hooks, initialise, operations, timeline, undo
+    from recalld.features.hooks import chat_tools, events
+    from recalld.features.memory import as_of, erase, initialise, operations, timeline, undo
 
     return [
         Operation(memory.Init, ADMIN, initialise.initialise, [PLACES]),
@@ -97,7 +109,9 @@ def _memory_operations() -> list[Operation]:
         Operation(memory.ListLessons, READ, operations.list_lessons, [PLACES]),
         Operation(memory.PromoteLesson, WRITE, operations.promote_lesson, [PLACES]),
         Operation(memory.RejectLesson, WRITE, operations.reject_lesson, [PLACES]),
-        Operation(memory.Hook, READ, hooks.answer, [PLACES, WORK]),
+        Operation(memory.Hook, READ, events.answer, [PLACES, WORK, ORDER]),
+        Operation(agents.SearchMemory, READ, chat_tools.search_memory, [PLACES]),
+        Operation(agents.GetMemory, READ, chat_tools.get_memory, [PLACES]),
     ]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from recalld.engine.models.reranker import RerankerLoader
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.conversations.background import ConversationWork
 from recalld.features.folders.endpoints import Endpoints
+from recalld.features.hooks.part_order import PartsInOrder
 
 if TYPE_CHECKING:
     from recalld.features.conversations.watched_transcripts import TranscriptWatch
@@ -34,6 +35,7 @@ class Parts:
     endpoints: Endpoints
     work: ConversationWork
     stop_daemon: Callable[[], None]
+    parts_in_order: PartsInOrder = field(default_factory=PartsInOrder)
 
     def index(self, caller: Caller) -> ScopedIndex:
         return ScopedIndex(caller, self.registry.config, self.indexer, self.models, self.reranker)

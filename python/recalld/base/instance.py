@@ -10,6 +10,14 @@ from recalld.base.errors import InvalidRequest, Unavailable
 
 DEFAULT_INDEX = "index"
 LONGEST_SOCKET_PATH = 100
+LOCATING_VARIABLES = (
+    "RECALLD_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+)
+"""With the home folder, these say which daemon is meant."""
 
 
 class Instance(NamedTuple):

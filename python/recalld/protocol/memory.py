@@ -13,7 +13,9 @@ SMALLEST_BUDGET = 50
 MOST_PARTS = 64
 
 LayoutName = Literal["plain", "nanoclaw", "openclaw", "clawlike"]
-HookEvent = Literal["session-start", "user-prompt", "stop", "pre-compact", "session-end"]
+HookEvent = Literal[
+    "session-start", "user-prompt", "stop", "pre-compact", "session-end", "before-model"
+]
 
 
 class Line(Struct):
@@ -256,14 +258,14 @@ class Review(Request[Reviewed], tag="review"):
 
 class HookOutput(Struct):
     output: dict[str, Any]
-    """In Claude Code's format; empty when there is nothing to say."""
+    """In the agent's format; empty when there is nothing to say."""
     warnings: list[str] = []
 
 
 class Hook(Request[HookOutput], tag="hook"):
     event: HookEvent
     input: dict[str, Any]
-    """What Claude Code passes to a hook."""
+    """What the agent passes to a hook."""
     dir: str | None = None
     project_dir: str | None = None
     part: Annotated[int, Meta(ge=1, le=MOST_PARTS)] = 1
@@ -271,3 +273,5 @@ class Hook(Request[HookOutput], tag="hook"):
     budget: int | None = None
     shared: bool = False
     safety_net: bool = False
+    agent: str = "claude-code"
+    """As in `recall setup NAME`. It decides the form of the output."""

@@ -18,6 +18,8 @@ use route::Route;
 const HOOK_DEADLINE: Duration = Duration::from_secs(4);
 /// Enough to replace an old daemon and to outlast one that is just stopping.
 const ATTEMPTS: usize = 4;
+const FORBIDDEN: &str = "This process may not connect to recalld's socket, as in an agent's \
+    sandbox. Use recalld's MCP tools, which run outside it, or let `recall` run outside it";
 
 fn main() -> ExitCode {
     let invocation = Invocation::from_process();
@@ -66,6 +68,7 @@ fn run(invocation: &Invocation, stdout: &mut dyn Write) -> Result<u8, String> {
             Ok(stream) => stream,
             Err(message) if !route.is_own_daemon() => return Err(message),
             Err(_) if invocation.only_asks_for_help() => return Err(launch::hand_over(invocation)),
+            Err(_) if route.is_forbidden() => return Err(FORBIDDEN.into()),
             Err(_) => {
                 launch::start_daemon(invocation)?;
                 continue;

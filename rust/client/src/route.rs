@@ -37,6 +37,12 @@ impl Route {
         matches!(self, Self::Own(_))
     }
 
+    /// A sandbox that forbids sockets would also stop a daemon, with a less telling error.
+    pub fn is_forbidden(&self) -> bool {
+        let Self::Own(socket) = self else { return false };
+        connect_unix(socket).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+    }
+
     pub fn token(&self) -> Option<&str> {
         match self {
             Self::Endpoint { token, .. } => token.as_deref(),

@@ -109,6 +109,13 @@ REQUESTS = {
         {"event": "stop", "input": {"transcript_path": "t.jsonl"}, "safety_net": True},
         {"event": "session-start", "input": {}, "dir": "{target}"},
     ),
+    "memory_search": (READ, {"query": "budget"}, {"query": "budget", "dir": "{target}"}),
+    "memory_get": (
+        READ,
+        {"path": "CLAUDE.md"},
+        {"path": "{target}"},
+        {"path": "{target}", "shared": True},
+    ),
     #
     # Conversations and the cold tier.
     "import": (WRITE, {"transcripts": ["{target}"]}, {"transcripts": ["a"], "dir": "{target}"}),

@@ -1,11 +1,13 @@
-"""`setup claude-code`, `setup openclaw` and the plugin."""
+"""`setup claude-code` and the plugin."""
 
 import json
 import subprocess
 from pathlib import Path
 
 from harness import RECALL
-from recalld.frontends.integrations.setup.claude_code import PLUGIN, hook_table
+from recalld.features.agents.table import CLAUDE_CODE
+from recalld.frontends.integrations.setup.agent_hooks import OurHooks
+from recalld.frontends.integrations.setup.claude_skill import PLUGIN
 
 THEIRS = {"model": "x", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say hi"}]}]}}
 
@@ -46,25 +48,12 @@ def test_claude_code_is_set_up_beside_the_users_settings_and_undone(shared_home,
     assert not list(settings.parent.rglob("*.md")) and not (home.path / ".claude.json").exists()
 
 
-def test_openclaw_is_registered_and_its_server_entry_printed(shared_home):
-    home = shared_home
-    assert "No OpenClaw workspace" in home.fails("setup", "openclaw")
-    memory = home.write(".openclaw/workspace/MEMORY.md", "Breeds alpacas.\n")
-    printed = home.run("setup", "openclaw").stdout
-    entry, _ = json.JSONDecoder().raw_decode(printed, printed.index("{"))
-    wanted = {"command": str(RECALL), "args": ["mcp"], "cwd": str(memory.parent)}
-    assert entry == {"mcp": {"servers": {"recall": wanted}}}
-    assert home.found("alpacas") == ["workspace/MEMORY.md"]
-    home.run("setup", "openclaw", "--undo")
-    assert home.found("alpacas") == [] and memory.read_text() == "Breeds alpacas.\n"
-
-
 def test_the_plugin_is_what_setup_installs():
     repository = Path(__file__).parents[3]
     (listed,) = json.loads((repository / ".claude-plugin/marketplace.json").read_text())["plugins"]
     plugin = repository / listed["source"]
     assert json.loads((plugin / ".claude-plugin/plugin.json").read_text())["name"] == listed["name"]
     hooks = json.loads((plugin / "hooks/hooks.json").read_text())
-    assert hooks == {"hooks": hook_table(["recall"], set())}
+    assert hooks == {"hooks": OurHooks(CLAUDE_CODE, CLAUDE_CODE.hooks, ["recall"]).table()}
     for file in plugin.rglob("*.md"):
         assert file.read_text() == (PLUGIN / file.relative_to(plugin)).read_text()

@@ -89,7 +89,8 @@ def test_wiring_twice_and_undone(home, version):
     allowlist = json.loads(checkout.allowlist.read_text())
     (root,) = allowlist["allowedRoots"]
     assert mount["hostPath"].startswith(root["path"] + "/") and root["allowReadWrite"] is False
-    assert (allowlist["blockedPatterns"], allowlist["nonMainReadOnly"]) == ([], True)
+    assert allowlist["blockedPatterns"] == []
+    assert allowlist.get("nonMainReadOnly") == (True if version == "1" else None)
     settings = checkout.settings("dev").read_bytes().decode()
     assert json.loads(settings)["env"] == {"A": "é"} and '\r\n\t"hooks"' in settings
     assert "/workspace/extra/recall/recall hook" in settings

@@ -34,7 +34,7 @@ def plan_in(folder, *flags):
 def set_up(file, *flags):
     plan = plan_in(file.parent, *flags)
     for key in ("ours", "ours too"):
-        plan.edit_json(
+        plan.edit_settings(
             file, lambda s, key=key: s.update({key: 1}), lambda s, key=key: s.pop(key, 0)
         )
     plan.carry_out()

@@ -40,14 +40,18 @@ def test_every_setup_of_every_index_is_undone_and_memory_stays(home):
     (home.path / ".claude/settings.json").symlink_to(home.write("dotfiles/claude", '{"a": 1}'))
     checkout = Checkout(home, "2")
     home.write(checkout.allowlist, '{"allowedRoots": []}')
-    home.run("setup", "openclaw", "workspace")
+    home.write(".openclaw/openclaw.json", "{a: 1} // Mine")
+    home.write(".codex/config.toml", "# Mine\n")
+    home.run("init")
     wired = checkout.state()
     ours = ".cache/", ".local/state/", ".config/recalld/", ".local/share/recalld/"
     ignored = *ours, "calls", "nanoclaw/data/v2.db"
     before = without(files(home.path), *ignored)
 
     checkout.set_up()
-    for words in (["qmd"], ["completions", "fish"], ["claude-code"], ["service"]):
+    home.run("setup", "openclaw", "workspace", "--default")
+    agents = ["claude-code"], ["codex"], ["gemini"]
+    for words in (["qmd"], ["completions", "fish"], *agents, ["service"]):
         home.run("setup", *words)
     home.run("--index", "work", "setup", "claude-code")
     home.run("--index", "work", "setup", "claude-code", "project")
@@ -63,12 +67,12 @@ def test_every_setup_of_every_index_is_undone_and_memory_stays(home):
     assert done.count("✓") == planned.count("Would ")
     wait_until(lambda: not any(map(is_alive, pids)))
     after = files(home.path)
-    assert after.pop(".claude.json", b"{}\n") == b"{}\n"
     assert without(after, *ignored) == before and checkout.state() == wired
     assert [name for name in after if name.startswith(ours) and "/places/" not in name] == [
-        name for name in after if name.endswith(("config.toml", "1.json"))
+        name for name in after if name.endswith(("recalld/config.toml", "1.json", "history.db"))
     ]
     assert "--user stop recalld.service" in (home.path / "calls").read_text()
+    assert "workspace" not in home.instance().config_file.read_text()
     assert "collections" not in home.instance().config_file.read_text().replace("[collections]", "")
     for stays in ("memory", "workspace", "nanoclaw/groups", kept.parent.parent):
         assert f"\n  {home.path / stays}\n" in done

@@ -45,6 +45,8 @@ class Caller:
     kind: AuthorKind = "program"
     name: str | None = None
     """With `kind`, whom the history names for a change."""
+    pid: int | None = None
+    """Of the client, if it runs on this machine."""
 
     def host_path(self, path: str) -> Path:
         """A path that the caller named, made absolute. Links in it are not resolved."""

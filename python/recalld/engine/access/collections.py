@@ -66,6 +66,8 @@ class Visits:
 
     collections: dict[str, CollectionConfig] = field(default_factory=dict)
     groups_path: str | None = None
+    projects: dict[Path, Path] = field(default_factory=dict)
+    """By the root of a collection that belongs to one project, that project."""
 
     def drop_configured(
         self, configured: dict[str, CollectionConfig], groups_path: str | None
@@ -127,7 +129,7 @@ class DiskState:
             main_groups = partial(nanoclaw.main_groups, wait_seconds=0 if known else 1)
             mains = read_or_keep(main_groups, last.mains)
         groups = read_or_keep(nanoclaw.list_groups, last.groups)
-        global_is_deleted = read_or_keep(nanoclaw.deletes_global_folder, last.global_is_deleted)
+        global_is_deleted = read_or_keep(nanoclaw.is_version_2, last.global_is_deleted)
         return cls(roots, folder, groups, mains, global_is_deleted, tuple(faults), visits)
 
 
@@ -217,7 +219,10 @@ class CollectionSet:
                 optional=name not in self.config.collections,
                 gitignore=config.gitignore,
             )
-            yield Collection(name, "ordinary", (source,), holds_groups=inside)
+            project = (
+                None if name in self.config.collections else self.disk.visits.projects.get(root)
+            )
+            yield Collection(name, "ordinary", (source,), holds_groups=inside, project=project)
 
     def _of_groups(self) -> Iterator[Collection]:
         folder = self.disk.groups_dir

@@ -75,6 +75,8 @@ class Collection:
     group: str | None = None
     holds_groups: bool = False
     """It shows groups' files, whatever its kind."""
+    project: Path | None = None
+    """Unless a search names it, it is searched only from this project (see `project_of`)."""
 
     @property
     def root(self) -> Path:

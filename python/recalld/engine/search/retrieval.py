@@ -40,7 +40,7 @@ class Retrieval:
         self._deadline = time.monotonic() + RESCORING_SECONDS
         self._today = date.today()
         self.limit = min(request.limit, MOST_RESULTS)
-        excluded = () if request.collections else index.config.excluded
+        excluded = () if request.collections else index.searched_only_by_name()
         collections = [c for c in index.scope.select(request.collections) if c.name not in excluded]
         self._targets, self.warnings = index.fresh_targets(collections)
         self._filter = build_filter(index, request, self._targets, self._today)

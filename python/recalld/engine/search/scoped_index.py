@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from recalld.base import _core
+from recalld.base.worktrees import project_of
 from recalld.config.schema import Config
 from recalld.engine.access.caller import Caller
 from recalld.engine.access.collections import CollectionSet
@@ -49,6 +50,12 @@ class ScopedIndex:
     def renewed(self, current: CollectionSet) -> "ScopedIndex":
         """After a change of config."""
         return replace(self.with_scope(current.renewed(self.scope)), config=current.config)
+
+    def searched_only_by_name(self) -> set[str]:
+        """The excluded collections, and those of projects other than the caller's."""
+        projects = {name: c.project for name, c in self.scope.readable.items() if c.project}
+        here = project_of(self.caller.cwd) if projects and self.caller.cwd else None
+        return {*self.config.excluded, *(name for name in projects if projects[name] != here)}
 
     def targets_of(self, collections: Iterable[Collection]) -> list[Target]:
         return [Target(each, *pair) for each in collections for pair in self.indexer.of(each)]

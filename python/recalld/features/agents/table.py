@@ -1,14 +1,16 @@
 """Every agent, with where it keeps its settings and its transcripts."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from recalld.base.instance import Instance
 from recalld.protocol.memory import HookEvent
 
 
@@ -30,6 +32,8 @@ class Hooks:
     """In the agent's unit."""
     start_parts: int = 1
     """How many hooks share the memory at the start, where a value's length is limited."""
+    extras: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """Further settings of one event's hook."""
     needs_trust: bool = False
     """The agent runs a hook only once its digest is recorded beside the MCP servers."""
 
@@ -46,8 +50,7 @@ class Permissions:
     """A list, in the file of the hooks, of what runs without a prompt."""
 
     keys: tuple[str, str]
-    tool_rule: str
-    command_rule: str | None = None
+    rule: str
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,18 @@ class Agent:
     servers: Servers | None = None
     hooks: Hooks | None = None
     permissions: Permissions | None = None
+    policies: str | None = None
+    """Instead of that, a folder whose files each allow some tools."""
     transcripts: tuple[str, ...] = ()
     """Patterns of files and folders, below `data_folder`."""
     data_folder: Callable[[], Path] | None = None
     """None where that is `folder`."""
     resume: str | None = None
     """The command that a session's id is added to."""
+
+    @property
+    def has_project_settings(self) -> bool:
+        return bool(self.servers and self.servers.file.in_project)
 
     def is_installed(self) -> bool:
         return self.folder().is_dir() or bool(self.program and shutil.which(self.program))
@@ -84,6 +93,11 @@ class Agent:
         if file is _CLAUDE_SERVERS and _named("CLAUDE_CONFIG_DIR"):
             return self.folder() / paths[0].name
         return next(filter(os.path.lexists, paths), paths[-1])
+
+
+def server_name(instance: Instance) -> str:
+    """What agents call this index's MCP server. Gemini CLI splits tools' names at `_`."""
+    return "recall" if instance.is_default else "recall-" + re.sub("[_.]", "-", instance.name)
 
 
 def _named(variable: str) -> Path | None:
@@ -123,12 +137,16 @@ _CLAUDE_EVENTS: dict[HookEvent, str] = {
     "pre-compact": "PreCompact",
     "session-end": "SessionEnd",
 }
+# Gemini CLI drops what SessionStart adds when it compresses a chat, and on a resume it drops the
+# user's prompt with it. Its PreCompress fires before every request.
 _GEMINI_EVENTS: dict[HookEvent, str] = {
-    "session-start": "SessionStart",
+    "before-model": "BeforeModel",
     "user-prompt": "BeforeAgent",
     "stop": "AfterAgent",
     "session-end": "SessionEnd",
 }
+# Codex cuts a long value unless this limit is 0, and gives SessionEnd three seconds at most.
+_CODEX_EXTRAS = {"session-start": {"additionalContextLimit": 0}, "session-end": {"timeout": 3}}
 _CLAUDE_SERVERS = SettingsFile(("../.claude.json",), ".mcp.json")
 _GEMINI_SETTINGS = SettingsFile(("settings.json",), has_comments=True)
 
@@ -139,7 +157,7 @@ CLAUDE_CODE = Agent(
     _folder("CLAUDE_CONFIG_DIR", ".claude"),
     Servers(_CLAUDE_SERVERS, style="typed"),
     Hooks(SettingsFile(("settings.json",), ".claude/settings.json"), _CLAUDE_EVENTS, 10, 12),
-    Permissions(("permissions", "allow"), "mcp__{server}__{tool}", "Bash({command}:*)"),
+    Permissions(("permissions", "allow"), "mcp__{server}__{tool}"),
     transcripts=("projects",),
     resume="claude --resume",
 )
@@ -156,7 +174,7 @@ CODEX = Agent(
     "codex",
     _folder("CODEX_HOME", ".codex"),
     Servers(SettingsFile(("config.toml",)), "mcp_servers", "codex"),
-    Hooks(SettingsFile(("hooks.json",)), _CLAUDE_EVENTS, needs_trust=True),
+    Hooks(SettingsFile(("hooks.json",)), _CLAUDE_EVENTS, extras=_CODEX_EXTRAS, needs_trust=True),
     transcripts=("sessions", "archived_sessions"),
     resume="codex resume",
 )
@@ -167,7 +185,7 @@ GEMINI = Agent(
     _folder("GEMINI_CLI_HOME", "", ".gemini"),
     Servers(_GEMINI_SETTINGS),
     Hooks(_GEMINI_SETTINGS, _GEMINI_EVENTS, timeout=10_000),
-    Permissions(("tools", "allowed"), "mcp_{server}_{tool}"),
+    policies="policies",
     transcripts=("tmp/*/chats",),
     resume="gemini --resume",
 )

@@ -3,11 +3,12 @@
 import os
 from datetime import date
 from functools import partial
+from pathlib import Path
 
 from recalld.features.conversations import document, unread_transcripts
 from recalld.features.conversations.background import ConversationWork
 from recalld.features.conversations.importer import Importer
-from recalld.features.conversations.sources import CodexTitles
+from recalld.features.conversations.sources import OPENCLAW_DATABASE, CodexTitles
 from recalld.features.conversations.store import ConversationStore
 from recalld.features.conversations.summarise import (
     mark_ended,
@@ -18,12 +19,15 @@ from recalld.features.conversations.summarise import (
 from recalld.features.places.place import Place
 from recalld.features.summaries.summariser import Summariser
 from recalld.features.transcripts.jsonl import JsonLines
+from recalld.features.transcripts.openclaw_db import StoredSession
 from recalld.text.summary_format import to_markdown, within
 
 HOST_SECONDS = 0.8
 """Claude Code gives its SessionEnd hooks 1.5 s. What is left is read in the background."""
 CONTAINER_SECONDS = 2.0
 """Here only the next hook can go on."""
+DATABASE_SECONDS = 20.0
+"""OpenClaw gives its plugins 30 s."""
 QUICK_BYTES = 128 << 10
 """How much can be summarised in passing."""
 WAKE_TOKENS = 200
@@ -35,20 +39,23 @@ def on_hook(
     event: str,
     transcript_path: str,
     last_assistant_message: str | None = None,
+    session: str | None = None,
 ) -> None:
-    """`event` is `pre-compact`, `stop` or `session-end`."""
+    """`event` is `pre-compact`, `stop` or `session-end`. A database needs `session`."""
     store, caller = ConversationStore(place), place.caller
     if not store.config.hooks:
         return
     place.require_writable()
     host_path = str(caller.host_path(transcript_path)) if caller.scope.host_paths else ""
     path = host_path or transcript_path
-    titles = CodexTitles().beside(host_path)
-    importer = Importer(
-        store, JsonLines(path, partial(caller.peer.read, path)), (), host_path, titles
-    )
-    is_within_reach = bool(host_path) and os.path.isfile(host_path)
-    seconds = HOST_SECONDS if is_within_reach else CONTAINER_SECONDS
+    if host_path.endswith(OPENCLAW_DATABASE) and session:
+        importer = Importer(store, StoredSession(Path(host_path), session))
+        is_within_reach, seconds = False, DATABASE_SECONDS
+    else:
+        lines = JsonLines(path, partial(caller.peer.read, path))
+        importer = Importer(store, lines, (), host_path, CodexTitles().beside(host_path))
+        is_within_reach = bool(host_path) and os.path.isfile(host_path)
+        seconds = HOST_SECONDS if is_within_reach else CONTAINER_SECONDS
     has_ended = event == "session-end"
     if not importer.run(seconds=seconds, last_reply=last_assistant_message) and is_within_reach:
         unread_transcripts.accept(place, work, host_path, has_ended)

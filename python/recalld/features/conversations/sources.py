@@ -2,15 +2,15 @@
 
 import os
 import re
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from recalld.base.errors import InvalidRequest, NotFound
 from recalld.engine.access.caller import Caller
+from recalld.engine.access.nanoclaw import TranscriptFolders
 from recalld.features.transcripts.jsonl import JsonLines, Transcript, decode_json
 from recalld.features.transcripts.opening import EXPORT_NAME, transcripts_of
 from recalld.features.transcripts.record import text_at
@@ -23,6 +23,8 @@ _JSONL = (
 )
 GROWING = re.compile(rf"{_JSONL}(?<!\.zst)")
 """The names of transcripts that agents add lines to."""
+OPENCLAW_DATABASE = "openclaw-agent.sqlite"
+WATCHED = re.compile(rf"{GROWING.pattern}|{re.escape(OPENCLAW_DATABASE)}")
 IMPORTABLE = re.compile(
     rf"{_JSONL}(?:\.zst)?|session-.+\.json|openclaw-agent\.sqlite|opencode[\w-]*\.db"
     rf"|(?i:{EXPORT_NAME.pattern})"
@@ -126,17 +128,9 @@ class GroupTranscripts:
     """NanoClaw's session folders, by group."""
 
     def __init__(self, groups_dir: Path) -> None:
-        self._data = Folder(groups_dir.parent / "data")
-        self._ids: dict[str, str] = {}
-        database = self._data.root / "v2.db"
-        if database.is_file():
-            uri = f"{database.as_uri()}?mode=ro"
-            with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True, timeout=1)) as db:
-                self._ids = dict(db.execute("SELECT folder, id FROM agent_groups"))
+        self._folders = TranscriptFolders(groups_dir)
 
     def of(self, group: str) -> Iterator[OnDisk]:
-        # Deep enough for `projects/FOLDER/ID.jsonl`, and no deeper.
-        yield from transcripts_in(self._data, GROWING, f"sessions/{group}/.claude/projects", 1)
-        if re.fullmatch(r"[\w-]+", found := str(self._ids.get(group, ""))):
-            projects = f"v2-sessions/{found}/.claude-shared/projects"
-            yield from transcripts_in(self._data, GROWING, projects, 1)
+        for projects in self._folders.of(group):
+            # Deep enough for `projects/FOLDER/ID.jsonl`, and no deeper.
+            yield from transcripts_in(Folder(self._folders.data), GROWING, projects, 1)

@@ -9,12 +9,21 @@ from recalld.base.errors import RecallError, describe
 from recalld.engine.access.collections import resolve
 from recalld.engine.access.registry import Registry
 from recalld.features.conversations.background import ConversationWork
-from recalld.features.conversations.sources import GroupTranscripts, OnDisk, transcripts_in
+from recalld.features.conversations.importer import Importer
+from recalld.features.conversations.read_positions import ThreadFile
+from recalld.features.conversations.sources import (
+    OPENCLAW_DATABASE,
+    WATCHED,
+    GroupTranscripts,
+    OnDisk,
+    transcripts_in,
+)
 from recalld.features.conversations.store import ConversationStore
 from recalld.features.conversations.summarise import summarise_later
 from recalld.features.conversations.unread_transcripts import RETRY_SECONDS, archive_file
 from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
+from recalld.features.transcripts.openclaw_db import stored_sessions
 from recalld.text.files.folder import Folder
 
 log = logging.getLogger(__name__)
@@ -42,7 +51,7 @@ class TranscriptWatch:
             for group in [only_group] if only_group else disk.groups:
                 self._archive(("group", group), transcripts.of(group), self._places_of(group).find)
         for folder, directory in () if only_group else config.watch.items():
-            found = transcripts_in(Folder(resolve(folder)))
+            found = transcripts_in(Folder(resolve(folder)), WATCHED)
             find = partial(self._places_of(None).find, directory)
             self._archive((folder, directory), found, find)
 
@@ -52,11 +61,11 @@ class TranscriptWatch:
         store = cache(lambda: ConversationStore(find()))
         before, now, files = self._read.get(key, {}), {}, []
         for transcript in sorted(transcripts, key=lambda each: each.age):
-            stamp = transcript.size, transcript.modified_ns
+            stamp = _stamp(transcript)
             *known, retry_at = before.get(transcript.relative, (0, 0, 0.0))
             if tuple(known) != stamp or retry_at <= time.monotonic():
                 try:
-                    files += archive_file(store(), transcript.folder, transcript.relative)
+                    files += _archived(store(), transcript)
                     retry_at = float("inf")
                 except (RecallError, OSError) as error:
                     if tuple(known) != stamp:
@@ -66,3 +75,23 @@ class TranscriptWatch:
         self._read[key] = now
         if files:
             summarise_later(store().place, self._work, files, at_once=False)
+
+
+def _stamp(transcript: OnDisk) -> tuple[int, int]:
+    """What is written to a database stays in its log for a while."""
+    is_database = transcript.relative.endswith(OPENCLAW_DATABASE)
+    wal = transcript.folder.stat(f"{transcript.relative}-wal") if is_database else None
+    if wal and wal.st_size:
+        return transcript.size + wal.st_size, max(transcript.modified_ns, wal.st_mtime_ns)
+    return transcript.size, transcript.modified_ns
+
+
+def _archived(store: ConversationStore, transcript: OnDisk) -> list[ThreadFile]:
+    if not transcript.relative.endswith(OPENCLAW_DATABASE):
+        return archive_file(store, transcript.folder, transcript.relative)
+    files = []
+    for session in stored_sessions(transcript.folder.root / transcript.relative):
+        importer = Importer(store, session)
+        importer.run()
+        files += importer.files
+    return files

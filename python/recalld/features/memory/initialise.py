@@ -8,6 +8,7 @@ from recalld.config.store import subtable
 from recalld.engine.access.collections import DEFAULT_COLLECTION, resolve
 from recalld.engine.access.nanoclaw import find_groups_folder
 from recalld.engine.access.scope import MEMORY
+from recalld.features.agents.table import openclaw_workspace
 from recalld.features.folders.groups import watch_groups
 from recalld.features.memory import recording
 from recalld.features.memory.starter_files import starters
@@ -17,8 +18,6 @@ from recalld.features.places.layouts import CLAWLIKE_FOLDER, LAYOUTS
 from recalld.features.places.place import Place
 from recalld.protocol.folders import AddGroups
 from recalld.protocol.memory import Init, Initialised, LayoutName
-
-OPENCLAW_WORKSPACE = "~/.openclaw/workspace"
 
 
 def initialise(places: Places, request: Init) -> Initialised:
@@ -58,13 +57,15 @@ def _usual_folder(places: Places, layout: LayoutName | None) -> Path:
     if here and (layout or _groups_folder(places, here, None)):
         return here
     if layout == "openclaw":
-        return resolve(OPENCLAW_WORKSPACE)
+        return resolve(str(openclaw_workspace()))
     if layout not in (None, "plain"):
         return places.caller.host_path(".")
     if layout is None and (place := places.around_caller()):
         return place.root
     if here and layouts.recognise(here, was_named=True):
         return here
+    if layout is None and (chosen := places.registry.config.memory.default):
+        return resolve(chosen)
     return places.disk.roots.get(MEMORY) or resolve(DEFAULT_COLLECTION.path)
 
 

@@ -41,6 +41,7 @@ class Layer:
     keeps: Literal["start", "end", "both"]
     """What of it survives a cut."""
     as_of: str | None = None
+    is_whole_file: bool = False
 
 
 def gather(
@@ -101,6 +102,7 @@ def file_layer(file: StartupFile) -> Layer:
         _trimmed(rows),
         weight if file.facts else EMPTY,
         "both",
+        is_whole_file=True,
     )
 
 

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
+from recalld.engine.access.nanoclaw import MEMORY_PLACEHOLDER
 from recalld.features.memory import contracts, recording, settlements, sites
 from recalld.features.memory.fact_dates import has_dates_of
 from recalld.features.memory.inputs import generated_error
@@ -18,7 +19,7 @@ from recalld.features.memory.startup_files import (
     places_loaded_by,
     settled_facts,
 )
-from recalld.features.places.layouts import KEY_HEADING, is_generated
+from recalld.features.places.layouts import KEY_HEADING, NANOCLAW_2_LATER, is_generated
 from recalld.features.places.place import Place
 from recalld.protocol.memory import Line, Remembered
 from recalld.text.outline import Fact, Outline, as_item, without_stamp
@@ -73,7 +74,10 @@ def add_fact(place: Place, relative: str, text: str, section: str | None = None)
         nonlocal added
         if is_generated(old):
             raise generated_error(place, relative)
-        outline = Outline(old or (long_term_starter(place.layout) if before.is_long_term else ""))
+        current = old or (long_term_starter(place.layout) if before.is_long_term else "")
+        if place.layout is NANOCLAW_2_LATER and before.is_long_term and section is None:
+            current = MEMORY_PLACEHOLDER.sub("", current, count=1)
+        outline = Outline(current)
         if repeat := _repeat_in(outline, text, section):
             added = Added(repeat.start + 1, False)
             return old

@@ -1,4 +1,4 @@
-"""`wake`, whole or in the parts that a hook can deliver."""
+"""`wake`: the memory that a conversation starts with."""
 
 from datetime import date
 
@@ -30,9 +30,9 @@ _GUIDE_TO_PAST = (
 
 
 def wake_text(place: Place, budget: int | None, shared: bool, as_of: str | None = None) -> Woken:
-    budget = _budget(place, budget)
+    budget = budget_of(place, budget)
     if as_of is None:
-        guide, (layers, problems) = _guide(place), gather(place, shared=shared)
+        guide, (layers, problems) = command_guide(place), gather(place, shared=shared)
     else:
         past = past_of(place, as_of)
         guide = _GUIDE_TO_PAST.format(then=local_time(past.moment))
@@ -42,31 +42,14 @@ def wake_text(place: Place, budget: int | None, shared: bool, as_of: str | None 
     return Woken(text, place.layout.name, estimate_tokens(text), fitted.layers, budget)
 
 
-def wake_in_parts(place: Place, budget: int | None, shared: bool, most: int) -> list[str]:
-    """Nothing where there is no memory to speak of."""
-    layers, problems = gather(place, shared=shared, beside_agent=True)
-    if not (layers or problems or place.is_initialised):
-        return []
-    budget = _budget(place, budget)
-    while True:
-        blocks = envelope.fit(_guide(place), layers, problems, budget).blocks
-        for tight in (False, True):
-            parts = envelope.in_parts(blocks, LONGEST_HOOK_VALUE, tight=tight)
-            if len(parts) <= most or budget <= SMALLEST_BUDGET:
-                return parts
-        used = estimate_tokens(envelope.render(blocks))
-        fits = most * LONGEST_HOOK_VALUE / sum(map(len, parts))
-        budget = int(min(budget, used) * min(fits, 1) * 0.97)
-
-
-def _guide(place: Place) -> str:
+def command_guide(place: Place) -> str:
     guide, instance = _GUIDE.format(today=date.today()), place.instance
     if place.scope.group is not None:
         return f"{guide}\nIf `recall` is not on the PATH, it is {CONTAINER_PATH}/recall."
     return guide if instance.is_default else f"{guide}\nAlways add `--index {instance.name}`."
 
 
-def _budget(place: Place, asked: int | None) -> int:
+def budget_of(place: Place, asked: int | None) -> int:
     if asked is not None and asked < SMALLEST_BUDGET:
         raise InvalidRequest(f"A budget is at least {SMALLEST_BUDGET} tokens; got {asked}")
     return place.config.memory.budget if asked is None else min(asked, 1 << 30)

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from recalld.base import _core
 from recalld.base.errors import InvalidRequest, NotFound
+from recalld.base.worktrees import counterparts_in_main_checkout
 from recalld.config.parse import is_group_name
 from recalld.config.schema import DEFAULT_PATTERN, CollectionConfig
 from recalld.engine.access.caller import Caller
 from recalld.engine.access.collections import DEFAULT_COLLECTION, CollectionSet, DiskState, resolve
-from recalld.engine.access.nanoclaw import deletes_global_folder, find_groups_folder
+from recalld.engine.access.nanoclaw import find_groups_folder, is_version_2
 from recalld.engine.access.registry import Registry
 from recalld.engine.access.scope import (
     GLOBAL,
@@ -98,7 +99,8 @@ class Places:
         if place := self.group_at(cwd):
             return place
         start, initialised = resolve(str(cwd)), self._initialised()
-        for folder in (start, *start.parents):
+        # A git worktree is deleted sooner or later, so its main checkout's memory comes first.
+        for folder in (*counterparts_in_main_checkout(start), start, *start.parents):
             if layouts.recognise(folder / CLAWLIKE_FOLDER, was_named=False) and _is_trusted(folder):
                 return self._visit(folder / CLAWLIKE_FOLDER, layouts.CLAWLIKE)
             if folder in initialised or folder == self.disk.roots.get(MEMORY):
@@ -109,7 +111,13 @@ class Places:
         return None
 
     def default(self) -> Place:
-        """`~/memory`, or for a caller that sees only one collection, that one."""
+        """`memory.default` or `~/memory`; for a caller that sees only one collection, that one."""
+        if (chosen := self.registry.config.memory.default) and self.scope.group is None:
+            root = resolve(chosen)
+            if self._may_watch():
+                return self._named(root)
+            if place := self._covered(root, self._layout_of(root)):
+                return place
         readable, usual_root = self.scope.readable, resolve(DEFAULT_COLLECTION.path)
         found = readable.get(MEMORY) or next(
             (each for each in readable.values() if each.root == usual_root), None
@@ -192,6 +200,17 @@ class Places:
         self.keep(place)
         return place
 
+    def watch_for_project(self, folder: Path, project: Path, name: str) -> None:
+        """Until the daemon stops. A search from another project leaves it out."""
+        root = resolve(str(folder))
+        with self.registry.lock:
+            current = self.registry.current
+            if self._may_watch() and root not in current.disk.roots.values():
+                visits = current.disk.visits
+                visits.projects[root] = project
+                visits.collections[_free_name(current, Path(name))] = CollectionConfig(str(root))
+                self.registry.refresh(thorough=True)
+
     def group_at(self, path: Path) -> Place | None:
         """The group that `path` lies in. No link below the groups folder is resolved on the way."""
         groups_dir = self.disk.groups_dir
@@ -262,7 +281,7 @@ class Places:
     def _layout_of(self, root: Path) -> Layout:
         name = self._initialised().get(root)
         if name == "nanoclaw":
-            return layouts.nanoclaw_layout(Folder(root), deletes_global_folder(root.parent))
+            return layouts.nanoclaw_layout(Folder(root), is_version_2(root.parent))
         return LAYOUTS[name] if name else layouts.recognise(root, was_named=True) or layouts.PLAIN
 
     def _initialised(self) -> dict[Path, LayoutName]:

@@ -1,4 +1,4 @@
-"""`hook EVENT`: Claude Code's hook protocol on stdin and stdout."""
+"""`hook EVENT`: an agent's hook protocol on stdin and stdout."""
 
 from typing import Any, cast, get_args
 
@@ -6,6 +6,7 @@ import msgspec
 
 from recalld.base.decoding import decode
 from recalld.base.errors import InvalidRequest
+from recalld.features.agents.table import CLAUDE_CODE
 from recalld.frontends.cli.memory import BUDGET, DIR, SHARED, given_budget
 from recalld.frontends.terminal.args import Option
 from recalld.frontends.terminal.command import Command, DaemonInvocation
@@ -22,16 +23,17 @@ def hook(ctx: DaemonInvocation) -> None:
     event = _EVENTS.get(ctx.words(1, 1)[0].lower().replace("-", "").replace("_", ""))
     if event is None:
         raise InvalidRequest(f"Unknown hook event; use one of {', '.join(get_args(HookEvent))}")
-    env = ctx.run.env
+    env, agent = ctx.run.env, ctx.args.text("agent") or CLAUDE_CODE.name
     request = Hook(
         cast(HookEvent, event),
         _read_input(ctx),
         ctx.args.text("dir"),
-        env.get("CLAUDE_PROJECT_DIR") or None,
+        (agent == CLAUDE_CODE.name and env.get("CLAUDE_PROJECT_DIR")) or None,
         *_part(ctx.args.text("part") or "1/1"),
         budget=given_budget(ctx),
         shared=ctx.args.flag("shared"),
         safety_net=ctx.args.flag("safety-net") or env.get("CLAWLIKE_CLASSIFIER_ENABLED") == "1",
+        agent=agent,
     )
     answer = ctx.call.run(request)
     for warning in answer.warnings:
@@ -69,6 +71,9 @@ COMMANDS = [
         hook,
         [
             Option("--part", "N/OF", "session-start: one of several values of 10,000 characters"),
+            Option(
+                "--agent", "NAME", "Whose hook it is: claude-code (the default), codex or gemini"
+            ),
             BUDGET,
             SHARED,
             Option("--safety-net", help="stop: notice promises that were not written down"),

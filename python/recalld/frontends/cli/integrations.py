@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from recalld.features.agents.table import AGENTS, OPENCLAW, Agent
 from recalld.frontends.cli.completion import candidates
 from recalld.frontends.terminal.args import Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation, Invocation
@@ -62,6 +63,25 @@ def _target(name: str, usage: str, summary: str, options: Sequence[Option] = ())
     return Command("Integrate", f"setup {name}", usage, summary, set_up, options, local=True)
 
 
+def _agent(agent: Agent) -> Command:
+    if agent.hooks is None:
+        return _target(agent.name, "", f"Give {agent.title} the MCP server")
+    summary = f"Give {agent.title} its memory, the MCP server and an archive"
+    options = [
+        Option("--user-prompt", help="Also add the passages that bear on each prompt"),
+        Option("--safety-net", help="Also notice promises that were not written down"),
+    ]
+    if agent.has_project_settings:
+        return _target(agent.name, "[DIR]", f"{summary}; with DIR, in that project", options)
+    return _target(agent.name, "", summary, options)
+
+
+def set_up_installed(ctx: Invocation) -> int:
+    from recalld.frontends.integrations.setup.installed_agents import set_up_all
+
+    return set_up_all(ctx)
+
+
 def uninstall(ctx: Invocation) -> int:
     from recalld.frontends.integrations.setup.uninstall import uninstall_everything
 
@@ -105,6 +125,22 @@ COMMANDS = [
     Command(
         "Integrate", "complete", "-- WORD…", "List what may follow, for shell completion", complete
     ),
+    Command(
+        "Integrate",
+        "setup",
+        "",
+        "Find the installed agents, show what would change, and connect them once you agree",
+        set_up_installed,
+        [Option("-y --yes", help="Do not ask"), *_PLAN_OPTIONS],
+        local=True,
+    ),
+    _target(
+        OPENCLAW.name,
+        "[DIR]",
+        "Install the memory plugin in OpenClaw, and watch its workspace",
+        [Option("--default", help="Make that workspace the memory of every other agent too")],
+    ),
+    *(_agent(agent) for agent in AGENTS.values() if agent.servers),
     _target("qmd", "[FILE]", "Import qmd's collections, and stand in for `qmd`"),
     _target(
         "nanoclaw",
@@ -123,16 +159,6 @@ COMMANDS = [
     _editor("neovim", "Neovim"),
     _editor("emacs", "Emacs"),
     _editor("vscode", "VS Code"),
-    _target(
-        "claude-code",
-        "[DIR]",
-        "Install hooks, the MCP server, a skill and slash commands; with DIR, for that project",
-        [
-            Option("--user-prompt", help="Also add the passages that bear on each prompt"),
-            Option("--safety-net", help="Also notice promises that were not written down"),
-        ],
-    ),
-    _target("openclaw", "[DIR]", "Watch an OpenClaw workspace, and print its MCP entry"),
     Command(
         "Integrate",
         "uninstall",

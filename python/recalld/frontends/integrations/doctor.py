@@ -8,9 +8,11 @@ from typing import Literal
 from msgspec import Struct
 
 from recalld.base.errors import ConfigError, RecallError, Unavailable
+from recalld.base.instance import Instance
 from recalld.client import Client
 from recalld.config.store import load_config
 from recalld.engine.models.folders import model_override
+from recalld.frontends.integrations.agent_checks import agent_states
 from recalld.frontends.terminal.command import Invocation
 from recalld.frontends.terminal.console import GREEN, RED, YELLOW, one_line
 from recalld.protocol.upkeep import GetModel, ModelInfo, Status
@@ -63,6 +65,8 @@ def _checks(ctx: Invocation) -> Iterator[Check]:
     for check in status_checks(status, model):
         if not (config_fault and check.message.startswith(config_fault)):
             yield check
+    if not ctx.args.text("group"):
+        yield from agent_checks(ctx.instance)
     for path in ctx.args.words:
         yield _file(client, status, path)
 
@@ -76,6 +80,11 @@ def status_checks(status: Status, model: ModelInfo) -> Iterator[Check]:
         fix = "; restore the folder, or run `recall collection remove`"
         message = problem.message + fix * (problem.kind == "missing_root")
         yield Check(problem.kind, "failure" if problem.kind in _FAILURES else "warning", message)
+
+
+def agent_checks(instance: Instance) -> Iterator[Check]:
+    for state in agent_states(instance):
+        yield Check(state.name, "ok" if state.is_well else "warning", state.message)
 
 
 def _model(model: ModelInfo) -> Iterator[Check]:

@@ -43,5 +43,6 @@ TOOLS = [
         CheckpointParameters,
         checkpoint,
         writes=True,
+        loses_nothing=True,
     ),
 ]

@@ -125,7 +125,9 @@ def query(client: Client, given: QueryParameters) -> Answer:
         return Answer([compact_hits(found.hits, Style(query=asked)), *found.warnings])
     summary = [f'Found {len(results)} result{"s" * (len(results) > 1)} for "{asked}":\n']
     summary += [f"{r['docid']} {r['score']:.0%} {r['file']} - {r['title']}" for r in results]
-    return Answer(["\n".join(summary), *found.warnings], {"results": results})
+    # Gemini CLI shows its model only the text, and other agents only the structured form.
+    passages = "\n\n".join(f"{r['file']}\n{r['snippet']}" for r in results)
+    return Answer(["\n".join(summary), *found.warnings, passages], {"results": results})
 
 
 class GetParameters(Parameters):

@@ -18,12 +18,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from recalld.base.errors import Forbidden, InvalidRequest, NotFound, RecallError, Unavailable
 from recalld.client import Client
 from recalld.frontends.integrations.mcp.admission import Admission, host_name, is_loopback
+from recalld.frontends.integrations.mcp.arguments import parse_arguments
 from recalld.frontends.integrations.mcp.find import QueryParameters, encoded, result_of, run_query
 from recalld.frontends.integrations.mcp.server import (
     MOST_CALLS_AT_ONCE,
-    Caller,
+    Requester,
     build_server,
-    parse_arguments,
 )
 from recalld.protocol.base import Audience
 
@@ -95,7 +95,7 @@ class _Gate:
             status = 503 if isinstance(error, Unavailable) else 401
             await _refused(status, str(error))(scope, receive, send)
             return
-        caller = Caller(client, token is not None, threads.limiter)
+        caller = Requester(client, token is not None, threads.limiter)
         await self._app({**scope, _CALLER: caller}, receive, send)
 
 
@@ -135,15 +135,16 @@ async def _query(request: Request) -> Response:
             body = json.loads(await request.body())
         except (ValueError, RecursionError) as error:
             raise InvalidRequest(f"The body is not JSON: {error}") from None
-        given = parse_arguments(body, QueryParameters)
+        given, warnings = parse_arguments(body, QueryParameters)
         found = await _caller_of(request).run(lambda client: run_query(client, given))
     except RecallError as error:
         return JSONResponse({"error": str(error)}, _STATUS.get(type(error), 500))
-    return JSONResponse({"results": [result_of(h) | {"file": encoded(h.file)} for h in found.hits]})
+    results = [result_of(hit) | {"file": encoded(hit.file)} for hit in found.hits]
+    return JSONResponse({"results": results} | ({"warnings": warnings} if warnings else {}))
 
 
-def _caller_of(request: Any) -> Caller:
-    caller: Caller = request.scope[_CALLER]
+def _caller_of(request: Any) -> Requester:
+    caller: Requester = request.scope[_CALLER]
     return caller
 
 

@@ -89,6 +89,15 @@ TOOLS = [
         RememberParameters,
         remember,
         writes=True,
+        loses_nothing=True,
+    ),
+    Tool(
+        "log",
+        "Add an event or a decision to today's log.",
+        LogParameters,
+        log,
+        writes=True,
+        loses_nothing=True,
     ),
     Tool(
         "forget",
@@ -97,7 +106,6 @@ TOOLS = [
         forget,
         writes=True,
     ),
-    Tool("log", "Add an event or a decision to today's log.", LogParameters, log, writes=True),
     Tool(
         "wake",
         "Load long-term memory and the last two days. Call it once, at the start of a "

@@ -10,13 +10,13 @@ from mcp import MCPError, types
 from mcp.server import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from recalld.base.errors import Forbidden, InvalidRequest, RecallError
+from recalld.base.errors import Forbidden, RecallError
 from recalld.base.version import VERSION
 from recalld.client import Client
-from recalld.frontends.integrations.mcp import conversations, find, memory, openclaw
+from recalld.frontends.integrations.mcp import find
+from recalld.frontends.integrations.mcp.arguments import parse_arguments
+from recalld.frontends.integrations.mcp.table import TOOLS
 from recalld.frontends.integrations.mcp.tools import Answer, Resource, Tool
-
-TOOLS = (*find.TOOLS, *openclaw.TOOLS, *memory.TOOLS, *conversations.TOOLS)
 
 MARKDOWN = "text/markdown"
 MOST_CALLS_AT_ONCE = 8
@@ -26,11 +26,13 @@ INSTRUCTIONS = (
     "of 0.5 and up is a confident hit, and one under 0.3 is weak. `status` lists the collections."
 )
 
+_NAMED_IN_GUIDE = ("query", "get", "remember", "log")
+
 T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
 
 
-class Caller:
+class Requester:
     """Whoever a request is from. Each has threads of its own, so a flood stalls nobody else."""
 
     def __init__(self, client: Client, may_write: bool, threads: anyio.CapacityLimiter) -> None:
@@ -46,7 +48,7 @@ def offered(may_write: bool) -> dict[str, Tool]:
     return {tool.name: tool for tool in TOOLS if may_write or not tool.writes}
 
 
-def build_server(name: str, caller_of: Callable[[Context], Caller]) -> Server[Any]:
+def build_server(name: str, caller_of: Callable[[Context], Requester]) -> Server[Any]:
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         tools = offered(caller_of(context).may_write).values()
         return types.ListToolsResult(tools=[_declared(each) for each in tools])
@@ -60,16 +62,18 @@ def build_server(name: str, caller_of: Callable[[Context], Caller]) -> Server[An
         try:
             if tool.writes and not caller.may_write:
                 raise Forbidden(f"Not allowed here: {tool.name} needs a group's token")
-            given = parse_arguments(params.arguments or {}, tool.parameters)
+            given, warnings = parse_arguments(params.arguments or {}, tool.parameters)
             opening = context.session.client_params
             name = opening.client_info.name if opening else None
             answer = await caller.run(lambda client: tool.handler(client.named(name, "mcp"), given))
         except RecallError as error:
             return types.CallToolResult(content=[_content(str(error))], is_error=True)
         content, structured = answer if isinstance(answer, Answer) else Answer([answer])
-        result = types.CallToolResult(content=[_content(part) for part in content])
+        result = types.CallToolResult(content=[_content(part) for part in (*content, *warnings)])
         if structured is not None:
             result.structured_content = msgspec.to_builtins(structured)
+            if warnings:  # Some agents show their model only this form.
+                result.structured_content["warnings"] = warnings
         return result
 
     async def list_resources(context: Context, _: object) -> types.ListResourcesResult:
@@ -107,16 +111,6 @@ def build_server(name: str, caller_of: Callable[[Context], Caller]) -> Server[An
     )
 
 
-def parse_arguments(arguments: object, parameters: type[T]) -> T:
-    """Not strictly, since models send "5" and 5.0 for 5, and null for what they leave out."""
-    if isinstance(arguments, dict):
-        arguments = {key: value for key, value in arguments.items() if value is not None}
-    try:
-        return msgspec.convert(arguments, parameters, strict=False)
-    except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        raise InvalidRequest(f"Invalid arguments: {error}") from None
-
-
 @cache
 def _declared(tool: Tool) -> types.Tool:
     schema = msgspec.json.schema(tool.parameters)
@@ -124,7 +118,11 @@ def _declared(tool: Tool) -> types.Tool:
         name=tool.name,
         description=tool.description,
         input_schema=_flat(schema, schema.pop("$defs")),
-        annotations=types.ToolAnnotations(read_only_hint=not tool.writes, open_world_hint=False),
+        annotations=types.ToolAnnotations(
+            read_only_hint=not tool.writes, destructive_hint=tool.may_lose, open_world_hint=False
+        ),
+        # Claude Code otherwise makes the model look a tool up before it can call it.
+        _meta={"anthropic/alwaysLoad": True} if tool.name in _NAMED_IN_GUIDE else None,
     )
 
 

@@ -8,7 +8,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
 from recalld.client import Client
-from recalld.frontends.integrations.mcp.server import MOST_CALLS_AT_ONCE, Caller, build_server
+from recalld.frontends.integrations.mcp.server import MOST_CALLS_AT_ONCE, Requester, build_server
 
 DRAIN_SECONDS = 10.0
 
@@ -20,7 +20,7 @@ def serve_stdio(name: str, client: Client) -> None:
 
 async def _serve(name: str, client: Client) -> None:
     """The SDK cancels what is under way when its input ends, so the end is held back."""
-    caller = Caller(client, True, anyio.CapacityLimiter(MOST_CALLS_AT_ONCE))
+    caller = Requester(client, True, anyio.CapacityLimiter(MOST_CALLS_AT_ONCE))
     server = build_server(name, lambda _: caller)
     to_server, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, from_server = anyio.create_memory_object_stream[SessionMessage]()

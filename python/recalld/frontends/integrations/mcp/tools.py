@@ -33,3 +33,10 @@ class Tool:
     """A `RecallError` that it raises becomes the tool's error."""
     writes: bool = False
     """Such a tool is neither listed for nor callable by a read-only caller."""
+    loses_nothing: bool = False
+    """All that it replaces can be brought back."""
+
+    @property
+    def may_lose(self) -> bool:
+        """An agent asks its user before it calls such a tool."""
+        return self.writes and not self.loses_nothing

@@ -13,22 +13,33 @@ from recalld.client import Client
 from recalld.config.schema import GroupsConfig
 from recalld.config.store import load_config
 from recalld.engine.access.collections import resolve
-from recalld.engine.access.nanoclaw import find_groups_folder, list_groups
-from recalld.features.folders.endpoints import CONTAINER_PATH, MARK, mount_entry
-from recalld.frontends.integrations.setup.claude_code import add_hooks
-from recalld.frontends.integrations.setup.nanoclaw_mounts import (
-    Mounts,
+from recalld.engine.access.nanoclaw import (
     Registration,
-    change_mounts,
+    find_groups_folder,
+    has_egress_lockdown,
+    is_version_2,
+    list_groups,
     registrations,
 )
-from recalld.frontends.integrations.setup.plan import Plan, Settings, Step
+from recalld.features.agents.table import CLAUDE_CODE
+from recalld.features.folders.endpoints import CONTAINER_PATH, MARK, mount_entry
+from recalld.frontends.integrations.setup.agent_hooks import OurHooks
+from recalld.frontends.integrations.setup.nanoclaw_mounts import (
+    Mounts,
+    change_mounts,
+)
+from recalld.frontends.integrations.setup.plan import Plan, Step
+from recalld.frontends.integrations.setup.settings_formats import Settings
 from recalld.protocol.folders import Endpoint
 
 # A container is new at every start, so its links are made at every start.
 PATH_HOOK = (
     f"mkdir -p ~/.local/bin && ln -sf {CONTAINER_PATH}/qmd {CONTAINER_PATH}/recall ~/.local/bin/; "
     f"""echo 'export PATH={CONTAINER_PATH}:"$PATH"' >> "${{CLAUDE_ENV_FILE:-/dev/null}}\""""
+)
+_LOCKDOWN = (
+    "NanoClaw's egress lockdown is on, so its containers cannot reach groups.listen. They can use "
+    "only the socket in their endpoint, which does not cross into Docker Desktop."
 )
 _NEVER_MOUNTED = (".ssh", ".gnupg", ".aws", ".docker", ".env", ".secret", "credentials")
 
@@ -45,7 +56,7 @@ def undo_everywhere(plan: Plan, changed_files: list[Path]) -> None:
     found = [resolve(config.path) if config.path else None, *map(find_groups_folder, sorted(above))]
     folders = list(dict.fromkeys(filter(None, found)))
     if not folders:
-        _allow_mounts(plan, plan.ctx.instance.data_dir / "endpoints", ())
+        _allow_mounts(plan, plan.ctx.instance.data_dir / "endpoints", None, ())
         return
     _set_up_groups(plan, folders[0], config)
     for folder in folders[1:]:
@@ -61,13 +72,15 @@ def _set_up_groups(plan: Plan, folder: Path, config: GroupsConfig) -> None:
     former = [path.name for path in endpoints.glob("*")] if plan.undo else []
     for group in sorted({*groups, *former}):
         _open_endpoint(plan, client, endpoints / group, config)
-    _allow_mounts(plan, endpoints, groups)
+    _allow_mounts(plan, endpoints, folder, groups)
     registered = _connect_containers(plan, folder, groups)
     if plan.undo:
         _watch(plan, client, folder, config)
     else:
         unknown = sorted(set(groups) - {registration.folder for registration in registered})
         _advise(plan, [endpoints / group for group in unknown], config)
+        if has_egress_lockdown(folder.parent) and (config.listen or sys.platform == "darwin"):
+            plan.note(_LOCKDOWN)
     if plan.has_changes:
         plan.note("Restart NanoClaw, which reads its mount allowlist only once.")
 
@@ -141,7 +154,9 @@ def _open_endpoint(plan: Plan, client: Client, endpoint: Path, config: GroupsCon
         change()
 
 
-def _allow_mounts(plan: Plan, endpoints: Path, groups: tuple[str, ...]) -> None:
+def _allow_mounts(
+    plan: Plan, endpoints: Path, folder: Path | None, groups: tuple[str, ...]
+) -> None:
     root = {"path": str(endpoints), "allowReadWrite": False, "description": "recalld endpoints"}
     blocked = list(_NEVER_MOUNTED)
 
@@ -149,16 +164,20 @@ def _allow_mounts(plan: Plan, endpoints: Path, groups: tuple[str, ...]) -> None:
         roots = allowlist.setdefault("allowedRoots", [])
         if all(entry.get("path") != root["path"] for entry in roots):
             roots.append(root)
-        # NanoClaw refuses an allowlist that lacks either of these.
+        # NanoClaw refuses an allowlist that lacks this.
         blocked.extend(map(str, allowlist.setdefault("blockedPatterns", [])))
-        allowlist.setdefault("nonMainReadOnly", True)
+        # Version 1 also needs this key. Later ones warn about it.
+        if folder and not is_version_2(folder):
+            allowlist.setdefault("nonMainReadOnly", True)
+        elif allowlist["allowedRoots"] == [root]:  # An earlier `setup` wrote it, or it is idle.
+            allowlist.pop("nonMainReadOnly", None)
 
     def remove(allowlist: Settings) -> None:
         if root in allowlist.get("allowedRoots", []):
             allowlist["allowedRoots"].remove(root)
 
     file = Path.home() / ".config/nanoclaw/mount-allowlist.json"
-    plan.edit_json(file, add, remove)
+    plan.edit_settings(file, add, remove)
     for group in () if plan.undo else groups:
         path = os.path.realpath(endpoints / group)
         if pattern := next((pattern for pattern in blocked if pattern in path), None):
@@ -211,8 +230,10 @@ def _add_hooks(plan: Plan, group: Registration) -> None:
             if not hooks:
                 del settings["hooks"]
 
-    plan.edit_json(file, add, remove, group.claude_dir)
-    add_hooks(plan, file, f"{CONTAINER_PATH}/recall", group.claude_dir)
+    plan.edit_settings(file, add, remove, group.claude_dir)
+    assert CLAUDE_CODE.hooks
+    hooks = OurHooks(CLAUDE_CODE, CLAUDE_CODE.hooks, [f"{CONTAINER_PATH}/recall"])
+    plan.edit_settings(file, hooks.add, hooks.remove, group.claude_dir)
 
 
 def _advise(plan: Plan, unmounted: list[Path], config: GroupsConfig) -> None:

@@ -3,27 +3,25 @@
 Nothing is written until the whole plan stands, so a file that cannot be read changes nothing.
 """
 
-import copy
 import difflib
-import json
 import os
-import re
 import shutil
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from recalld.base.atomic import write_atomically
 from recalld.base.decoding import decode, detect_encoding
-from recalld.base.errors import Conflict, InvalidRequest, Unavailable
+from recalld.base.errors import Conflict, Unavailable
 from recalld.base.instance import Instance
 from recalld.frontends.integrations.setup.files import FileContent, Receipt, Receipts, SettingsPath
+from recalld.frontends.integrations.setup.settings_formats import Change, editor
 from recalld.frontends.terminal.command import Invocation
 
 LARGEST_SETTINGS = 32 << 20
-
-Settings = dict[str, Any]
 
 
 class Step(NamedTuple):
@@ -67,7 +65,9 @@ class Plan:
     """
 
     def __init__(
-        self, ctx: Invocation, planned: dict[Path, FileContent | None] | None = None
+        self,
+        ctx: Invocation,
+        planned: dict[Path, FileContent | None] | None = None,
     ) -> None:
         """The plans of one dry run share `planned`, the files as they would be by then."""
         self.ctx = ctx
@@ -80,6 +80,7 @@ class Plan:
         self._receipts = receipts_of(ctx.instance, ctx.command.name.split()[-1])
         self._changes: list[_Change] = []
         self._planned = {} if planned is None else planned
+        self._own_folders: list[Path] = []
         self.notes: list[str] = []
 
     @property
@@ -116,9 +117,26 @@ class Plan:
         """
         self._own(SettingsPath.of(path, within), FileContent(text.encode(), mode=mode))
 
+    def copy(self, path: Path, text: str) -> None:
+        """`write` for a file that comes with recalld, whose text is not worth printing."""
+        self._own(SettingsPath.of(path), FileContent(text.encode()), is_quoted=False)
+
     def link(self, path: Path, target: Path, within: Path | None = None) -> None:
         """A symbolic link. What was there is kept for `--undo`."""
         self._own(SettingsPath.of(path, within), FileContent(link=str(target)))
+
+    def remove_if_emptied(self, folder: Path) -> None:
+        """A folder that holds only our files goes with them."""
+        self._own_folders.append(folder)
+
+    def withdraw(self, path: Path) -> None:
+        """Takes back a file that an earlier version wrote, with or without `--undo`."""
+        place = SettingsPath.of(path)
+        now, receipt = self._read(place), self._receipts.get(place)
+        if receipt and now and now.digest == receipt.written:
+            summary, _ = _described(path, now, receipt.before)
+            restore = partial(place.write, receipt.before)
+            self.step(summary, _in_turn(restore, partial(self._receipts.drop, place)))
 
     def restore(self, path: Path, receipts: Sequence[Receipt]) -> None:
         """Undo by receipts alone, where several instances may each have replaced another's file."""
@@ -151,18 +169,30 @@ class Plan:
         if not self.undo:
             before = untouched.before if untouched else _edited(now, remove)
             self._replace(place, now, _edited(now, add), before)
-        else:
-            self._replace(place, now, _edited(untouched.before if untouched else now, remove))
+            return
+        earlier = untouched.before if untouched else now
+        restored = _edited(earlier, remove)
+        # The set-up that made this file may have been another index's, or undone before this one.
+        if restored and restored != earlier and not path.is_symlink():
+            restored = None if decode(restored.data).strip() in ("", "{}") else restored
+        self._replace(place, now, restored)
 
-    def edit_json(
+    def edit_settings(
         self,
         path: Path,
-        add: Callable[[Settings], object],
-        remove: Callable[[Settings], object],
+        add: Change,
+        remove: Change,
         within: Path | None = None,
+        has_comments: bool = False,
     ) -> None:
-        """`edit_text` for a JSON object, which `add` and `remove` change in place."""
-        self.edit_text(path, _json_editor(path, add), _json_editor(path, remove), within)
+        """`edit_text` for a JSON or TOML file, whose settings the two change in place."""
+        editors = (editor(path, change, has_comments) for change in (add, remove))
+        self.edit_text(path, next(editors), next(editors), within)
+
+    def text_of(self, path: Path) -> str:
+        """As the changes so far would leave it. Empty if the file is missing."""
+        found = self._read(SettingsPath.of(path, follow=True), LARGEST_SETTINGS)
+        return decode(found.data) if found else ""
 
     def carry_out(self) -> None:
         self.make_changes()
@@ -172,24 +202,30 @@ class Plan:
             self.ctx.out.print("\n", note)
 
     def make_changes(self, with_detail: bool = True) -> None:
-        out = self.ctx.out
+        if self.dry_run:
+            self.show_changes(with_detail)
+            return
         for change in self._changes:
-            if not self.dry_run:
-                change.make()
-            out.print("Would " if self.dry_run else "✓ ", self._phrased(change.summary))
-            for line in change.detail if with_detail else ():
-                out.print("    ", line)
+            change.make()
+            self._print(f"✓ {change.summary}", change.detail if with_detail else [])
+        for folder in self._own_folders if self.undo else ():
+            with suppress(OSError):
+                folder.rmdir()
 
-    def _phrased(self, summary: str) -> str:
-        return summary[0].lower() + summary[1:] if self.dry_run else summary
+    def show_changes(self, with_detail: bool) -> None:
+        for summary, detail, _ in self._changes:
+            self._print(f"Would {summary[0].lower()}{summary[1:]}", detail if with_detail else [])
+
+    def _print(self, summary: str, detail: list[str]) -> None:
+        self.ctx.out.print(summary, *(f"\n    {line}" for line in detail))
 
     def _read(self, place: SettingsPath, limit: int | None = None) -> FileContent | None:
         return self._planned[place.path] if place.path in self._planned else place.read(limit)
 
-    def _own(self, place: SettingsPath, wanted: FileContent) -> None:
+    def _own(self, place: SettingsPath, wanted: FileContent, is_quoted: bool = True) -> None:
         now, receipt = self._read(place), self._receipts.get(place)
         is_ours = now is None or now.digest in (wanted.digest, receipt and receipt.written)
-        is_shown = all(entry.mode & 0o044 for entry in (now, wanted) if entry)
+        is_shown = is_quoted and all(entry.mode & 0o044 for entry in (now, wanted) if entry)
         if not self.undo:
             if now is None or now.digest != wanted.digest:
                 kept = receipt.before if receipt else None
@@ -259,28 +295,3 @@ def _edited(entry: FileContent | None, change: Callable[[str], str]) -> FileCont
     except UnicodeEncodeError:
         encoded = changed.encode(errors="replace")
     return FileContent(encoded, mode=entry.mode if entry else 0o644)
-
-
-def _json_editor(path: Path, change: Callable[[Settings], object]) -> Callable[[str], str]:
-    def edit(text: str) -> str:
-        try:
-            settings = json.loads(text) if text.strip() else {}
-        except (ValueError, RecursionError) as error:
-            raise InvalidRequest(f"{path} is not valid JSON ({error}); fix it first") from None
-        if not isinstance(settings, dict):
-            raise InvalidRequest(f"{path} does not hold a JSON object; fix it first")
-        changed = copy.deepcopy(settings)
-        try:
-            change(changed)
-        except (AttributeError, TypeError) as error:
-            raise InvalidRequest(
-                f"{path} has a setting of an unexpected type ({error}); fix it first"
-            ) from None
-        if changed == settings:
-            return text
-        indent = re.search(r'^([ \t]+)"', text, re.MULTILINE)
-        text = json.dumps(changed, indent=indent[1] if indent else 2, ensure_ascii=False)
-        # Half a surrogate pair has no encoding, so it stays an escape.
-        return text.encode(errors="backslashreplace").decode() + "\n"
-
-    return edit

@@ -1,9 +1,11 @@
 """What each `setup NAME` calls to fill in its plan."""
 
 from collections.abc import Callable
+from functools import partial
 
+from recalld.features.agents.table import AGENTS
 from recalld.frontends.integrations.setup import (
-    claude_code,
+    agents,
     completions,
     nanoclaw,
     openclaw,
@@ -17,6 +19,6 @@ TARGETS: dict[str, Callable[[Plan], None]] = {
     "nanoclaw": nanoclaw.set_up,
     "service": service.set_up,
     "completions": completions.set_up,
-    "claude-code": claude_code.set_up,
+    **{name: partial(agents.set_up, agent) for name, agent in AGENTS.items() if agent.servers},
     "openclaw": openclaw.set_up,
 }

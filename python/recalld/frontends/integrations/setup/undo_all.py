@@ -11,7 +11,8 @@ from pathlib import Path
 from recalld.base.errors import RecallError, describe
 from recalld.base.instance import Instance
 from recalld.config.store import load_config
-from recalld.frontends.integrations.setup import claude_code, nanoclaw, openclaw, qmd, service
+from recalld.features.agents.table import AGENTS
+from recalld.frontends.integrations.setup import agents, nanoclaw, openclaw, qmd, service
 from recalld.frontends.integrations.setup.files import FileContent, Receipt, SettingsPath
 from recalld.frontends.integrations.setup.plan import Plan, receipts_of
 from recalld.frontends.terminal.args import Args
@@ -39,23 +40,25 @@ class Undoing:
         receipts = {
             (instance, target): self._receipts(instance, target)
             for instance in instances
-            for target in (*_WITH_FILES_OF_THEIR_OWN, "nanoclaw")
+            for target in (*_WITH_FILES_OF_THEIR_OWN, "nanoclaw", *AGENTS)
         }
         # A service goes first, since it would start a stopped daemon again.
         for instance in instances:
             if receipts[instance, "service"]:
                 self._undo(instance, "service", service.set_up)
         for instance in sorted(instances, key=_last_set_up, reverse=True):
-            for file in _paths(receipts[instance, "claude-code"]):
-                if file.suffix != ".md":
-                    remove = partial(claude_code.remove_from, settings_file=file)
-                    self._undo(instance, "claude-code", remove)
+            for name, agent in AGENTS.items():
+                files = _paths(receipts[instance, name]) if agent.servers else []
+                for file in (file for file in files if file.suffix != ".md"):
+                    self._undo(instance, name, partial(agents.undo_in, agent, file))
             if receipts_of(instance, "nanoclaw").folder.exists():
                 changed = _paths(receipts[instance, "nanoclaw"])
                 undo = partial(nanoclaw.undo_everywhere, changed_files=changed)
                 self._undo(instance, "nanoclaw", undo)
             for workspace in _openclaw_workspaces(instance):
                 self._undo(instance, "openclaw", openclaw.set_up, workspace)
+            if files := _paths(receipts[instance, "openclaw"]):
+                self._undo(instance, "openclaw", partial(openclaw.undo_in, files))
             if receipts[instance, "qmd"]:
                 self._undo(instance, "qmd", qmd.set_up)
 
@@ -72,7 +75,7 @@ class Undoing:
             self._remove_remains(instances, own_files)
 
     def _remove_remains(self, instances: list[Instance], files: dict[Path, list[Receipt]]) -> None:
-        for folder in {file.parent for file in files if file.parent.name == claude_code.SKILL}:
+        for folder in {file.parent for file in files if file.name == "SKILL.md"}:
             with suppress(OSError):
                 folder.rmdir()
         # A receipt can hold the only copy of a file that was replaced, so those stay.

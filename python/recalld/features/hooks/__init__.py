@@ -1,0 +1,1 @@
+"""What agents ask for by themselves, at fixed points of a conversation."""

@@ -1,0 +1,133 @@
+"""What each of an agent's hooks does. A hook sees its place, what that loads, and nothing else."""
+
+import time
+from typing import Any
+
+import msgspec
+
+from recalld.base.errors import InvalidRequest, NotFound, RecallError, describe
+from recalld.features.agents import activity
+from recalld.features.agents.table import AGENTS, CLAUDE_CODE, GEMINI, Agent
+from recalld.features.conversations.background import ConversationWork
+from recalld.features.conversations.hooks import on_hook
+from recalld.features.hooks.claude_memory import watch_claude_memory
+from recalld.features.hooks.part_order import PartsInOrder
+from recalld.features.hooks.start_text import StartText
+from recalld.features.memory.hooks import recalled
+from recalld.features.places.finder import Places
+from recalld.features.places.place import Place
+from recalld.protocol.memory import Hook, HookOutput
+
+STOP_SECONDS = 3.0
+"""The client gives up after four."""
+
+
+class _Message(msgspec.Struct):
+    role: str
+    content: str
+
+
+class _ModelRequest(msgspec.Struct):
+    messages: list[_Message] = []
+
+
+class HookInput(msgspec.Struct):
+    session_id: str | None = None
+    transcript_path: str | None = None
+    cwd: str | None = None
+    source: str | None = None
+    prompt: str | None = None
+    stop_hook_active: bool | None = None
+    last_assistant_message: str | None = None
+    llm_request: _ModelRequest | None = None
+
+
+def answer(
+    places: Places, work: ConversationWork, order: PartsInOrder, request: Hook
+) -> HookOutput:
+    started, agent = time.monotonic(), AGENTS.get(request.agent)
+    if agent is None:
+        raise InvalidRequest(f"Unknown agent; use one of {', '.join(AGENTS)}")
+    try:
+        given = msgspec.convert(request.input, HookInput)
+    except msgspec.ValidationError as error:
+        raise InvalidRequest(f"Unexpected hook input: {error}") from None
+    if request.part == 1:
+        name = activity.NANOCLAW if places.scope.group else agent.name
+        activity.note_hook(places.registry.instance, name)
+    if places.scope.host_paths and (folder := request.project_dir or given.cwd):
+        places = places.seen_from(places.caller.host_path(folder))
+        if request.part == 1:
+            watch_claude_memory(places, given.transcript_path if agent is CLAUDE_CODE else None)
+    try:
+        place = places.find(request.dir)
+    except NotFound as error:
+        return HookOutput({}, [str(error)] if request.dir else [])
+    start = StartText(place, agent, request, given.session_id)
+    if request.event == "session-start":
+        return HookOutput(_context(agent, request, _start_part(start, order, given)))
+    if request.event == "before-model":
+        text = start.whole()
+        is_gemini = agent is GEMINI
+        return HookOutput(_in_request(given, text) if is_gemini else _context(agent, request, text))
+    if request.event == "user-prompt":
+        warnings: list[str] = []
+        text = recalled(place, given.prompt or "", given.session_id, request.shared, warnings)
+        return HookOutput(_context(agent, request, text), warnings)
+    return _after_turn(places, work, place, request, given, started)
+
+
+def _start_part(start: StartText, order: PartsInOrder, given: HookInput) -> str:
+    request, place = start.request, start.place
+    if request.parts > 1 and given.session_id and given.source:
+        key = place.root, place.scope.group, given.session_id, given.source, request.shared
+        return order.take(key, request.part, place.caller.pid, lambda: start.parts(given.source))
+    return "".join(start.parts(given.source)[request.part - 1 : request.part])
+
+
+def _after_turn(
+    places: Places,
+    work: ConversationWork,
+    place: Place,
+    request: Hook,
+    given: HookInput,
+    started: float,
+) -> HookOutput:
+    """Archives, then checks. A failure of the one must not cost the other."""
+    answer, reply = HookOutput({}), given.last_assistant_message
+    if not place.is_writable:
+        return answer
+    if place.is_initialised and given.transcript_path:
+        try:
+            places.keep(place)
+            on_hook(place, work, request.event, given.transcript_path, reply, given.session_id)
+        except ConnectionError:
+            raise
+        except (RecallError, OSError) as error:
+            answer.warnings.append(describe(error, place.scope.host_paths))
+    is_wanted = request.safety_net or place.config.memory.safety_net
+    may_block = AGENTS[request.agent].hooks is not None and not given.stop_hook_active
+    if request.event == "stop" and is_wanted and may_block:
+        from recalld.features.memory.safety_net import check
+
+        seconds = max(STOP_SECONDS - (time.monotonic() - started), 0.1)
+        turn = given.transcript_path, reply, given.session_id
+        if reason := check(place, *turn, seconds, answer.warnings):
+            answer.output = {"decision": "block", "reason": reason}
+    return answer
+
+
+def _context(agent: Agent, request: Hook, text: str) -> dict[str, Any]:
+    name = agent.hooks.events.get(request.event) if agent.hooks else None
+    output = {"hookEventName": name or request.event, "additionalContext": text}
+    return {"hookSpecificOutput": output} if text else {}
+
+
+def _in_request(given: HookInput, text: str) -> dict[str, Any]:
+    """Gemini CLI replaces as many messages as it gets back, in this one request."""
+    if not (text and given.llm_request and given.llm_request.messages):
+        return {}
+    first = given.llm_request.messages[0]
+    message = {"role": first.role, "content": f"{text}\n\n{first.content}"}
+    changes = {"hookEventName": "BeforeModel", "llm_request": {"messages": [message]}}
+    return {"hookSpecificOutput": changes}

@@ -1,0 +1,124 @@
+"""The memory as one agent gets it: with a guide to its own tools, and in parts if it must be."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+from recalld.engine.access import nanoclaw
+from recalld.features.agents.table import CLAUDE_CODE, OPENCLAW, Agent, server_name
+from recalld.features.conversations.store import ConversationStore
+from recalld.features.hooks import sent
+from recalld.features.memory import envelope
+from recalld.features.memory.layers import Layer, file_layer, gather
+from recalld.features.memory.startup_files import StartupFile, load, long_term_file
+from recalld.features.memory.wake import LONGEST_HOOK_VALUE, budget_of, command_guide
+from recalld.features.places import layouts
+from recalld.features.places.place import Place
+from recalld.protocol.memory import SMALLEST_BUDGET, Hook
+from recalld.text.tokens import estimate_tokens
+
+_TODAY = "Today is {today:%A, %Y-%m-%d}."
+_OPENING = (
+    f"This is your memory from earlier conversations. {_TODAY} Each layer is a file; its contract "
+    "says what belongs there."
+)
+_MCP_GUIDE = """\
+Use the tools of the MCP server `{server}`. They also work where a sandbox stops the `recall` \
+command.
+- Before you answer about the past, or say that you don't know: `query`, then `get` to read on.
+- When you learn a lasting fact, preference or rule, write it down at once: `remember`. A promise \
+to remember is not kept otherwise. If it replaces a stored fact, name that one in `replaces`.
+- Record what happened and what was decided: `log`.
+- Remove what is no longer true: `forget`."""
+_OWN_MEMORY = """\
+- Your own memory folder is only for notes on this project's code. What concerns the user, or \
+should reach other projects and agents, goes to `remember`. Write nothing in both; `query` \
+searches both."""
+_OPENCLAW_GUIDE = """\
+- Before you answer about the past, or say that you don't know: `memory_search`, then `memory_get` \
+to read on."""
+_OPENCLAW_WRITING = """\
+- When you learn a lasting fact, preference or rule, write it down at once: `memory_remember`. A \
+promise to remember is not kept otherwise."""
+_CHANGES = f"Your memory has changed since it was given to you in this conversation. {_TODAY}"
+
+
+@dataclass(frozen=True)
+class StartText:
+    place: Place
+    agent: Agent
+    request: Hook
+    session: str | None
+
+    def whole(self) -> str:
+        """For an agent that is given it anew with each request."""
+        layers, problems = self._gather()
+        return "".join(self._fitted(self._guide(), layers, problems, in_parts=False))
+
+    def parts(self, source: str | None) -> list[str]:
+        """For an agent that keeps it in the conversation. `source` says how that began."""
+        place, session = self.place, self.session and f"{self.session} {self.request.shared}"
+        layers, problems = self._gather()
+        if not (layers or problems or place.is_initialised):
+            return []
+        before = sent.last_sent(place, session) if session and source == "resume" else None
+        if session and place.is_writable:
+            sent.record(place, session, layers)
+        in_parts = self.agent is CLAUDE_CODE
+        if source == "fork":  # It is a copy of a conversation that has the memory.
+            return []
+        if before is None:
+            return self._fitted(self._guide(), layers, problems, in_parts)
+        changed = sent.changes(before, layers)
+        guide = _CHANGES.format(today=date.today())
+        return self._fitted(guide, changed, [], in_parts) if changed else []
+
+    def _gather(self) -> tuple[list[Layer], list[str]]:
+        place, shared = self.place, self.request.shared
+        layers, problems = gather(place, shared=shared, beside_agent=True)
+        left_out = set()
+        if any(layer.file.startswith(place.uri(place.layout.conversations)) for layer in layers):
+            # The agent has its own turns, and a text that changed with each could not be cached.
+            with ConversationStore(place).ledger() as ledger:
+                left_out = {place.uri(file.path) for file in ledger.files_of(self.session or "")}
+        if self.agent is OPENCLAW and place.layout is layouts.OPENCLAW:
+            left_out.add(place.uri(long_term_file(place)))
+        layers = [layer for layer in layers if layer.file not in left_out]
+        if place.layout is layouts.NANOCLAW_2_LATER and not shared:
+            layers[:0] = _past_limit(load(place, long_term_file(place)))
+        return layers, problems
+
+    def _guide(self) -> str:
+        if self.place.scope.group is not None:
+            return command_guide(self.place)
+        if self.agent is OPENCLAW:
+            lines = [_OPENCLAW_GUIDE, *[_OPENCLAW_WRITING] * (not self.request.shared)]
+        else:
+            lines = [_MCP_GUIDE, *[_OWN_MEMORY] * (self.agent is CLAUDE_CODE)]
+        guide = "\n".join([_OPENING, *lines])
+        return guide.format(today=date.today(), server=server_name(self.place.instance))
+
+    def _fitted(
+        self, guide: str, layers: list[Layer], problems: list[str], in_parts: bool
+    ) -> list[str]:
+        budget, most = budget_of(self.place, self.request.budget), self.request.parts
+        if not (layers or problems or self.place.is_initialised):
+            return []
+        while True:
+            blocks = envelope.fit(guide, layers, problems, budget).blocks
+            if not in_parts:
+                return [envelope.render(blocks)]
+            for tight in (False, True):
+                parts = envelope.in_parts(blocks, LONGEST_HOOK_VALUE, tight=tight)
+                if len(parts) <= most or budget <= SMALLEST_BUDGET:
+                    return parts
+            used = estimate_tokens(envelope.render(blocks))
+            fits = most * LONGEST_HOOK_VALUE / sum(map(len, parts))
+            budget = int(min(budget, used) * min(fits, 1) * 0.97)
+
+
+def _past_limit(file: StartupFile) -> list[Layer]:
+    """The lines of its memory file that NanoClaw cuts off."""
+    layer, loaded = file_layer(file), nanoclaw.lines_loaded(file.outline.text)
+    rows = [row for row in layer.rows if row[0] > loaded]
+    contract = "The rest of this file, which is too long for NanoClaw to load whole."
+    return [replace(layer, rows=rows, contract=contract)] if rows else []

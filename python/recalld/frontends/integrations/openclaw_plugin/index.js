@@ -1,0 +1,138 @@
+// OpenClaw's memory plugin. The daemon decides everything but whether a chat is private.
+import { join } from "node:path";
+
+import { ask } from "./daemon.js";
+
+const ARCHIVING = {
+  agent_end: "stop",
+  before_compaction: "pre-compact",
+  before_reset: "session-end",
+  session_end: "session-end",
+};
+
+const string = (description) => ({ type: "string", description });
+const integer = (description) => ({ type: "integer", minimum: 1, description });
+
+const TOOLS = {
+  memory_search: {
+    description:
+      "Search memory before answering about earlier work, decisions, dates, people or " +
+      "preferences. Returns passages with their paths and lines.",
+    required: { query: string("A question or keywords") },
+    optional: {
+      maxResults: integer("How many passages"),
+      minScore: { type: "number", description: "From 0 to 1; 0.5 and up is a confident hit" },
+    },
+    async run(send, { query, maxResults, minScore }, shared) {
+      const request = { op: "memory_search", query, limit: maxResults, min_score: minScore };
+      const { hits, warnings } = await send({ ...request, shared });
+      const results = hits.map((hit) => ({
+        path: hit.file.replace("qmd://", ""),
+        startLine: hit.start_line,
+        endLine: hit.end_line,
+        score: Math.round(hit.score * 100) / 100,
+        snippet: hit.text,
+        source: /\/(conversations|sessions)\//.test(hit.file) ? "sessions" : "memory",
+      }));
+      return warnings?.length ? { results, warnings } : { results };
+    },
+  },
+  memory_get: {
+    description: "Read lines of a memory file. A missing file is empty.",
+    required: { path: string("A hit's path, or one such as MEMORY.md") },
+    optional: { from: integer("The first line"), lines: integer("At most this many lines") },
+    async run(send, { path, from, lines }, shared) {
+      try {
+        const request = { op: "memory_get", path, from_line: from, max_lines: lines, shared };
+        return { text: (await send(request)).text, path };
+      } catch (error) {
+        if (error.code === "not_found") return { text: "", path };
+        throw error;
+      }
+    },
+  },
+  memory_remember: {
+    description: "Save a lasting fact, preference or rule, as soon as you learn it.",
+    required: { text: string("One fact, clear without this conversation") },
+    optional: { replaces: string("The whole text of a stored fact that this one replaces") },
+    isPrivate: true,
+    async run(send, { text, replaces }) {
+      const done = await send({ op: "remember", text, replaces });
+      const outdated = (done.outdated ?? []).map((line) => line.text);
+      return { path: done.path, line: done.line, added: done.added, probablyOutdated: outdated };
+    },
+  },
+};
+
+// A kind of session that is not known to be the owner's alone counts as shared.
+function isShared(ctx, settings) {
+  const rest = (ctx.sessionKey ?? "").toLowerCase().replace(/^agent:[^:]+:/, "");
+  if (/(^|:)(group|channel):/.test(rest)) return true;
+  if (/(^|:)(direct|dm):/.test(rest)) return ctx.senderIsOwner !== true;
+  if (/^(explicit|dashboard):/.test(rest)) return false;
+  const scopes = [settings, ...(settings.bindings ?? [])].map((each) => each.session?.groupScope);
+  const main = (settings.session?.mainKey ?? "main").toLowerCase();
+  return rest !== main || scopes.includes("main");
+}
+
+export default {
+  id: "recalld",
+  name: "recalld",
+  kind: "memory",
+  register(api) {
+    const { resolveAgentDir, resolveAgentWorkspaceDir } = api.runtime.agent;
+    const settings = () => api.runtime.config?.current?.() ?? api.config;
+    const agentOf = (ctx) => ctx.agentId ?? /^agent:([^:]+)/.exec(ctx.sessionKey)?.[1] ?? "main";
+    // Not `ctx.workspaceDir`, which may be a sandbox's copy.
+    const sender = (ctx) => (request) =>
+      ask(api.pluginConfig, { ...request, dir: resolveAgentWorkspaceDir(settings(), agentOf(ctx)) });
+
+    // A hook never fails its agent.
+    const hook = async (event, ctx, input) => {
+      try {
+        const shared = isShared(ctx, settings());
+        const answer = await sender(ctx)({ op: "hook", agent: "openclaw", event, input, shared });
+        for (const warning of answer.warnings ?? []) api.logger.warn(`recalld: ${warning}`);
+        return answer.output.hookSpecificOutput?.additionalContext;
+      } catch (error) {
+        api.logger.warn(`recalld: ${error.message}`);
+      }
+    };
+
+    api.on("before_prompt_build", async (_, ctx) => {
+      const text = await hook("before-model", ctx, { session_id: ctx.sessionId });
+      return text ? { appendSystemContext: text } : undefined;
+    });
+    for (const [name, event] of Object.entries(ARCHIVING)) {
+      api.on(name, async (happened, ctx) => {
+        const session_id = happened.sessionId ?? ctx.sessionId;
+        const transcript_path = join(resolveAgentDir(settings(), agentOf(ctx)), "openclaw-agent.sqlite");
+        if (session_id) await hook(event, ctx, { session_id, transcript_path });
+      });
+    }
+
+    for (const [name, tool] of Object.entries(TOOLS)) {
+      const create = (ctx) => {
+        const shared = isShared(ctx, settings());
+        if (shared && tool.isPrivate) return null;
+        return {
+          name,
+          label: name,
+          description: tool.description,
+          catalogMode: "direct-only",
+          parameters: {
+            type: "object",
+            properties: { ...tool.required, ...tool.optional },
+            required: Object.keys(tool.required),
+          },
+          async execute(_, given) {
+            const stated = Object.entries(given).filter(([, value]) => value !== null);
+            const details = await tool.run(sender(ctx), Object.fromEntries(stated), shared);
+            return { content: [{ type: "text", text: JSON.stringify(details, null, 2) }], details };
+          },
+        };
+      };
+      api.registerTool(create, { names: [name] });
+    }
+  },
+};

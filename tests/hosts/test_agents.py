@@ -1,0 +1,156 @@
+"""What reaches the model after one `setup`, with each of the real programs."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from hosts.mock_model import SUMMARY, Call, Say
+from hosts.programs import ClaudeCode, Codex, Gemini, OpenClaw, Program
+
+pytestmark = [pytest.mark.hosts, pytest.mark.timeout(1800)]
+
+PROFILE = "Keeps eleven alpacas"
+KINDS = ClaudeCode, Codex, Gemini, OpenClaw
+
+
+def stored(agent):
+    files = (agent.home.path / name for name in agent.settings)
+    return [file.read_bytes() if file.exists() else None for file in files]
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+def test_one_setup_gives_memory_tools_and_an_archive(home, open_agent, kind):
+    agent = open_agent(kind)
+    before = stored(agent)
+    agent.set_up()
+    home.run("remember", PROFILE)
+    home.run("note", "boiler", input="The boiler pressure stays at 1.5 bar.")
+    home.run("daemon", "stop")
+
+    first, searched, remembered = agent.start(
+        "Which tiles suit the porch?",
+        agent.call("query", query="boiler pressure"),
+        agent.call("remember", text="Is allergic to walnuts"),
+        Say("Slate suits a porch."),
+    )
+    assert first.text.count(PROFILE) == first.text.count("</persistent-memory>") == 1
+    assert "1.5 bar" in searched.text and "1.5 bar" not in first.text
+    assert "walnuts" in home.run("wake").stdout, remembered.text[-1000:]
+    (archived,) = (file for file in home.found("slate porch") if "index" not in file)
+    text = home.run("get", archived).stdout
+    assert text.count("Slate suits a porch.") >= 1 and "Which tiles suit the porch?" in text
+    assert PROFILE not in text
+
+    home.run("remember", "Rows on Sundays")
+    (resumed,) = agent.resume("And the hall?", Say("Oak for the hall."))
+    assert "Which tiles suit the porch?" in resumed.text
+    assert resumed.text.count(PROFILE) == resumed.text.count("Rows on Sundays") == 1
+
+    *_, compacted = agent.compact_and_resume("And the attic?", Say("Cork for the attic."))
+    assert SUMMARY in compacted.text and "And the attic?" in compacted.text
+    assert compacted.text.count(PROFILE) == 1
+    for said in ("Slate suits a porch.", "Oak for the hall.", "Cork for the attic."):
+        files = home.found(f'"{said}"')
+        turns = [home.run("get", file, "--no-line-numbers").stdout for file in files]
+        assert sum(text.count(f"\n{said}\n") for text in turns) == 1
+
+    checks = json.loads(home.run("doctor", "--json", check=False).stdout)
+    (check,) = (each for each in checks if each["name"] == agent.name)
+    assert check["message"].startswith("connected; its hooks last ran")
+    agent.set_up("--undo")
+    assert stored(agent) == before
+
+
+def test_a_fact_from_one_agent_is_in_the_first_request_of_the_next(home, open_agent):
+    agents = [open_agent(kind) for kind in KINDS]
+    home.run("setup", "--yes", env={"PATH": agents[0].env["PATH"]})
+    facts = ["Plays the oboe", "Was born in Ghent", "Drives a green van", "Dislikes coriander"]
+    for number, agent in enumerate(agents):
+        first, _ = agent.start("Hello.", agent.call("remember", text=facts[number]), Say("Done."))
+        assert [first.text.count(fact) for fact in facts] == [n < number for n in range(4)]
+    (first,) = agents[0].start("Hello again.", Say("Hello."))
+    assert [first.text.count(fact) for fact in facts] == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+def test_a_large_memory_arrives_whole_and_in_order(home, open_agent, kind):
+    agent = open_agent(kind)
+    agent.set_up()
+    log = home.json("log", "The first entry")["path"]
+    with open(log, "a") as file:
+        file.writelines(f"- Entry {n:04} is about the shed and its roof.\n" for n in range(2000))
+    for _ in range(10 if kind is ClaudeCode else 1):
+        (first,) = agent.start("Hello.", Say("Hello."))
+        assert re.findall(r"Entry (\d{4})", first.text) == [f"{n:04}" for n in range(2000)]
+
+
+@pytest.mark.parametrize("kind", KINDS[:3], ids=lambda kind: kind.name)
+def test_a_prompt_gets_its_passages_and_erasing_is_not_allowed_unasked(home, open_agent, kind):
+    agent = open_agent(kind)
+    agent.set_up("--user-prompt")
+    fact = home.json("remember", PROFILE)
+    home.run("note", "boiler", input="The boiler pressure should stay at 1.5 bar.")
+    forget = agent.call("forget", file=fact["file"], text=PROFILE)
+    first, _ = agent.start("What should the boiler pressure be?", forget, Say("1.5."))
+    assert "1.5 bar" in first.text
+    assert PROFILE in home.run("wake").stdout
+
+
+def test_claude_code_in_a_worktree_uses_the_projects_memory_and_its_own(home, open_agent):
+    agent = open_agent(ClaudeCode)
+    project, worktree = agent.folder, home.path / "feature"
+    home.run("init", project, "--layout", "clawlike")
+    git = ["git", "-C", project, "-c", "user.name=T", "-c", "user.email=t@example.com"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "x"], ["worktree", "add", worktree]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+    agent.set_up()
+    agent.folder = worktree
+    (first,) = agent.start("Which tiles suit the porch?", Say("Slate."))
+    assert list(project.glob(".clawlike/sessions/*.md"))
+    assert not list(worktree.glob(".clawlike/sessions/*"))
+
+    own = re.search(r"memory at `(.+?)`", first.text)[1]
+    home.write(f"{own}/build.md", "The build needs the flag --frobnicate.\n")
+    _, searched = agent.start("Hello.", agent.call("query", query="build flag"), Say("Hello."))
+    assert "--frobnicate" in searched.text
+    assert home.found("frobnicate", cwd=project) and not home.found("frobnicate")
+
+
+def test_in_claude_codes_sandbox_the_command_says_what_works(home, open_agent):
+    agent = open_agent(ClaudeCode)
+    sandbox = {"enabled": True, "autoAllowBashIfSandboxed": True, "failIfUnavailable": True}
+    home.write(".claude/settings.json", json.dumps({"sandbox": sandbox}))
+    agent.set_up()
+    home.run("note", "boiler", input="The boiler pressure stays at 1.5 bar.")
+    command = Call("Bash", {"command": "recall search boiler"})
+    _, refused, found = agent.start("Hi.", command, agent.call("query", query="boiler"), Say("Hi."))
+    assert "Use recalld's MCP tools" in refused.text
+    assert "1.5 bar" in found.text
+
+
+def test_openclaw_tells_a_group_chat_nothing_private(home, open_agent):
+    agent = open_agent(OpenClaw)
+    agent.set_up()
+    home.run("remember", PROFILE)
+    home.run("note", "shearing", input="Alpacas are shorn in May.")
+    script = [agent.call("query", query="alpacas"), agent.call("get", path="MEMORY.md"), Say("Hi.")]
+    words = ["--session-key", "agent:main:telegram:group:42", "--message", "Hello."]
+    *_, last = agent.run("agent", "--local", *words, script=script)
+    assert "shorn in May" in last.text and PROFILE not in last.text
+    assert "memory_remember" not in json.dumps(last.body)
+
+
+def test_opencode_connects_to_the_server(home, open_agent):
+    class OpenCode(Program):
+        name = program = "opencode"
+
+        def configure(self):
+            home.write(".config/opencode/opencode.jsonc", '{\n  // Mine.\n  "autoupdate": false\n}')
+            self.env |= {"OPENCODE_DISABLE_MODELS_FETCH": "1"}
+
+    agent = open_agent(OpenCode)
+    agent.set_up()
+    agent.run("mcp", "list")
+    assert re.search(r"✓ recall", agent.done.stdout)
