@@ -143,12 +143,17 @@ def _cold_tier_operations() -> list[Operation]:
 
 
 def _browsing_operations() -> list[Operation]:
-    from recalld.features.browsing import files, pages
+    from recalld.features.browsing import days, facts, files, pages
 
     return [
         Operation(browsing.GetPage, READ, pages.get_page, [INDEX]),
         Operation(browsing.GetStamp, READ, pages.get_stamp, [INDEX]),
         Operation(browsing.ListRecent, READ, files.list_recent, [INDEX]),
+        Operation(browsing.ListPlaces, READ, facts.list_places, [PLACES]),
+        Operation(browsing.ListFacts, READ, facts.list_facts, [PLACES]),
+        Operation(browsing.FindFact, READ, facts.find_fact, [INDEX]),
+        Operation(browsing.GetActivity, READ, days.get_activity, [PLACES]),
+        Operation(browsing.GetDay, READ, days.get_day, [PLACES]),
     ]
 
 

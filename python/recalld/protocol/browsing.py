@@ -1,11 +1,13 @@
 """Looking through memory a screen at a time, as the viewer does."""
 
+from datetime import date
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from recalld.protocol.base import Request
 from recalld.protocol.find import FileEntry
+from recalld.protocol.memory import LONGEST_LOG_ENTRY, LayoutName, Line
 
 
 class Section(Struct):
@@ -75,3 +77,109 @@ class ListRecent(Request[RecentFiles], tag="recent"):
     collections: list[str] = []
     offset: Annotated[int, Meta(ge=0)] = 0
     limit: Annotated[int, Meta(ge=1, le=1000)] = 20
+
+
+class PlaceInfo(Struct):
+    name: str
+    dir: str
+    """For the `dir` of other requests."""
+    layout: LayoutName
+    group: str | None
+    is_writable: bool
+
+
+class PlaceList(Struct):
+    places: list[PlaceInfo]
+
+
+class ListPlaces(Request[PlaceList], tag="places"):
+    """The memory folders that the caller can read. The one that no `dir` means comes first."""
+
+
+class StoredFact(Struct):
+    text: str
+    line: int
+    section: str
+    """The heading above it; empty for none, or for the file's title."""
+
+
+class FactFile(Struct):
+    file: str
+    path: str
+    contract: str | None
+    is_writable: bool
+    is_private: bool
+    facts: list[StoredFact]
+
+
+class FactFiles(Struct):
+    files: list[FactFile]
+    warnings: list[str] = []
+
+
+class ListFacts(Request[FactFiles], tag="facts"):
+    """The facts of the files that a conversation starts with."""
+
+    dir: str | None = None
+
+
+class ClosestFact(Struct):
+    file: str
+    fact: Line | None
+    """None if the file holds nothing like it."""
+
+
+class FindFact(Request[ClosestFact], tag="fact_closest"):
+    """What has become of a fact: the one in its file that is most like `text` now."""
+
+    ref: str
+    """A file, optionally with the `:LINE` on which the fact stood."""
+    text: Annotated[str, Meta(max_length=LONGEST_LOG_ENTRY)]
+
+
+class DayCounts(Struct):
+    date: date
+    logs: int = 0
+    conversations: int = 0
+    notes: int = 0
+
+
+class Activity(Struct):
+    days: list[DayCounts]
+
+
+class GetActivity(Request[Activity], tag="activity"):
+    """Every day that has a log, a conversation or a note, the oldest first."""
+
+    dir: str | None = None
+
+
+class LogOfDay(Struct):
+    file: str
+    line: int
+    text: str
+    continues_at: int | None = None
+    """The first line that `text` lacks, of a long day."""
+
+
+class ConversationOfDay(Struct):
+    file: str
+    title: str
+    agent: str = ""
+    started: str = ""
+    turns: int = 0
+    summary: str = ""
+
+
+class Day(Struct):
+    logs: list[LogOfDay]
+    conversations: list[ConversationOfDay]
+    notes: list[FileEntry]
+    """The other files of that date, or, where they state none, that were last saved then."""
+
+
+class GetDay(Request[Day], tag="day"):
+    """A day's changes to facts are in `history`."""
+
+    date: date
+    dir: str | None = None

@@ -135,6 +135,11 @@ REQUESTS = {
     "page": (READ, {"ref": "CLAUDE.md"}, {"ref": "{target}"}, {"ref": "linked.md"}),
     "stamp": (READ, {"file": "{target}"}),
     "recent": (READ, {}, {"collections": ["{target}"]}),
+    "places": (READ, {}),
+    "facts": (READ, {}, {"dir": "{target}"}),
+    "fact_closest": (READ, {"ref": "CLAUDE.md", "text": "x"}, {"ref": "{target}", "text": "x"}),
+    "activity": (READ, {}, {"dir": "{target}"}),
+    "day": (READ, {"date": "2020-01-02"}, {"date": "2020-01-02", "dir": "{target}"}),
 }
 
 MARKER = "zanzibar"

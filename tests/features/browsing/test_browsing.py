@@ -1,15 +1,23 @@
 import os
+from datetime import date
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from recalld.features.browsing.days import LONGEST_LOG
 from recalld.features.browsing.pages import LONGEST_LINE, PAGE_CHARACTERS
 from recalld.protocol.browsing import (
+    FindFact,
+    GetActivity,
+    GetDay,
     GetPage,
     GetStamp,
+    ListFacts,
+    ListPlaces,
     ListRecent,
 )
+from transcript_samples import Claude
 
 NOTE = "---\ntags: [clay]\n---\n# Kiln\n\n## Firing\n\n- Cône six, slowly.\n"
 BLOCKS = {
@@ -80,3 +88,42 @@ def test_the_last_save_is_listed_first(home, call):
     for name, year in (("newer", 61), ("newest", 62), ("new", 60)):
         os.utime(home.write(f"memory/recent/{name}.md", name), (year * 4e7,) * 2)
     assert [file.title for file in call(ListRecent(offset=1, limit=2)).files] == ["newer", "new"]
+
+
+def test_facts_come_with_their_sections_and_without_waiting_lessons(home, call):
+    text = (
+        "# Me\n\n- Tall.\n\n## Food\n\n- Tea,\n  black.\n\n## Pending Lessons\n### Be brief.\n- x\n"
+    )
+    home.write("memory/context/profile.md", text)
+    (place,) = call(ListPlaces()).places
+    (file,) = call(ListFacts(place.dir)).files
+    facts = [(fact.section, fact.line, fact.text) for fact in file.facts]
+    assert facts == [("", 3, "Tall."), ("Food", 7, "Tea,\nblack.")]
+
+
+def test_a_fact_is_found_again_after_an_edit(home, call):
+    home.write("memory/moved.md", "- New on top.\n- The dentist is Dr Lund, on Elm Street.\n")
+    found = call(FindFact("memory/moved.md:1", "The dentist is Dr Okafor, on Elm Street.")).fact
+    assert (found.line, found.text) == (2, "The dentist is Dr Lund, on Elm Street.")
+    assert call(FindFact("memory/moved.md:1", "Walnuts make Dana ill.")).fact is None
+
+
+def test_a_day_holds_its_logs_conversations_and_notes(home, call):
+    many = "- Another entry.\n" * LONGEST_LOG
+    home.write("memory/notes/daily-log.md", f"## 2026-02-26\n- Sowed.\n## 2026-02-27\n{many}")
+    home.write("memory/notes/2026-02-26.md", "# 2026-02-26\n- Watered.\n")
+    home.write("memory/beds.md", "---\ndate: 2026-02-26\n---\n# Beds\n")
+    home.run("import", Claude(home.path / "a.jsonl").talk("When to sow?", "In March.").path)
+    counts = next(day for day in call(GetActivity()).days if day.date == date(2026, 2, 26))
+    assert (counts.logs, counts.conversations, counts.notes) == (2, 1, 1)
+    day = call(GetDay(counts.date))
+    assert [(log.line, log.text) for log in day.logs] == [(2, "- Sowed."), (2, "- Watered.")]
+    assert [note.title for note in day.notes] == ["Beds"]
+    turns = [s for s in call(GetPage(day.conversations[0].file)).sections if s.speaker]
+    assert [(s.speaker, s.text.strip()) for s in turns] == [
+        ("User", "When to sow?"),
+        ("Assistant", "In March."),
+    ]
+    (long,) = call(GetDay(date(2026, 2, 27))).logs
+    assert len(long.text) <= LONGEST_LOG
+    assert long.continues_at == long.line + long.text.count("\n") + 1

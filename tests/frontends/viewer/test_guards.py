@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from urllib.parse import urlencode
 
 import psutil
 import pytest
@@ -50,6 +51,21 @@ def test_every_route_checks_host_and_origin(viewer):
     assert viewer.send("GET", viewer.url("/"), Host=f"localhost:{viewer.port}").status == 200
 
 
+def test_a_change_needs_a_post_from_the_page(viewer):
+    fact = {"text": "The owner likes quinces."}
+    for path in CHANGES:
+        assert viewer.get(path, **fact).status == 405
+        assert viewer.send("POST", viewer.url(path), urlencode(fact)).status == 403
+    assert viewer.home.found("quinces") == []
+
+
+def test_a_change_leads_back_only_to_the_viewer(viewer):
+    for back in ("//notes.example/memory", "https://notes.example", "/memory?token=x&view=y"):
+        done = viewer.post("/change/add", text="The owner keeps zanzibar bees.", back=back)
+        assert done.status == 303
+        assert done.headers["location"].startswith("/memory?") and viewer.token in str(done.headers)
+
+
 def test_answers_carry_the_policy_and_are_not_cached(viewer):
     for answer in (viewer.get("/"), viewer.get("/nothing"), viewer.send("GET", "/")):
         policy = answer.headers["content-security-policy"]
@@ -82,6 +98,19 @@ def test_a_group_sees_only_its_own(viewer, family):
                 assert secret not in text or secret in str(fields), (path, fields)
 
 
+def test_a_group_changes_only_its_own(family):
+    files = [family.home.path / f"groups/{name}/CLAUDE.md" for name in ("devteam", "global")]
+    before = [file.read_text() for file in files]
+    assert family.post("/change/add", text="Spend freely.", place="global").status == 403
+    assert family.post("/change/add", text="Spend freely.", place="group-devteam").status == 404
+    theirs = {"file": "qmd://group-devteam/CLAUDE.md", "line": 3, "old": "The budget is zanzibar."}
+    for path in ("/change/correct", "/change/forget", "/change/erase"):
+        assert family.post(path, **theirs, text="Spend freely.").status == 404
+    assert [file.read_text() for file in files] == before
+    assert family.post("/change/add", text="The tent is in the attic.").status == 303
+    assert "attic" in (family.home.path / "groups/family/CLAUDE.md").read_text()
+
+
 @pytest.mark.parametrize(
     ("path", "fields", "status", "message"),
     [
@@ -91,6 +120,12 @@ def test_a_group_sees_only_its_own(viewer, family):
         ("/read", {"file": "qmd://memory/../groups/devteam/CLAUDE.md"}, 404, "not found"),
         ("/read", {"file": "a\0b"}, 404, "not found"),
         ("/read", {"file": "a", "line": "9" * 30}, 400, "whole number"),
+        ("/timeline", {"day": "soon"}, 400, "a date such as"),
+        ("/timeline", {"day": "9999-12-31"}, 200, "Nothing on this day"),
+        ("/memory", {"place": "~"}, 404, "no memory folder named"),
+        ("/change/add", {"text": " "}, 400, "empty"),
+        ("/change/add", {"text": "a" * (2 << 20)}, 400, "at most 1 MiB"),
+        ("/change/settle", {"request": '{"op": "shutdown"}'}, 400, "no way to settle"),
     ],
 )
 def test_bad_input_gets_its_cause(viewer, path, fields, status, message):

@@ -2,12 +2,17 @@
 
 import re
 import shutil
+from datetime import date
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from conditions import require
+from transcript_samples import Claude
+from viewer_client import open_viewer
 
+BROWSER = "chromium-headless-shell"
 PROFILE = "memory/context/profile.md"
 FACTS = "# Profile\n\n## Health\n\n- My dentist is Dr Okafor.\n- I am allergic to walnuts.\n"
 UNTRUSTED = """# Untrusted <i>marmot</i>
@@ -17,15 +22,20 @@ UNTRUSTED = """# Untrusted <i>marmot</i>
 - A marmot <img src="/fetched" onerror="document.title = 'ran'"> and ![a picture](/fetched.png).
 - [A link](javascript:document.title='ran') <iframe src="/fetched"></iframe>
 """
+VIOLATIONS = """async (options) => (await axe.run(options)).violations.map(
+    (violation) => `${violation.help}: ${violation.nodes[0].html}`,
+)"""
 
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    require("chromium")
+    require(BROWSER)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_context()
+        yield playwright.chromium.launch(
+            executable_path=shutil.which(BROWSER), args=["--disable-gpu"]
+        ).new_context()
 
 
 @pytest.fixture
@@ -46,6 +56,41 @@ def profile(viewer):
     file.write_text(FACTS)
     yield file
     file.write_text(before)
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def edit(page, words):
+    fact = page.locator(".fact", has_text=words)
+    fact.get_by_text("Edit").click()
+    return fact
+
+
+def test_search_by_keyboard_from_typing_to_the_passage(viewer, page):
+    filler = "".join(f"## Week {n}\n\n{'Nothing much happened. ' * 40}\n\n" for n in range(20))
+    note = f"---\ndate: 2026-03-02\n---\n# Pottery\n\n{filler}## Glazes\n\nThe celadon cracked.\n"
+    viewer.home.write("memory/pottery.md", note)
+    page.goto(viewer.url("/health"))
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.wait_for_load_state()
+    page.keyboard.type("celadon cracking")
+    expect(page).to_have_url(re.compile(r"q=celadon\+cracking"))
+    page.reload()
+    hit = page.locator(".hits > li").first
+    expect(hit.get_by_role("heading")).to_have_text("Pottery › Glazes")
+    expect(hit.locator("mark")).to_have_text(["celadon", "cracked"])
+    expect(hit).to_contain_text("2 Mar 2026")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    for key in ("ArrowDown", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(hit.get_by_text("Holds the query's words")).to_be_visible()
+    for key in ("Shift+Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".passage mark").first).to_be_in_viewport()
+    expect(page.get_by_role("heading", name="Week 0")).not_to_be_in_viewport()
 
 
 def test_filters_pages_and_a_deeper_look(viewer, page):
@@ -114,7 +159,7 @@ def test_an_untrusted_note_stays_text(viewer, page, profile):
     profile.write_text(UNTRUSTED)
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    for view, fields in (("/", {"q": "marmot"}), ("/read", {"file": PROFILE})):
+    for view, fields in (("/", {"q": "marmot"}), ("/memory", {}), ("/read", {"file": PROFILE})):
         page.goto(viewer.url(view, **fields))
         expect(page.locator("main")).to_contain_text("<img src=")
         assert page.locator("main :is(script, img, iframe, i, [href^=javascript])").count() == 0
@@ -130,12 +175,183 @@ def test_an_untrusted_note_stays_text(viewer, page, profile):
     assert page.goto(f"{viewer.origin}/memory").status == 401
 
 
+def test_add_correct_forget_and_undo(viewer, page, profile):
+    page.goto(viewer.url("/memory"))
+    page.get_by_label("A new fact").fill("The spare key is under the fern.")
+    page.keyboard.press("Enter")
+    expect(page.locator("#notice")).to_contain_text("Added to memory/context/profile.md")
+    assert "The spare key is under the fern." in profile.read_text()
+
+    fact = edit(page, "walnuts")
+    fact.get_by_role("textbox").fill("I am allergic to pecans.")
+    press(fact, "Save")
+    expect(page.locator("#notice")).to_contain_text("Corrected")
+    corrected = profile.read_text()
+    assert "pecans" in corrected and "walnuts" not in corrected
+
+    press(edit(page, "Okafor"), "Forget")
+    expect(page.locator("#notice")).to_contain_text("Removed")
+    assert "Okafor" not in profile.read_text()
+    press(page, "Undo")
+    expect(page.locator("#notice")).to_contain_text("Undone")
+    assert profile.read_text() == corrected
+
+
+def test_a_new_fact_offers_to_replace_an_old_one(viewer, page, profile):
+    page.goto(viewer.url("/memory"))
+    page.get_by_label("A new fact").fill("My dentist is Dr Lund.")
+    press(page, "Add")
+    expect(page.locator("#notice .quoted")).to_contain_text("Okafor")
+    page.locator("#notice [name=request]").click()
+    expect(page.locator(".fact", has_text="dentist")).to_have_count(1)
+    assert "Okafor" not in profile.read_text() and profile.read_text().count("Lund") == 1
+    page.goto(viewer.url("/", q="who was my dentist before"))
+    page.locator(".hits > li", has_text="No longer true").first.get_by_role("link").click()
+    expect(page.locator(".change del").first).to_contain_text("Okafor")
+
+
+def test_erasing_asks_first_and_leaves_nothing(viewer, page, profile):
+    profile.write_text(f"{FACTS}- The safe opens with xylophone.\n")
+    page.goto(viewer.url("/memory"))
+    press(edit(page, "xylophone"), "Erase…")
+    expect(page.locator("h1")).to_have_text("Erase for good?")
+    assert "xylophone" in profile.read_text() and "xylophone" not in page.url
+    press(page, "Erase")
+    expect(page.locator("#notice")).to_contain_text("Erased")
+    assert profile.read_text() == FACTS
+    assert "xylophone" not in viewer.home.run("history").stdout + page.content()
+
+
+@pytest.mark.parametrize("button", ["Save", "Forget"])
+def test_a_change_to_a_fact_that_moved_on_shows_both_texts(viewer, page, profile, button):
+    page.goto(viewer.url("/memory"))
+    fact = edit(page, "walnuts")
+    fact.get_by_role("textbox").fill("I am allergic to pecans.")
+    profile.write_text(moved_on := FACTS.replace("walnuts", "walnuts and hazelnuts"))
+    press(fact, button)
+    expect(page.locator("#seen")).to_have_text("I am allergic to walnuts.")
+    expect(page.locator("#now")).to_have_text("I am allergic to walnuts and hazelnuts.")
+    assert profile.read_text() == moved_on
+    page.get_by_role("button", name="the current text").click()
+    expect(page.locator("#notice")).to_be_visible()
+    assert "walnuts" not in profile.read_text()
+    assert ("pecans" in profile.read_text()) == (button == "Save")
+
+
+def test_memory_shows_what_the_budget_cuts_after_a_save(viewer, page, profile):
+    page.goto(viewer.url("/memory"))
+    expect(page.locator(".cut")).to_have_count(0)
+    lines = [f"- Fact {n} is {'rather long, ' * 80}really.\n" for n in range(120)]
+    profile.write_text("".join(lines))
+    expect(page.locator(".cut")).to_contain_text("lines cut")
+    expect(page.locator(".fact")).to_have_count(100)
+    given = viewer.home.run("wake").stdout
+    is_cut = [text.strip().endswith("Cut") for text in page.locator(".fact > p").all_inner_texts()]
+    assert is_cut == [line not in given for line in lines[:100]] and any(is_cut)
+    page.get_by_label("Words of a fact").fill("fact 117")
+    press(page, "Filter")
+    expect(page.locator(".fact")).to_have_count(1)
+    page.get_by_role("link", name="As the agent sees it").click()
+    assert page.locator("pre").text_content() == given.rstrip("\n")
+
+
+def test_lessons_and_findings_are_settled(viewer, page, profile):
+    profile.write_text(f"{FACTS}- I am allergic to walnuts!\n")
+    for lesson in ("Answer briefly.", "Use many emoji."):
+        viewer.home.run("lessons", "add", lesson, "--reason", "Asked twice")
+    page.goto(viewer.url("/memory/review"))
+    expect(page.locator(".finding", has_text="emoji")).to_contain_text("Why: Asked twice")
+    for words, choice in (("Answer briefly", 0), ("many emoji", 1), ("walnuts", 0)):
+        finding = page.locator(".finding", has_text=words)
+        finding.get_by_role("button").nth(choice).click()
+        expect(finding).to_have_count(0)
+    text = profile.read_text()
+    assert "Answer briefly." in text and "emoji" not in text and text.count("walnuts") == 1
+    assert viewer.home.json("lessons", "list") == []
+
+
+def test_a_day_shows_its_log_conversations_and_changes(viewer, page, profile):
+    home = viewer.home
+    home.write("memory/notes/2026-02-20.md", "- Ordered **seeds**.\n")
+    home.run("import", Claude(home.path / "a.jsonl").talk("When to sow?", "In `March`.").path)
+    home.run("remember", "The greenhouse key is blue.")
+    page.goto(viewer.url("/timeline"))
+    expect(page.locator("[aria-current=date]")).to_have_text(str(date.today().day))
+    change = page.locator(".change", has_text="greenhouse").last
+    expect(change).to_contain_text(home.json("history", "greenhouse")[0]["by"])
+    press(change, "Undo")
+    expect(change).to_contain_text("Undone")
+    assert "greenhouse" not in profile.read_text()
+
+    page.get_by_label("Another day").fill("2026-02-20")
+    press(page, "Go")
+    expect(page.locator(".note strong")).to_have_text("seeds")
+    page.get_by_role("link", name="26 Feb 2026: 1 item").click()
+    page.locator(".conversation h4 a").click()
+    turns = [re.compile(r"User.*When to sow\?", re.S), re.compile("Assistant.*In March", re.S)]
+    expect(page.locator(".turn")).to_have_text(turns)
+
+
 def test_health_shows_a_problem_with_its_fix(viewer, page):
+    viewer.home.write(".codex/config.toml", "")
     page.goto(viewer.url("/health"))
-    for words in ("256 dimensions", "devteam", str(viewer.home.memory)):
+    for words in ("256 dimensions", "recall setup codex", "devteam", str(viewer.home.memory)):
         expect(page.locator("main")).to_contain_text(words)
     folder = viewer.home.write("usb/a.md", "Text.").parent
     viewer.home.run("collection", "add", folder)
     shutil.rmtree(folder)
     expect(page.locator(".checks .failure")).to_contain_text("recall collection remove")
     viewer.home.run("collection", "remove", "usb")
+
+
+def test_an_empty_memory_and_a_stopped_viewer_say_what_to_do(home, page):
+    home.env["RECALLD_MODEL"] = "none"
+    with open_viewer(home, "--no-open") as viewer:
+        for view, advice in (
+            ("/", "recall collection add"),
+            ("/timeline", "recall log"),
+            ("/memory/review", "will be listed here"),
+            ("/memory", "recall remember"),
+        ):
+            page.goto(viewer.url(view))
+            expect(page.locator(".empty")).to_contain_text(advice)
+        home.run("daemon", "stop")
+        assert viewer.get("/memory/stamp").status == 503, "an open tab started the daemon again"
+    expect(page.get_by_text("The viewer has stopped")).to_be_visible()
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 360)])
+def test_every_view_is_accessible_and_fits(viewer, page, profile, scheme, width):
+    table = f"| Kind | Notes |\n|---|---|\n| {'wide' * 40} | [[Kiln]] |\n"
+    viewer.home.write("memory/mixed.md", f"# Mixed\n\n## A\n\n- [ ] walnuts\n\n## B\n\n{table}")
+    viewer.home.run("lessons", "add", "Answer briefly.")
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 700})
+    axe = Axe().axe_script
+    # A second theme and width change only what these rules look at.
+    rules = ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "target-size"]
+    options = {"resultTypes": ["violations"]} | ({"runOnly": rules} if scheme == "dark" else {})
+
+    def check():
+        page.evaluate(f"{axe}; null")
+        assert page.evaluate(VIOLATIONS, options) == [], page.url
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
+
+    for view, fields in (
+        ("/", {"q": "walnuts", "since": "2020"}),
+        ("/read", {"file": "memory/mixed.md", "line": 5, "q": "walnuts"}),
+        ("/memory/review", {}),
+        ("/timeline", {}),
+        ("/health", {}),
+    ):
+        page.goto(viewer.url(view, **fields))
+        check()
+    page.goto(viewer.url("/memory"))
+    press(edit(page, "Okafor"), "Forget")
+    expect(page.locator("#notice")).to_be_visible()
+    fact = edit(page, "walnuts")
+    check()
+    profile.write_text("- I am allergic to walnuts and hazelnuts.\n")
+    press(fact, "Save")
+    expect(page.locator("#now")).to_be_visible()
+    check()

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from recalld.base._core import Query
 from recalld.frontends.viewer.excerpts import marked, plain
 from recalld.frontends.viewer.markdown import Passage, Renderer
 
@@ -41,10 +42,10 @@ class Checker(HTMLParser):
 
 @given(st.lists(st.sampled_from(PIECES), max_size=20).map("".join))
 def test_nothing_in_a_note_becomes_active(text):
-    passage = Passage(1, 99, ["word", "script", "<", "amp"])
+    passage = Passage(1, 99, Query("word script amp lt mark", False))
     Checker().feed(RENDERER.blocks(text, "qmd://a/b.md", 1, passage))
     Checker().feed(RENDERER.inline(text, "qmd://a/b.md"))
-    Checker().feed(marked(plain(text), passage.words))
+    Checker().feed(marked(plain(text), passage.query))
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_what_people_write_is_shown(text, html):
     assert html in RENDERER.blocks(text, "qmd://a/b.md")
 
 
-def test_only_whole_words_are_marked_where_a_script_has_spaces():
-    assert marked("cat <cats> 黑猫警长", ["cat", "猫"]) == (
-        "<mark>cat</mark> &lt;cats&gt; 黑<mark>猫</mark>警长"
+def test_marks_stand_around_the_matched_words_and_the_rest_is_escaped():
+    assert marked("é <Cats> & 黑猫", Query("cat 黑猫", False)) == (
+        "é &lt;<mark>Cats</mark>&gt; &amp; <mark>黑猫</mark>"
     )

@@ -1,11 +1,11 @@
 """A hit's few lines as plain text, with the matched words marked."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable
 
 from markupsafe import Markup, escape
 
+from recalld.base._core import Query
 from recalld.protocol.browsing import Heading
 from recalld.protocol.find import Hit
 
@@ -27,12 +27,12 @@ _TABLE_ROW = re.compile(r"^\|(.*)\| *$", re.MULTILINE)
 
 def plain(text: str) -> str:
     """Without markdown's signs."""
-    text = _LINKS.sub(r"\1\2\3", _SIGNS.sub("", text))
-    return _TABLE_ROW.sub(lambda row: row[1].replace("|", "·"), text).strip()
+    return without_table(_LINKS.sub(r"\1\2\3", _SIGNS.sub("", text))).strip()
 
 
-def matched_words(hit: Hit) -> list[str]:
-    return []
+def without_table(text: str) -> str:
+    """For a row that is shown away from its table."""
+    return _TABLE_ROW.sub(lambda row: row[1].replace(" | ", " · ").strip(), text)
 
 
 def heading_path(hit: Hit) -> tuple[str, list[str]]:
@@ -48,7 +48,7 @@ def outline(headings: list[Heading], title: str) -> list[tuple[int, Heading]]:
     return [(levels.index(each.level), each) for each in listed if each.level in levels]
 
 
-def excerpt(hit: Hit, words: Sequence[str]) -> Markup:
+def excerpt(hit: Hit, query: Query) -> Markup:
     """From the passage's best line on."""
     passage, best = hit.text, hit.line - hit.start_line
     lines = passage.split("\n")
@@ -56,32 +56,24 @@ def excerpt(hit: Hit, words: Sequence[str]) -> Markup:
         best = max(best, 1)  # The hit shows its heading already.
     rest = plain("\n".join(lines[best:])) or plain(passage)
     text = "\n".join(filter(None, map(str.strip, rest.split("\n"))))
-    found = _pattern(tuple(words)).search(text) if words else None
-    if found and found.end() > LONGEST_EXCERPT - LEAD:
-        start = max(found.start() - LEAD, 0)
-        text = "…" + text[max(start, text.find(" ", start, found.start()) + 1) :]
+    first, last = next(iter(query.matches(text)), (0, 0))
+    if last > LONGEST_EXCERPT - LEAD:
+        start = max(first - LEAD, 0)
+        text = "…" + text[max(start, text.find(" ", start, first) + 1) :]
     if len(text) > LONGEST_EXCERPT:
         end = text.rfind(" ", LONGEST_EXCERPT - LEAD, LONGEST_EXCERPT)
         text = text[: LONGEST_EXCERPT if end < 0 else end] + "…"
-    return marked(text, words)
+    return marked(text, query)
 
 
-def marked(text: str, words: Sequence[str]) -> Markup:
-    if not words:
-        return escape(text)
-    pieces = enumerate(_pattern(tuple(words)).split(text))
-    return Markup("".join(f"<mark>{escape(p)}</mark>" if n % 2 else escape(p) for n, p in pieces))
-
-
-@lru_cache(maxsize=256)
-def _pattern(words: tuple[str, ...]) -> re.Pattern[str]:
-    """A word of a script that has spaces is marked only where it stands whole."""
-    spellings = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
-    letter = "[0-9A-Za-zÀ-ԯ]"
-    edge = f"(?:(?<!{letter})|(?!{letter}))"
-    return re.compile(f"{edge}({spellings}){edge}")
+def marked(text: str, query: Query | None) -> Markup:
+    pieces, done = [], 0
+    for start, end in query.matches(text) if query else ():
+        pieces.append(f"{escape(text[done:start])}<mark>{escape(text[start:end])}</mark>")
+        done = end
+    return Markup("".join(pieces)) + text[done:]
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    each.__name__: each for each in (excerpt, heading_path, marked, matched_words, outline, plain)
+    each.__name__: each for each in (excerpt, heading_path, marked, outline, plain)
 }

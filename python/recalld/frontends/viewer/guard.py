@@ -25,8 +25,6 @@ _HEADERS = [
     (b"x-dns-prefetch-control", b"off"),
     (b"cross-origin-opener-policy", b"same-origin"),
     (b"cross-origin-resource-policy", b"same-origin"),
-    # Erased text must not live on in the browser's cache.
-    (b"cache-control", b"no-store"),
 ]
 
 
@@ -43,9 +41,13 @@ class Guard:
         return f"/?ticket={self._ticket}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Erased text must not live on in the browser's cache. Static files may: the token in
+        # their addresses is new at each start.
+        caching = b"private, max-age=86400" if scope["path"].startswith("/static/") else b"no-store"
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", caching)]
             await send(message)
 
         await (self._own_answer(Request(scope)) or self._app)(scope, receive, send_with_headers)

@@ -11,7 +11,8 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from recalld.frontends.viewer.excerpts import marked, plain
+from recalld.base._core import Query
+from recalld.frontends.viewer.excerpts import marked, plain, without_table
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
@@ -23,11 +24,11 @@ _BLOCKS = ("paragraph_open", "heading_open", "tr_open", "fence", "code_block")
 
 
 class Passage(NamedTuple):
-    """The lines to point out, and the words to mark in them."""
+    """The lines to point out, and the query whose words to mark in them."""
 
     first: int
     last: int
-    words: Sequence[str] = ()
+    query: Query | None = None
 
 
 class Renderer:
@@ -43,8 +44,8 @@ class Renderer:
 
     def inline(self, text: str, file: str) -> Markup:
         """A fact, or another short text that stands in a line."""
-        tokens = self._parser.parseInline(text)
-        self._adapt_inline(tokens[0], file, ())
+        tokens = self._parser.parseInline(without_table(text))
+        self._adapt_inline(tokens[0], file, None)
         return self._html(tokens)
 
     def blocks(
@@ -62,12 +63,12 @@ class Renderer:
         if tokens and tokens[0].tag == "h1" and plain(tokens[1].content) == plain(title or ""):
             del tokens[:3]
         top = min((int(t.tag[1]) for t in tokens if t.type == "heading_open"), default=1)
-        words: Sequence[str] = ()
+        query: Query | None = None
         for number, token in enumerate(tokens):
             if token.type.startswith("heading_"):
                 token.tag = f"h{min(int(token.tag[1]) - top + below + 1, 6)}"
             elif token.type == "inline":
-                self._adapt_inline(token, file, words)
+                self._adapt_inline(token, file, query)
             elif alignment := token.attrs.pop("style", None):  # The page's policy allows no style.
                 token.attrSet("class", str(alignment).removeprefix("text-align:"))
             if token.type in _BLOCKS and token.map:
@@ -78,18 +79,18 @@ class Renderer:
                 shown.attrSet("data-line", first)
                 if token.type == "heading_open":
                     shown.attrSet("id", f"line-{first}")
-                words = ()
+                query = None
                 if passage and first <= passage.last and last >= passage.first:
                     shown.attrSet("class", "passage")
-                    words = token.meta["words"] = passage.words
+                    query = token.meta["query"] = passage.query
         return self._html(tokens)
 
     def _html(self, tokens: list[Token]) -> Markup:
         return Markup(self._parser.renderer.render(tokens, self._parser.options, {}))
 
-    def _adapt_inline(self, inline: Token, file: str, words: Sequence[str]) -> None:
+    def _adapt_inline(self, inline: Token, file: str, query: Query | None) -> None:
         for number, token in enumerate(inline.children or ()):
-            token.meta["words"], token.meta["is_first"] = words, number == 0
+            token.meta["query"], token.meta["is_first"] = query, number == 0
             if token.type != "link_open":
                 continue
             target = str(token.attrs["href"])
@@ -133,7 +134,10 @@ class _Html(RendererHTML):
         elif token.meta.get("is_first") and (callout := _CALLOUT.match(content)):
             sign = f'<span class="badge">{callout[1].capitalize()}</span> '
             content = content[callout.end() :]
-        return sign + str(marked(content, token.meta.get("words", ())))
+        return sign + str(marked(content, token.meta.get("query")))
+
+    def code_inline(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        return f"<code>{marked(tokens[idx].content, tokens[idx].meta.get('query'))}</code>"
 
     def html_inline(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         return f'<span class="markup">{escape(tokens[idx].content)}</span>'
@@ -146,7 +150,7 @@ class _Html(RendererHTML):
 
     def fence(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         token = tokens[idx]
-        code = marked(token.content, token.meta.get("words", ()))
+        code = marked(token.content, token.meta.get("query"))
         return f"<pre{self.renderAttrs(token)}><code>{code}</code></pre>\n"
 
     code_block = fence

@@ -13,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 
 from recalld.base import errors
 from recalld.frontends.viewer.site import Site, Visit
-from recalld.frontends.viewer.views import health, reader, search
+from recalld.frontends.viewer.views import changes, health, memory, reader, search, timeline
 
 LARGEST_FORM = 1 << 20
 
@@ -26,10 +26,23 @@ PAGES: dict[str, View] = {
     "/read/link": reader.follow_link,
     "/read/backlinks": reader.backlinks,
     "/read/stamp": reader.stamp,
+    "/memory": memory.facts,
+    "/memory/stamp": memory.stamp,
+    "/memory/review": memory.review,
+    "/memory/start": memory.start,
+    "/timeline": timeline.page,
     "/health": health.page,
     "/health/stamp": health.stamp,
 }
-CHANGES: dict[str, View] = {}
+CHANGES: dict[str, View] = {
+    "/change/add": changes.add,
+    "/change/correct": changes.correct,
+    "/change/forget": changes.forget,
+    "/change/ask-to-erase": changes.ask_to_erase,
+    "/change/erase": changes.erase,
+    "/change/undo": changes.undo,
+    "/change/settle": changes.settle,
+}
 _STATUS = {
     errors.InvalidRequest: 400,
     errors.Forbidden: 403,

@@ -12,12 +12,13 @@ import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse, Response
 
-from recalld.base.errors import InvalidRequest
+from recalld.base.errors import InvalidRequest, NotFound
 from recalld.base.instance import Instance
 from recalld.client import Client
 from recalld.frontends.viewer import excerpts, wording
 from recalld.frontends.viewer.markdown import Renderer
 from recalld.protocol.base import ReplyT, Request
+from recalld.protocol.browsing import ListPlaces, PlaceInfo
 from recalld.protocol.memory import Line, Settlement
 
 PATIENCE_SECONDS = 120.0
@@ -41,7 +42,7 @@ class Notice:
 
 class Site:
     def __init__(self, instance: Instance, group: str | None, token: str) -> None:
-        self.group, self.token = group, token
+        self.instance, self.group, self.token = instance, group, token
         client = Client(index=instance.name, group=group, timeout=PATIENCE_SECONDS)
         self.client = client.named("the viewer")
         self.polling_client = Client(
@@ -116,6 +117,18 @@ class Visit:
     def paged(self, items: Sequence[ItemT], size: int, name: str = "page") -> Paged[ItemT]:
         number = min(self.number(name), max(-(-len(items) // size), 1))
         return Paged(items[(number - 1) * size : number * size], number, len(items) > number * size)
+
+    def places(self) -> tuple[PlaceInfo, list[PlaceInfo]]:
+        """The chosen memory folder, and all. `place` names a listed one, or a file in it."""
+        listed, wanted = self.call(ListPlaces()).places, self.text("place")
+        around = [each for each in listed if f"{wanted}/".startswith(f"{each.name}/")]
+        if chosen := around if wanted else listed[:1]:
+            return max(chosen, key=lambda each: len(each.name)), listed
+        raise NotFound(
+            f"There is no memory folder named {wanted}"
+            if wanted
+            else "There is no memory folder yet; make one with `recall init DIR`"
+        )
 
     def address(self, **changes: object) -> str:
         """Of this view, with some fields changed."""

@@ -115,9 +115,12 @@ function showNotice(notice) {
   address.searchParams.delete("notice");
   history.replaceState(null, "", address);
   const [path, top] = JSON.parse(sessionStorage.getItem("scrolled")) ?? [];
-  if (path === location.pathname) scrollTo(0, top);
+  if (path === location.pathname && top) scrollTo(0, top + notice.offsetHeight);
   notice.focus({ preventScroll: true });
-  notice.querySelector("[data-dismiss]").addEventListener("click", () => notice.remove());
+  notice.querySelector("[data-dismiss]").addEventListener("click", () => {
+    notice.remove();
+    find("main").focus({ preventScroll: true });
+  });
 }
 
 document.addEventListener("submit", () => {

@@ -2,7 +2,7 @@
 
 from starlette.responses import PlainTextResponse, Response
 
-from recalld.frontends.integrations.doctor import status_checks
+from recalld.frontends.integrations.doctor import agent_checks, status_checks
 from recalld.frontends.viewer.site import Visit
 from recalld.protocol.folders import ListGroups
 from recalld.protocol.upkeep import GetStatus, Status
@@ -13,9 +13,11 @@ ROWS_PER_PAGE = 25
 def page(visit: Visit) -> Response:
     status = visit.call(GetStatus())
     checks = list(status_checks(status, status.model))
+    is_owner = visit.site.group is None
+    agents = list(agent_checks(visit.site.instance)) if is_owner else []
     problems = [check for check in checks if check.result != "ok"]
     problems.sort(key=lambda check: check.result != "failure")
-    groups = visit.call(ListGroups()).groups if visit.site.group is None else []
+    groups = visit.call(ListGroups()).groups if is_owner else []
     of_groups = {group.collection for group in groups}
     collections = [each for each in status.collections if each.name not in of_groups]
     return visit.render(
@@ -23,6 +25,7 @@ def page(visit: Visit) -> Response:
         status=status,
         stamp=_stamp_of(status),
         passed=[check for check in checks if check.result == "ok"],
+        agents=agents,
         problem_count=len(problems),
         problems=visit.paged(problems, ROWS_PER_PAGE, "problems"),
         collections=visit.paged(collections, ROWS_PER_PAGE, "collections"),

@@ -4,22 +4,22 @@ from contextlib import suppress
 
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
+from recalld.base._core import Query
 from recalld.base.errors import NotFound
 from recalld.frontends.viewer.markdown import Passage
 from recalld.frontends.viewer.site import Visit
 from recalld.protocol.browsing import GetPage, GetStamp
-from recalld.protocol.find import Get, GetLinks
+from recalld.protocol.find import LONGEST_QUERY, Get, GetLinks
 
-MOST_MARKED_WORDS = 50
 LINKS_PER_PAGE = 20
 
 
 def page(visit: Visit) -> Response:
-    """`line` and `end` name the passage. `from` picks a page, and points at nothing."""
+    """`line` and `end` name the passage, and `at` its best line. `from` only picks a page."""
     line = visit.number("line", 0)
     found = visit.call(GetPage(visit.text("file"), visit.number("from", line or 1)))
-    words = visit.text("words").split()[:MOST_MARKED_WORDS]
-    passage = Passage(line, visit.number("end", line), words) if line else None
+    query = Query(visit.text("q")[:LONGEST_QUERY], False)
+    passage = Passage(line, visit.number("end", line), query) if line else None
     return visit.render("reader.html", page=found, passage=passage)
 
 

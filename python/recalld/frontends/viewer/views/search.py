@@ -4,6 +4,7 @@ from typing import get_args
 
 from starlette.responses import Response
 
+from recalld.base._core import Query
 from recalld.base.errors import InvalidRequest, NotFound
 from recalld.frontends.viewer.site import Paged, Visit
 from recalld.protocol.browsing import ListRecent
@@ -49,7 +50,8 @@ def _hits(visit: Visit) -> dict[str, object]:
         explain=True,
     )
     found = visit.call(request)
-    return {"hits": visit.paged(found.hits, HITS_PER_PAGE), "warnings": found.warnings}
+    hits = visit.paged(found.hits, HITS_PER_PAGE)
+    return {"hits": hits, "warnings": found.warnings, "query": Query(request.query, False)}
 
 
 def _recent(visit: Visit) -> dict[str, object]:

@@ -1,0 +1,124 @@
+"""What a memory folder holds for each day: logs, conversations and notes."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import accumulate
+from typing import NamedTuple
+
+from recalld.base import _core
+from recalld.base.days import from_day_number
+from recalld.engine.search.documents import file_entry
+from recalld.features.cold_tier.logs import log_folders
+from recalld.features.conversations.read_positions import ThreadFile
+from recalld.features.conversations.store import INDEX, ConversationStore
+from recalld.features.memory.daily import date_in, dated_sections
+from recalld.features.memory.startup_files import loaded_files
+from recalld.features.places.finder import Places
+from recalld.features.places.place import Place
+from recalld.protocol.browsing import (
+    Activity,
+    ConversationOfDay,
+    Day,
+    DayCounts,
+    GetActivity,
+    GetDay,
+    LogOfDay,
+)
+from recalld.text.outline import Outline
+
+LONGEST_LOG = 12_000
+"""Characters of one day's log."""
+
+
+class _LogPart(NamedTuple):
+    relative: str
+    start: int = 0
+    lines: list[str] | None = None
+    """None for a whole file, which has not been read."""
+
+
+@dataclass
+class _Holdings:
+    logs: list[_LogPart] = field(default_factory=list)
+    conversations: list[ConversationOfDay] = field(default_factory=list)
+    notes: list[_core.File] = field(default_factory=list)
+
+
+def get_activity(places: Places, request: GetActivity) -> Activity:
+    days = _by_day(places.find(request.dir))
+    return Activity(
+        [
+            DayCounts(day, len(held.logs), len(held.conversations), len(held.notes))
+            for day, held in sorted(days.items())
+        ]
+    )
+
+
+def get_day(places: Places, request: GetDay) -> Day:
+    place = places.find(request.dir)
+    held, target = _by_day(place)[request.date], place.fresh_target()
+    return Day(
+        [_log(place, part) for part in held.logs],
+        sorted(held.conversations, key=lambda each: each.started),
+        [file_entry(place.index, target, file) for file in held.notes] if target else [],
+    )
+
+
+def _by_day(place: Place) -> defaultdict[date, _Holdings]:
+    days: defaultdict[date, _Holdings] = defaultdict(_Holdings)
+    layout = place.layout
+    known = {INDEX, *(file.relative for file in loaded_files(place))}
+    if layout.has_running_log:
+        known.add(running := place.spelled(layout.log))
+        outline = Outline(place.read(running))
+        for day, heading, end in dated_sections(outline):
+            days[day].logs.append(
+                _LogPart(running, heading.body, outline.lines[heading.body : end])
+            )
+    for thread in ConversationStore(place).files():
+        known.add(thread.path)
+        for day in filter(None, {date_in(thread.started), date_in(thread.updated)}):
+            days[day].conversations.append(_conversation(place, thread))
+    for relative, file in _indexed_files(place):
+        if relative in known:
+            continue
+        held, (folder, _, name) = days[from_day_number(file.day)], relative.rpartition("/")
+        is_among_logs = folder in log_folders(layout) or f"{folder}/".startswith(
+            f"{layout.archive}/"
+        )
+        if folder == layout.conversations:
+            held.conversations.append(ConversationOfDay(place.uri(relative), file.title))
+        elif is_among_logs and date_in(name):
+            held.logs.append(_LogPart(relative))
+        else:
+            held.notes.append(file)
+    return days
+
+
+def _indexed_files(place: Place) -> Iterator[tuple[str, _core.File]]:
+    if target := place.fresh_target():
+        for file in target.files(place.prefix.rstrip("/")):
+            yield file.path.removeprefix(place.prefix), file
+
+
+def _conversation(place: Place, thread: ThreadFile) -> ConversationOfDay:
+    summary = thread.summary.text if thread.summary else ""
+    return ConversationOfDay(
+        place.uri(thread.path), thread.title, thread.agent, thread.started, thread.turns, summary
+    )
+
+
+def _log(place: Place, part: _LogPart) -> LogOfDay:
+    relative, start, lines = part
+    if lines is None:
+        outline = Outline(place.read(relative))
+        title = outline.headings[0] if outline.headings else None
+        is_on_top = title and not "".join(outline.lines[outline.body : title.start]).strip()
+        start = title.body if title and is_on_top and date_in(title.title) else outline.body
+        lines = outline.lines[start:]
+    fitting = bisect_right(list(accumulate(len(line) + 1 for line in lines)), LONGEST_LOG)
+    rest = start + fitting + 1 if fitting < len(lines) else None
+    return LogOfDay(place.uri(relative), start + 1, "\n".join(lines[:fitting]), rest)
