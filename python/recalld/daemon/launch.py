@@ -1,5 +1,6 @@
 """Starting the daemon, unless one runs. Imports little: many clients may run this at once."""
 
+import gc
 import logging
 import os
 import socket
@@ -105,6 +106,7 @@ def _serve(
     # Our matrices are tiny; a pool of spinning BLAS threads only costs start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["RUST_LIB_BACKTRACE"] = "0"  # It would end up in one-line error messages.
+    gc.disable()  # Imports make no garbage. `serve` turns it on again.
     _find_room_for_bytecode(instance)
     from recalld.daemon.log import restore_stderr, start_logging
 

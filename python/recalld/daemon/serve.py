@@ -59,6 +59,7 @@ def serve(instance: Instance, installation: Installation, ready: Callable[[], No
     arguments = jobs_of(daemon), stopping
     threading.Thread(target=run_jobs, args=arguments, name="jobs", daemon=True).start()
     gc.freeze()
+    gc.enable()
     log.info("recalld %s started, pid %d", VERSION, os.getpid())
     ready()
     listener.run()

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import sqlite3
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +22,16 @@ _SCHEMA = """
 CREATE TABLE shards (key TEXT PRIMARY KEY, generation INTEGER, segments TEXT, checksum TEXT);
 CREATE TABLE files (shard TEXT, path TEXT, record BLOB, PRIMARY KEY (shard, path))
 """
+LARGE_SHARD_FILES = 2000
 _SEGMENTS = msgspec.json.Decoder(list[tuple[str, str | None]])
+_Rows = tuple[tuple[int, str, str] | None, list[bytes]]
+
+
+def _rows_of(db: sqlite3.Connection, key: str) -> _Rows:
+    query = "SELECT generation, segments, checksum FROM shards WHERE key = ?"
+    row = db.execute(query, (key,)).fetchone()
+    records = db.execute("SELECT record FROM files WHERE shard = ?", (key,))
+    return row, [record for (record,) in records]
 
 
 class Catalog:
@@ -30,16 +40,28 @@ class Catalog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.mapped = _core.MappedFiles()
+        self._rows_read: dict[str, _Rows] = {}
         self._database = CacheDatabase(folder / "catalog.sqlite", FORMAT_VERSION, _SCHEMA)
+
+    def read_ahead(self) -> list[str]:
+        """Reads the large shards' rows for `load`, and returns their keys.
+
+        SQLite gives up the interpreter's lock for each row, so a thread that read them beside a
+        busy one would hardly get on.
+        """
+        with suppress(OSError), self._database.transaction() as db:
+            query = "SELECT shard FROM files GROUP BY shard HAVING count(*) >= ?"
+            keys = db.execute(query, (LARGE_SHARD_FILES,)).fetchall()
+            self._rows_read = {key: _rows_of(db, key) for (key,) in keys}
+        return list(self._rows_read)
 
     def load(self, key: str, shard: _core.Shard) -> int:
         """Returns the generation. A shard that cannot be loaded stays empty, to be built anew."""
         try:
-            with self._database.transaction() as db:
-                query = "SELECT generation, segments, checksum FROM shards WHERE key = ?"
-                row = db.execute(query, (key,)).fetchone()
-                rows = db.execute("SELECT record FROM files WHERE shard = ?", (key,))
-                records = [record for (record,) in rows]
+            if not (rows := self._rows_read.pop(key, None)):
+                with self._database.transaction() as db:
+                    rows = _rows_of(db, key)
+            row, records = rows
             if row is None:
                 # A leftover with the right name and size would be taken for whole.
                 shutil.rmtree(self.folder / key, ignore_errors=True)
@@ -91,6 +113,8 @@ class Catalog:
             shutil.rmtree(self.folder / key)
 
     def keep_only(self, keys: Collection[str]) -> None:
+        for key in set(self._rows_read).difference(keys):
+            del self._rows_read[key]
         with suppress(OSError):
             with self._database.transaction() as db:
                 for (key,) in db.execute("SELECT key FROM shards").fetchall():

@@ -45,6 +45,8 @@ class Indexer:
         self._models = models
         self._config = SyncConfig()
         self._by_source: dict[Source, WatchedFolder] = {}
+        self._large_keys: list[str] = []
+        """Saved shards that each get a thread to load them, while the model is loading."""
         self._swept: set[WatchedFolder] = set()
         self._mount_table, self._zone = MountTable(), follow_time_zone()
         self._surroundings_lock = threading.Lock()
@@ -71,6 +73,10 @@ class Indexer:
             self._follow_mounts(everything)
             self._cover(everything)
             self._by_source, self.all = by_source, everything
+        for watched in everything:
+            if watched.key in self._large_keys:
+                self._large_keys.remove(watched.key)
+                threading.Thread(target=watched.try_step, name="load", daemon=True).start()
         self._needs_pruning = True
         self._wake_indexer.set()
 
@@ -125,6 +131,7 @@ class Indexer:
             watched.note_new_model()
 
     def start(self) -> None:
+        self._large_keys = self.catalog.read_ahead()
         self._spawn("index", self._index, self._wake_indexer)
         self._spawn("watch", self._watch, threading.Event())
         self._spawn("upkeep", self._optimise, self._wake_upkeep, low=True)

@@ -1,17 +1,22 @@
 """Keeps the configured static model loaded, getting it first if need be."""
 
+from __future__ import annotations
+
 import logging
 import shutil
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recalld.base.errors import first_line
 from recalld.engine.models import folders
 from recalld.engine.models.preparation import Preparation
-from recalld.engine.models.static import StaticModel
 from recalld.protocol.base import Failure, Progress
 from recalld.protocol.upkeep import ModelInfo
+
+if TYPE_CHECKING:
+    from recalld.engine.models.static import StaticModel
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +92,9 @@ class ModelLoader:
             threading.Thread(target=self._await, args=arguments, name="model", daemon=True).start()
 
     def _load(self) -> Failure | None:
+        # Only now, so that the index loads while NumPy is imported.
+        from recalld.engine.models.static import StaticModel
+
         folder = folders.prepared_folder(self._models_dir, self._wanted)
         try:
             self._use(StaticModel(folder))

@@ -1,18 +1,23 @@
 """Gets and loads the cross-encoder when a `query` asks for it, and unloads it when idle."""
 
+from __future__ import annotations
+
 import logging
 import shutil
 import threading
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recalld.base import _core
 from recalld.base.errors import Unavailable, first_line
 from recalld.config.schema import QueryConfig
 from recalld.engine.models import folders
-from recalld.engine.models.bert import CrossEncoder
 from recalld.engine.models.preparation import Preparation
 from recalld.protocol.base import Progress
+
+if TYPE_CHECKING:
+    from recalld.engine.models.bert import CrossEncoder
 
 log = logging.getLogger(__name__)
 
@@ -90,6 +95,8 @@ class RerankerLoader:
         threading.Thread(target=self._await, args=arguments, name="reranker", daemon=True).start()
 
     def _load(self) -> None:
+        from recalld.engine.models.bert import CrossEncoder
+
         try:
             self._model, self.fault = CrossEncoder(self._folder), None
         except Exception as error:  # The tokenizer's and the tensors' libraries have their own.
