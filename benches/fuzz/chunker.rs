@@ -5,7 +5,7 @@
 use recalld_core::{analyzer::Analyzer, markdown, text};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let Some(text) = text::decode(data.to_vec()) else { return };
+    let Some(text) = text::decode(data) else { return };
     let text = markdown::without_data(text);
     let line_at = |offset: usize| text[..offset].matches('\n').count() as u32 + 1;
     let mut covered = 0;

@@ -134,7 +134,7 @@ class Counts:
 class Embedding:
     def texts(self, most: int) -> list[str]: ...
     def extend(
-        self, vectors: _Floats, tokens: NDArray[np.int32], offsets: NDArray[np.int64]
+        self, table: TokenTable, tokens: NDArray[np.int32], offsets: NDArray[np.int64]
     ) -> None: ...
 
 @final

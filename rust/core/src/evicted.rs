@@ -14,10 +14,10 @@ const MOST_STUCK: usize = 4;
 static STUCK: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
 
 /// Runs `read` on a thread that is left behind if it blocks. A later sweep tries the file again.
-pub fn read(
+pub fn read<T: Send + 'static>(
     inode: u64,
-    read: impl FnOnce() -> Result<Vec<u8>> + Send + 'static,
-) -> Result<Vec<u8>> {
+    read: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     let fetching = || Error::other("still being fetched");
     if matches!(&*STUCK.lock(), stuck if stuck.contains(&inode) || stuck.len() >= MOST_STUCK) {
         return Err(fetching());

@@ -47,6 +47,12 @@ impl Gitignores {
         None
     }
 
+    /// Whether there is one in `folder` or above it.
+    pub fn bear_on(&self, root: &Path, folder: &str) -> bool {
+        let mut ends = folder.match_indices('/').map(|(slash, _)| slash).chain([0, folder.len()]);
+        ends.any(|end| self.of(root, &folder[..end]).is_some())
+    }
+
     /// Call it before looking at a path that changed. Returns what to look at in its place, since
     /// a changed `.gitignore` bears on its whole folder.
     pub fn forget<'a>(&self, path: &'a str) -> &'a str {

@@ -196,13 +196,24 @@ impl Rules {
 
     /// For a file whose folder is known to be allowed.
     pub fn file(&self, path: &str) -> Result<(), Skip> {
+        self.file_given(path, true)
+    }
+
+    /// So that a walk can ask once for a whole folder.
+    pub fn has_gitignore(&self, folder: &str) -> bool {
+        self.gitignores.as_ref().is_some_and(|gitignores| gitignores.bear_on(&self.root, folder))
+    }
+
+    pub fn file_given(&self, path: &str, has_gitignore: bool) -> Result<(), Skip> {
         let name = visible_name(path)?;
         if !self.include.matches(path) {
             Err(Skip::Unmatched)
         } else if let Some(glob) = self.ignore.first_match(path) {
             Err(Skip::Ignored(glob))
         } else {
-            self.by_gitignore(path, false)?;
+            if has_gitignore {
+                self.by_gitignore(path, false)?;
+            }
             if is_conflict_copy(name) { Err(Skip::Conflict) } else { Ok(()) }
         }
     }

@@ -12,11 +12,14 @@ use rustix::fs::{
 };
 use rustix::io::Errno;
 
+use xxhash_rust::xxh3::Xxh3;
+
 use crate::rules::{Rules, Skip, file_name};
 use crate::watch::Watches;
 
 /// Threads share out a folder's entries in runs of this many.
 const ENTRIES_PER_RUN: usize = 128;
+const HASHED_BYTES_AT_ONCE: usize = 64 << 10;
 const LEASE_TRIES: usize = 200;
 const LEASE_PAUSE: Duration = Duration::from_millis(5);
 
@@ -49,6 +52,12 @@ impl Stamp {
         let tick = if self.changed % 10_000_000 == 0 { 2_100_000_000 } else { 25_000_000 };
         if now.abs_diff(self.changed) < tick { Self { changed: 0, ..self } } else { self }
     }
+}
+
+pub struct Contents {
+    pub data: Vec<u8>,
+    pub stamp: Stamp,
+    pub skipped_hash: u64,
 }
 
 #[derive(Default)]
@@ -129,7 +138,8 @@ impl<'a> Tree<'a> {
         match self.parent_of(path) {
             Ok(parent) => {
                 let parent = parent.as_ref().unwrap_or(&self.root).as_fd();
-                let folder = self.inspect(parent, path.into(), FileType::Unknown, &mut listing);
+                let folder =
+                    self.inspect(parent, path.into(), FileType::Unknown, true, &mut listing);
                 if let Some(folder) = folder {
                     return self.walk(parent, folder, &[]);
                 }
@@ -141,8 +151,8 @@ impl<'a> Tree<'a> {
         listing
     }
 
-    /// `Err(None)` if the file is gone.
-    pub fn read(&self, path: &str) -> Result<(Vec<u8>, Stamp), Option<Skip>> {
+    /// The first `skipped` bytes are only hashed. `Err(None)` if the file is gone.
+    pub fn read(&self, path: &str, skipped: u64) -> Result<Contents, Option<Skip>> {
         let parent = self.parent_of(path).map_err(skip_for)?;
         let parent = parent.as_ref().unwrap_or(&self.root);
         let file = self.open_file(parent, file_name(path)).map_err(skip_for)?;
@@ -151,16 +161,23 @@ impl<'a> Tree<'a> {
         let stamp = Stamp::of(&stat).distrusted_if_fresh();
         let mut file = File::from(file).take(self.rules.largest_file);
         let mut read = move || {
-            let mut data = Vec::with_capacity(stamp.size as usize + 1);
-            file.read_to_end(&mut data).map(|_| data)
+            let mut hasher = Xxh3::new();
+            let mut start = (&mut file).take(skipped);
+            let mut buffer = vec![0; HASHED_BYTES_AT_ONCE.min(skipped as usize)];
+            while let length @ 1.. = start.read(&mut buffer)? {
+                hasher.update(&buffer[..length]);
+            }
+            let mut data = Vec::with_capacity(stamp.size.saturating_sub(skipped) as usize + 1);
+            file.read_to_end(&mut data)?;
+            Ok(Contents { data, stamp, skipped_hash: hasher.digest() })
         };
         // An evicted file has a size but no blocks.
-        let data = if stat.st_blocks == 0 {
+        let contents = if stat.st_blocks == 0 {
             crate::evicted::read(stamp.inode, read).map_err(|e| Skip::Unreadable(e.to_string()))
         } else {
             read().map_err(|error| Skip::Failed(error.to_string()))
         };
-        Ok((data?, stamp))
+        Ok(contents?)
     }
 
     /// A file is leased for the moment in which it is edited, and cannot be opened meanwhile.
@@ -245,13 +262,21 @@ impl<'a> Tree<'a> {
         above: &[(u64, u64)],
     ) -> Listing {
         let mut listing = Listing::default();
-        let mut subfolders = Vec::new();
+        listing.files.reserve(entries.len());
+        let (mut subfolders, has_gitignore) = (Vec::new(), self.rules.has_gitignore(path));
         for entry in entries {
-            let name = entry.file_name().to_string_lossy();
-            let child =
-                if path.is_empty() { name.to_string() } else { [path, "/", &name].concat() };
-            if entry.file_name().to_str().is_ok() {
-                subfolders.extend(self.inspect(folder, child, entry.file_type(), &mut listing));
+            let name = entry.file_name();
+            let valid = name.to_str().ok();
+            let name = valid.map_or_else(|| name.to_string_lossy(), Into::into);
+            let child = [path, if path.is_empty() { "" } else { "/" }, &name].concat();
+            if valid.is_some() {
+                subfolders.extend(self.inspect(
+                    folder,
+                    child,
+                    entry.file_type(),
+                    has_gitignore,
+                    &mut listing,
+                ));
             } else if entry.file_type() == FileType::Directory || self.rules.file(&child).is_ok() {
                 listing.skip(child, Skip::BadName);
             }
@@ -278,9 +303,10 @@ impl<'a> Tree<'a> {
         folder: BorrowedFd,
         path: String,
         kind: FileType,
+        has_gitignore: bool,
         listing: &mut Listing,
     ) -> Option<String> {
-        let as_file = self.rules.file(&path);
+        let as_file = self.rules.file_given(&path, has_gitignore);
         if kind == FileType::RegularFile && as_file.as_ref().is_err_and(Skip::is_routine) {
             return None;
         }

@@ -33,8 +33,8 @@ pub fn decode_lossy(data: &[u8]) -> String {
 }
 
 /// As `decode_lossy`, but None for binary data.
-pub fn decode(data: Vec<u8>) -> Option<String> {
-    let text = decode_lossy(&data);
+pub fn decode(data: &[u8]) -> Option<String> {
+    let text = decode_lossy(data);
     let sample = &text.as_bytes()[..text.len().min(SAMPLE_BYTES)];
     let controls = sample.iter().filter(|&&byte| byte < 7 || (14..27).contains(&byte)).count();
     (controls <= 4 || controls * 50 <= sample.len()).then_some(text)

@@ -201,6 +201,36 @@ def test_an_append_embeds_only_the_end_of_that_note(home):
     assert 5 <= home.status()["embedded"] - embedded <= 10
 
 
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_a_long_log_that_grew_is_indexed_like_a_fresh_copy(home, encoding, end):
+    def entries(first, last):
+        return "".join(
+            f"- Entry {n}: déjà vu, and {word(n)} again.{end}" for n in range(first, last)
+        )
+
+    def passages(name):
+        hits = home.search("entry", "--all", "--passages", "--mode", "keyword", "--path", name)
+        keys = "start_line", "end_line", "docid", "title", "heading", "snippet"
+        return sorted([hit[key] for key in keys] for hit in hits)
+
+    log = home.write("memory/log.md", f"# Log{end}{entries(0, 2500)}".encode(encoding))
+    changes = [
+        lambda data: data + entries(2500, 2501).encode(),
+        lambda data: data + f"## Later{end}{entries(2501, 3200)}".encode(),
+        lambda data: data + b"- Entry with no end",
+        lambda data: data.replace(b"Entry 7:", b"Entry 8:") + entries(3200, 3201).encode(),
+        lambda data: data[: data.index(b"- Entry 3190:")],
+        lambda data: data + b"\r- Entry after a lone return.\n",
+        lambda data: data + entries(3190, 3191).encode(),
+    ]
+    for number, change in enumerate(changes):
+        home.status()
+        log.write_bytes(change(log.read_bytes()))
+        if number in (2, 4, 6):
+            home.write(f"memory/copy{number}.md", log.read_bytes())
+            assert passages("log") == passages(f"copy{number}") != []
+
+
 def test_files_that_are_never_indexed_leave_no_work_pending(home):
     home.write("memory/blob.md", bytes(1000))
     home.write("memory/CLAUDE.md", "<!-- Composed at spawn -->\n@./other.md\n")

@@ -189,7 +189,7 @@ class WatchedFolder:
                 return done
             try:
                 while model is self._models.current and (texts := job.texts(EMBEDDING_BATCH)):
-                    job.extend(model.encode(texts), *model.tokenize(texts))
+                    job.extend(model.table, *model.tokenize(texts))
             finally:
                 embedded = self.shard.end_embedding(job)
                 with self._turn:

@@ -11,7 +11,7 @@ pub use grammar::{Reading, mentions};
 pub type Day = i32;
 
 /// How far before a day that is known a date without its year may lie.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Near {
     Around(Day),
     /// Such as the day on which a note was begun.

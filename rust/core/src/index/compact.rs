@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::Shard;
 use super::state::{NOBODY, Segment, State};
@@ -36,11 +36,13 @@ impl Embedding {
         texts.collect()
     }
 
-    pub fn extend(&mut self, vectors: &[f32], tokens: &[i32], offsets: &[i64]) -> Result<()> {
-        ensure!(vectors.len() == (offsets.len() - 1) * self.builder.dimensions(), "wrong shape");
-        self.builder.extend(vectors, tokens, offsets);
-        self.passages += offsets.windows(2).filter(|bounds| bounds[0] < bounds[1]).count();
-        Ok(())
+    /// `embed` gives the unit vector of one text's tokens.
+    pub fn extend(&mut self, tokens: &[u32], offsets: &[i64], embed: impl Fn(&[u32]) -> Vec<f32>) {
+        for bounds in offsets.windows(2) {
+            let tokens = &tokens[bounds[0] as usize..bounds[1] as usize];
+            self.builder.push(&embed(tokens), tokens);
+            self.passages += usize::from(!tokens.is_empty());
+        }
     }
 }
 

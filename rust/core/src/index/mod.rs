@@ -3,6 +3,7 @@
 //! A save adds a small in-memory segment and touches no disk. Segments are merged, and written
 //! out, in the background.
 
+mod append;
 pub mod blob;
 mod bundle;
 mod compact;

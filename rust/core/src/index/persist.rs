@@ -117,7 +117,7 @@ impl Shard {
         );
         for record in records {
             state
-                .insert(borsh::from_slice(record)?)
+                .insert_with_checksum(borsh::from_slice(record)?, xxh3_64(record))
                 .context("the catalog names a missing passage")?;
         }
         let mut writer = self.writer.lock();

@@ -1,14 +1,16 @@
 //! What the index knows about one file.
 
+use std::sync::Arc;
+
 use borsh::{BorshDeserialize, BorshSerialize};
-use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::append::{Prefix, Resumption};
 use super::words::UnitText;
 use crate::dates::names::{day_in_path, numeric_name};
 use crate::dates::{Day, local_day};
 use crate::markdown::turns::Voice;
-use crate::markdown::{self, FileDays, Kind, Passage};
+use crate::markdown::{self, FileDays, Kind, Note, Passage};
 use crate::names::{NameKey, name_key};
 use crate::rules::{Ageing, Rules, Skip, file_name};
 use crate::scan::Stamp;
@@ -49,6 +51,9 @@ pub struct FileRecord {
     pub lines: u32,
     /// Its passages in order, then its label.
     pub units: Vec<Unit>,
+    /// Not saved, so the first append after a start parses the whole file.
+    #[borsh(skip)]
+    pub(super) resumption: Option<Arc<Resumption>>,
 }
 
 impl FileRecord {
@@ -82,23 +87,27 @@ impl FileRecord {
     }
 }
 
-/// A file that was read and split, whose units have no ids yet.
+/// A file that was read and split, whose units from `kept` on have no ids yet.
 pub struct Parsed {
     pub record: FileRecord,
+    /// How many units at its start are still those of the last record.
+    pub kept: usize,
+    /// Of the others.
     pub hashes: Vec<u64>,
     text: String,
     label: String,
     passages: Vec<Passage>,
 }
 
-pub fn digest(data: &[u8]) -> [u8; 16] {
-    *Sha256::digest(data).first_chunk().expect("32 bytes")
+fn days_of(path: &str, stamp: &Stamp) -> FileDays {
+    let modified = local_day(stamp.modified);
+    FileDays { named: day_in_path(path, modified), modified: Some(modified) }
 }
 
 impl Parsed {
     pub fn new(
         path: &str,
-        data: Vec<u8>,
+        data: &[u8],
         stamp: Stamp,
         digest: [u8; 16],
         rules: &Rules,
@@ -108,12 +117,44 @@ impl Parsed {
             return Err(Skip::Generated);
         }
         let text = markdown::without_data(text);
-        let modified_day = local_day(stamp.modified);
-        let named = day_in_path(path, modified_day);
-        let note = markdown::chunk(&text, FileDays { named, modified: Some(modified_day) });
+        let mut note = markdown::chunk(&text, days_of(path, &stamp));
         if note.passages.is_empty() {
             return Err(Skip::Empty);
         }
+        let resumption = Resumption::after(&Prefix::default(), data, &mut note).map(Arc::new);
+        let mut parsed = Self::assemble(path, text, note, &[], stamp, digest, rules);
+        parsed.record.resumption = resumption;
+        Ok(parsed)
+    }
+
+    /// For a file that starts as `known` did, and has `rest` from its checkpoint on.
+    pub(super) fn resume(
+        known: &FileRecord,
+        rest: &[u8],
+        stamp: Stamp,
+        digest: [u8; 16],
+        rules: &Rules,
+    ) -> Option<Self> {
+        let Resumption { prefix, checkpoint } = &**known.resumption.as_ref()?;
+        std::str::from_utf8(rest).ok()?;
+        let text = markdown::without_data(crate::text::decode_lossy(rest));
+        let mut note = checkpoint.resume(&text, days_of(&known.path, &stamp))?;
+        let resumption = Resumption::after(prefix, rest, &mut note).map(Arc::new);
+        let kept = &known.units[..prefix.passages];
+        let mut parsed = Self::assemble(&known.path, text, note, kept, stamp, digest, rules);
+        parsed.record.resumption = resumption;
+        Some(parsed)
+    }
+
+    fn assemble(
+        path: &str,
+        text: String,
+        note: Note,
+        kept: &[Unit],
+        stamp: Stamp,
+        digest: [u8; 16],
+        rules: &Rules,
+    ) -> Self {
         let name = file_name(path);
         let extension = name.rfind('.').map_or(0, |dot| name.len() - dot);
         let (stem, bare_path) = (&name[..name.len() - extension], &path[..path.len() - extension]);
@@ -138,7 +179,8 @@ impl Parsed {
         };
         let units =
             note.passages.iter().map(|p| unit(p.start_line, p.end_line, p.day, p.kind, p.voice));
-        let stated_day = named.or(note.day);
+        let label_unit = unit(0, 0, None, Kind::Label, Voice::Unmarked);
+        let stated_day = days_of(path, &stamp).named.or(note.day);
         let record = FileRecord {
             path: path.to_owned(),
             stamp,
@@ -150,17 +192,20 @@ impl Parsed {
             tags: tags.into_iter().collect(),
             stated_day,
             is_day_in_doubt: stated_day.is_none() && numeric_name(path).is_some(),
-            modified_day,
+            modified_day: local_day(stamp.modified),
             ageing: rules.ageing_of(path),
             lines: note.lines,
-            units: units.chain([unit(0, 0, None, Kind::Label, Voice::Unmarked)]).collect(),
+            units: kept.iter().cloned().chain(units).chain([label_unit]).collect(),
+            resumption: None,
         };
-        let mut parsed = Self { record, hashes: Vec::new(), text, label, passages: note.passages };
+        let (kept, passages) = (kept.len(), note.passages);
+        let mut parsed = Self { record, kept, hashes: Vec::new(), text, label, passages };
         parsed.hashes =
-            (0..parsed.record.units.len()).map(|index| hash(&parsed.unit(index))).collect();
-        Ok(parsed)
+            (0..=parsed.passages.len()).map(|index| hash(&parsed.unit(index))).collect();
+        parsed
     }
 
+    /// Counted from the first that is not kept.
     pub fn unit(&self, index: usize) -> UnitText<&str> {
         match self.passages.get(index) {
             Some(p) => {

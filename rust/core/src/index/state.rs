@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::xxh3_64;
+use ahash::AHashMap;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::record::FileRecord;
 use super::vectors::Vectors;
 use super::words::Words;
+use crate::dates::{Day, local_day};
 use crate::markdown::Kind;
 use crate::rules::Skip;
+use crate::scan::Stamp;
 
 /// The owner of a unit that no file holds any more.
 pub const NOBODY: u32 = u32::MAX;
@@ -81,6 +84,10 @@ pub struct State {
     pub total_length: u64,
     /// Of all records, in any order. It shows whether the catalog returned what it was given.
     pub checksum: u64,
+    /// Each record's part in `checksum`, by slot.
+    checksums: Vec<u64>,
+    /// By `sweep_key`, so that a sweep need not fetch the record of each file.
+    unchanged: AHashMap<u64, u32>,
     free_slots: Vec<u32>,
 }
 
@@ -91,6 +98,10 @@ impl State {
 
     pub fn file(&self, slot: u32) -> &Arc<FileRecord> {
         self.files[slot as usize].as_ref().expect("an owner's slot is filled")
+    }
+
+    pub fn slot_if_current(&self, path: &str, stamp: &Stamp) -> Option<u32> {
+        self.unchanged.get(&sweep_key(path, stamp, local_day(stamp.modified))).copied()
     }
 
     pub fn passages(&self) -> usize {
@@ -110,10 +121,16 @@ impl State {
 
     /// None if a unit is in no segment, which only a damaged catalog can cause.
     pub fn insert(&mut self, record: FileRecord) -> Option<()> {
+        let checksum = xxh3_64(&record.to_bytes());
+        self.insert_with_checksum(record, checksum)
+    }
+
+    pub(super) fn insert_with_checksum(&mut self, record: FileRecord, checksum: u64) -> Option<()> {
         let slot = self.free_slots.pop().unwrap_or(self.files.len() as u32);
         if slot as usize == self.files.len() {
             self.files.push(None);
             self.file_lengths.push(0);
+            self.checksums.push(0);
         }
         let mut length = 0;
         for (place, unit) in (0..).zip(&record.units) {
@@ -126,7 +143,9 @@ impl State {
         }
         self.units += record.units.len();
         self.total_length += u64::from(length);
-        self.checksum ^= xxh3_64(&record.to_bytes());
+        self.checksum ^= checksum;
+        self.checksums[slot as usize] = checksum;
+        self.unchanged.insert(sweep_key(&record.path, &record.stamp, record.modified_day), slot);
         self.slots.insert(record.path.clone(), slot);
         self.file_lengths[slot as usize] = length;
         self.files[slot as usize] = Some(Arc::new(record));
@@ -143,13 +162,21 @@ impl State {
         }
         self.units -= record.units.len();
         self.total_length -= u64::from(self.file_lengths[slot as usize]);
-        self.checksum ^= xxh3_64(&record.to_bytes());
+        self.checksum ^= self.checksums[slot as usize];
+        self.unchanged.remove(&sweep_key(path, &record.stamp, record.modified_day));
         self.free_slots.push(slot);
     }
 
     pub fn position_of(&self, words: &Arc<Words>) -> Option<usize> {
         self.segments.iter().position(|segment| Arc::ptr_eq(&segment.words, words))
     }
+}
+
+/// Of all that `FileRecord::is_current` compares, and of the path.
+fn sweep_key(path: &str, stamp: &Stamp, modified_day: Day) -> u64 {
+    let mut bytes = [0; 40];
+    borsh::to_writer(&mut bytes[..], &(stamp, modified_day)).expect("there is room");
+    xxh3_64_with_seed(path.as_bytes(), xxh3_64(&bytes))
 }
 
 /// The entries at or below `path`; the empty path is the root.

@@ -7,13 +7,14 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::Shard;
+use super::append::Prefix;
 use super::name_days::folders_with_numeric_names;
-use super::record::{FileRecord, Parsed, digest};
+use super::record::{FileRecord, Parsed, Unit};
 use super::state::{NOBODY, Segment, State, below};
 use super::words::Words;
 use crate::dates::local_day;
 use crate::rules::Skip;
-use crate::scan::{Listing, Stamp, Tree};
+use crate::scan::{Contents, Listing, Stamp, Tree};
 use crate::watch::Watches;
 
 /// Less than this stays on the calling thread, so a small update never queues behind a large one.
@@ -125,13 +126,14 @@ impl Shard {
         let mut changes = Changes { remaining: writer.pending.len(), ..Default::default() };
 
         let state = self.state.read();
-        let replaced = files.iter().filter(|(_, found)| {
-            !matches!(found, Outcome::Unchanged | Outcome::Restamped(_) | Outcome::Failed(_))
+        let replaced = files.iter().filter_map(|(path, found)| match found {
+            Outcome::Unchanged | Outcome::Restamped(_) | Outcome::Failed(_) => None,
+            Outcome::Changed(parsed) => Some((path, parsed.kept)),
+            Outcome::Refused(..) | Outcome::Dropped(_) => Some((path, 0)),
         });
-        let retiring: BTreeSet<&String> =
-            gone.iter().chain(replaced.map(|(path, _)| path)).collect();
-        for record in retiring.into_iter().filter_map(|path| state.get(path)) {
-            writer.retire(&state, record);
+        let retiring: BTreeMap<_, _> = gone.iter().map(|path| (path, 0)).chain(replaced).collect();
+        for (path, kept) in retiring {
+            state.get(path).inspect(|record| writer.retire(&state, &record.units[kept..]));
         }
         drop(state);
         let segments = writer.index_new_units(&mut files)?;
@@ -222,40 +224,62 @@ impl Shard {
         path: &str,
         known: Option<&FileRecord>,
     ) -> Result<Outcome, Option<Skip>> {
-        let (data, stamp) = tree.read(path)?;
-        let digest = digest(&data);
-        Ok(match known.filter(|known| known.digest == digest) {
-            Some(known) if known.is_current(&stamp) => Outcome::Unchanged,
-            Some(known) => {
-                let modified_day = local_day(stamp.modified);
-                Outcome::Restamped(FileRecord { stamp, modified_day, ..known.clone() })
+        if let Some(known) = known
+            && let Some(prefix) = known.resumption.as_ref().map(|resumption| &resumption.prefix)
+        {
+            let Contents { data, stamp, skipped_hash } = tree.read(path, prefix.length)?;
+            if skipped_hash == prefix.for_comparing.digest() {
+                let digest = prefix.digest(&data);
+                let resumed = || Parsed::resume(known, &data, stamp, digest, &self.rules);
+                let outcome = if_same(known, digest, stamp);
+                if let Some(outcome) = outcome.or_else(|| resumed().map(Outcome::Changed)) {
+                    return Ok(outcome);
+                }
             }
-            None => Parsed::new(path, data, stamp, digest, &self.rules)
-                .map_or_else(|why| Outcome::Refused(why, stamp), Outcome::Changed),
-        })
+        }
+        let Contents { data, stamp, .. } = tree.read(path, 0)?;
+        let digest = Prefix::default().digest(&data);
+        Ok(known.and_then(|known| if_same(known, digest, stamp)).unwrap_or_else(|| {
+            Parsed::new(path, &data, stamp, digest, &self.rules)
+                .map_or_else(|why| Outcome::Refused(why, stamp), Outcome::Changed)
+        }))
     }
+}
+
+fn if_same(known: &FileRecord, digest: [u8; 16], stamp: Stamp) -> Option<Outcome> {
+    (known.digest == digest).then(|| {
+        if known.is_current(&stamp) {
+            return Outcome::Unchanged;
+        }
+        let modified_day = local_day(stamp.modified);
+        Outcome::Restamped(FileRecord { stamp, modified_day, ..known.clone() })
+    })
 }
 
 impl Writer {
     /// `listing` is of `path`. Returns the skipped paths there that are no file of it.
     fn queue_differences(&mut self, state: &State, path: &str, listing: &Listing) -> Vec<String> {
         let compare = |(file, stamp): &(String, Stamp)| {
-            state.slots.get(file).map(|&slot| (slot, state.file(slot).is_current(stamp)))
+            let current = state.slot_if_current(file, stamp).map(|slot| (slot, true));
+            current.or_else(|| state.slots.get(file).map(|&slot| (slot, false)))
         };
         let compared: Vec<_> = if listing.files.len() > PARALLEL_FILES {
             listing.files.par_iter().map(compare).collect()
         } else {
             listing.files.iter().map(compare).collect()
         };
-        let unlisted = listing.unlisted.iter().flat_map(|unlisted| below(&state.slots, unlisted));
-        let mut kept: AHashSet<u32> = compared.iter().flatten().map(|&(slot, _)| slot).collect();
-        kept.extend(unlisted.map(|(_, &slot)| slot));
-        let missing = below(&state.slots, path).filter(|(_, slot)| !kept.contains(slot));
-        self.gone.extend(missing.map(|(file, _)| file.clone()));
+        let listed = compared.iter().flatten().map(|&(slot, _)| slot);
+        if listed.clone().count() < state.slots.len() {
+            let unlisted = listing.unlisted.iter().flat_map(|path| below(&state.slots, path));
+            let kept: AHashSet<u32> = listed.chain(unlisted.map(|(_, &slot)| slot)).collect();
+            let missing = below(&state.slots, path).filter(|(_, slot)| !kept.contains(slot));
+            self.gone.extend(missing.map(|(file, _)| file.clone()));
+        }
         let mut skipped: AHashSet<&String> = below(&state.skipped, path).map(|(f, _)| f).collect();
+        let has_failed_reads = skipped.iter().any(|file| state.slots.contains_key(*file));
         for ((file, stamp), known) in listing.files.iter().zip(compared) {
             self.gone.remove(file);
-            let was_skipped = !skipped.is_empty() && skipped.remove(file);
+            let was_skipped = (known.is_none() || has_failed_reads) && skipped.remove(file);
             let is_current = match known {
                 Some((_, is_current)) => is_current && !was_skipped,
                 None => self.refused.get(file) == Some(stamp),
@@ -268,10 +292,8 @@ impl Writer {
         skipped.into_iter().cloned().collect()
     }
 
-    fn retire(&mut self, state: &State, record: &FileRecord) {
-        for (unit, (segment, doc)) in
-            record.units.iter().filter_map(|u| Some((u, state.locate(u.id)?)))
-        {
+    fn retire(&mut self, state: &State, units: &[Unit]) {
+        for (unit, (segment, doc)) in units.iter().filter_map(|u| Some((u, state.locate(u.id)?))) {
             let hash = state.segments[segment].words.columns.hashes[doc];
             self.spare.entry(hash).or_default().push(unit.id);
         }
@@ -290,15 +312,15 @@ impl Writer {
         for (_, outcome) in files {
             let Outcome::Changed(parsed) = outcome else { continue };
             let first_new = self.next_id;
-            for (unit, hash) in parsed.record.units.iter_mut().zip(&parsed.hashes) {
+            for (unit, hash) in parsed.record.units[parsed.kept..].iter_mut().zip(&parsed.hashes) {
                 unit.id = self.spare.get_mut(hash).and_then(Vec::pop).unwrap_or_else(|| {
                     self.next_id += 1;
                     self.next_id - 1
                 });
             }
             let parsed = &*parsed;
-            let new =
-                parsed.record.units.iter().enumerate().filter(|(_, unit)| unit.id >= first_new);
+            let units = parsed.record.units[parsed.kept..].iter().enumerate();
+            let new = units.filter(|(_, unit)| unit.id >= first_new);
             fresh.extend(
                 new.map(|(index, unit)| (unit.id, parsed.hashes[index], parsed.unit(index))),
             );

@@ -207,30 +207,23 @@ impl VectorsBuilder {
         self.header.token_ends.len()
     }
 
-    pub fn dimensions(&self) -> usize {
-        self.header.dimensions
-    }
-
-    /// `vectors` are unit length; unit `i` has the tokens from `offsets[i]` to `offsets[i + 1]`.
-    pub fn extend(&mut self, vectors: &[f32], tokens: &[i32], offsets: &[i64]) {
-        self.rows.extend(quantise(vectors));
-        let mut distinct = Vec::new();
-        for bounds in offsets.windows(2) {
-            distinct.clear();
-            distinct.extend_from_slice(&tokens[bounds[0] as usize..bounds[1] as usize]);
-            distinct.sort_unstable();
-            distinct.dedup();
-            let mut before = 0;
-            for &token in &distinct {
-                let mut gap = (token - std::mem::replace(&mut before, token)) as u32;
-                while gap >= 0x80 {
-                    self.tokens.push(gap as u8 | 0x80);
-                    gap >>= 7;
-                }
-                self.tokens.push(gap as u8);
+    /// `vector` has unit length.
+    pub fn push(&mut self, vector: &[f32], tokens: &[u32]) {
+        assert_eq!(vector.len(), self.header.dimensions);
+        self.rows.extend(quantise(vector));
+        let mut distinct = tokens.to_vec();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let mut before = 0;
+        for token in distinct {
+            let mut gap = token - std::mem::replace(&mut before, token);
+            while gap >= 0x80 {
+                self.tokens.push(gap as u8 | 0x80);
+                gap >>= 7;
             }
-            self.header.token_ends.push(self.tokens.len() as u32);
+            self.tokens.push(gap as u8);
         }
+        self.header.token_ends.push(self.tokens.len() as u32);
     }
 
     pub fn copy(&mut self, from: &Vectors, docs: &[u32]) {
@@ -268,7 +261,8 @@ mod tests {
     #[test]
     fn tokens_come_back_sorted_and_distinct() {
         let mut builder = VectorsBuilder::new("m", 1, 2);
-        builder.extend(&[0.0, 1.0], &[500_000, 0, 130, 130], &[0, 0, 4]);
+        builder.push(&[0.0], &[]);
+        builder.push(&[1.0], &[500_000, 0, 130, 130]);
         let vectors = builder.finish().unwrap();
         let mut tokens = Vec::new();
         vectors.read_tokens(1, &mut tokens);

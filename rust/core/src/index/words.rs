@@ -11,7 +11,7 @@ use tantivy::indexer::merge_filtered_segments;
 use tantivy::schema::{
     Field, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions, Value,
 };
-use tantivy::store::{Compressor, StoreReader, ZstdCompressor};
+use tantivy::store::{Compressor, StoreReader};
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer, TokenizerManager};
 use tantivy::{Index, IndexSettings, InvertedIndexReader, SegmentReader, TantivyDocument, Term};
 
@@ -37,15 +37,12 @@ static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
     schema.build()
 });
 
-/// A merged segment of this many units keeps its text in half the memory, and reads it slower.
-const SMALLEST_DENSE_UNITS: usize = 40_000;
-
-fn settings(is_dense: bool) -> IndexSettings {
-    let dense = Compressor::Zstd(ZstdCompressor { compression_level: Some(7) });
+/// Small blocks of LZ4: a search reads its hits from as many blocks.
+fn settings() -> IndexSettings {
     IndexSettings {
         docstore_compress_dedicated_thread: false,
-        docstore_compression: if is_dense { dense } else { Compressor::Lz4 },
-        docstore_blocksize: if is_dense { 8 << 10 } else { 4 << 10 },
+        docstore_compression: Compressor::Lz4,
+        docstore_blocksize: 4 << 10,
         ..Default::default()
     }
 }
@@ -103,10 +100,8 @@ impl Words {
         let directory = RamDirectory::create();
         // The budget sizes a hash table that is zeroed up front, which a one-line save would feel.
         let budget = (units.len() * 2000).clamp(100_000, 20_000_000);
-        let builder = Index::builder()
-            .schema(SCHEMA.clone())
-            .settings(settings(false))
-            .tokenizers(tokenizers);
+        let builder =
+            Index::builder().schema(SCHEMA.clone()).settings(settings()).tokenizers(tokenizers);
         let mut writer = builder.single_segment_index_writer(directory.clone(), budget)?;
         let mut columns = Columns::default();
         let mut content = String::new();
@@ -144,8 +139,7 @@ impl Words {
             segments.push(only_segment(&words.bundle)?);
         }
         let directory = RamDirectory::create();
-        let settings = settings(columns.ids.len() >= SMALLEST_DENSE_UNITS);
-        let merged = merge_filtered_segments(&segments, settings, filters, directory.clone())?;
+        let merged = merge_filtered_segments(&segments, settings(), filters, directory.clone())?;
         Self::open(Blob::new(bundle::pack(&columns, &merged, &directory)?))
     }
 

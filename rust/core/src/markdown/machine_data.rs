@@ -122,7 +122,7 @@ fn generated_blocks(text: &str) -> Vec<Range<usize>> {
 }
 
 /// Not blank, not markdown's own, and without three words in a row.
-fn is_record(line: &str) -> bool {
+pub fn is_record(line: &str) -> bool {
     let line = line.trim();
     let is_markdown = line.starts_with(['|', '#', '>', '`', '~'])
         || ["- ", "* ", "+ ", "**"].iter().any(|mark| line.starts_with(mark));

@@ -1,5 +1,6 @@
 //! Splits a note into passages. Any text gives a result.
 
+mod checkpoint;
 mod cuts;
 pub mod frontmatter;
 mod machine_data;
@@ -17,6 +18,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use crate::dates::{Day, Near, find_date, find_date_without_year};
 use crate::names::{NameKey, target_key};
 use crate::text::clip;
+pub use checkpoint::Checkpoint;
 pub use machine_data::without_data;
 use outline::{Heading, Outline};
 pub use page::page;
@@ -55,7 +57,7 @@ pub struct Passage {
 }
 
 /// What is known of a file's age, to complete the headings that name no year.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct FileDays {
     pub named: Option<Day>,
     pub modified: Option<Day>,
@@ -74,6 +76,35 @@ pub struct Note {
     /// As qmd counts them: the empty piece after a final line feed is a line.
     pub lines: u32,
     pub passages: Vec<Passage>,
+    /// Only a long note has one.
+    pub checkpoint: Option<Box<Checkpoint>>,
+}
+
+impl Note {
+    fn without_passages(&self) -> Self {
+        Self {
+            title: self.title.clone(),
+            tags: self.tags.clone(),
+            inline_tags: self.inline_tags.clone(),
+            aliases: self.aliases.clone(),
+            links: self.links.clone(),
+            passages: Vec::new(),
+            checkpoint: None,
+            ..*self
+        }
+    }
+
+    /// Adds what `outline` says before the offset `end`.
+    fn with_outline(mut self, outline: &Outline, end: usize) -> Self {
+        let mut headings = outline.headings.iter().take_while(|h| h.bytes.start < end);
+        let first = headings.find(|heading| heading.level == 1 && !heading.text.is_empty());
+        self.title = self.title.or_else(|| first.map(|heading| heading.text.clone()));
+        let tags = outline.references.tags.iter().filter(|(at, _)| *at < end);
+        self.inline_tags.extend(tags.map(|(_, tag)| tag.clone()));
+        let links = outline.references.links.iter().filter(|link| link.offset < end);
+        self.links.extend(links.map(|link| target_key(&link.target)));
+        self
+    }
 }
 
 /// The heading path, and the header row that a slice of a table lacks.
@@ -85,49 +116,22 @@ pub fn split_heading(heading: &str) -> (&str, Option<&str>) {
 pub fn chunk(text: &str, days: FileDays) -> Note {
     let header = frontmatter::parse(text);
     let outline = Outline::of(text, header.end);
-    let first_heading = outline.headings.iter().find(|h| h.level == 1 && !h.text.is_empty());
     let year_from = (days.named.map(Near::Around))
         .or(header.day().map(Near::MostlyAfter))
         .or(days.modified.map(Near::MostlyBefore));
-    let mut chunker = Chunker {
-        text,
-        outline: &outline,
-        named_day: days.named,
-        closing: start_of_closing_headings(text, header.end, &outline.headings),
-        state: Running { path: Vec::new(), year_from, turns: Turns::default() },
-        counted: 0,
-        line: 1,
-        passages: Vec::new(),
-    };
-
+    let state = Running { path: Vec::new(), year_from, turns: Turns::default() };
+    let mut chunker = Chunker::new(text, &outline, header.end, days, state, 1);
     chunker.cut(0..header.end, header.end, Kind::Frontmatter);
-    let (mut start, mut body) = (header.end, header.end);
-    for heading in &outline.headings {
-        if heading.bytes.start >= chunker.closing && heading.bytes.start > start {
-            break;
-        }
-        // A heading with no text of its own opens the passage of the next one.
-        if first_content(text, body.min(heading.bytes.start)..heading.bytes.start).is_some() {
-            chunker.section(start..heading.bytes.start, body);
-            start = heading.bytes.start;
-        }
-        chunker.enter(heading);
-        body = heading.bytes.end;
-    }
-    chunker.section(start..text.len(), body);
-
-    Note {
-        title: header.title().or_else(|| first_heading.map(|heading| heading.text.clone())),
+    let links = references::links_in_header(&text[..header.end]);
+    let note = Note {
+        title: header.title(),
         day: header.day(),
         tags: header.tags(),
-        inline_tags: outline.references.tags.iter().map(|(_, tag)| tag.clone()).collect(),
         aliases: header.aliases(),
-        links: (references::links_in_header(&text[..header.end]).map(|l| target_key(&l.target)))
-            .chain(outline.references.links.iter().map(|link| target_key(&link.target)))
-            .collect(),
-        lines: chunker.line_at(text.len()),
-        passages: chunker.passages,
-    }
+        links: links.map(|link| target_key(&link.target)).collect(),
+        ..Default::default()
+    };
+    chunker.finish(header.end, note, text.len() >= checkpoint::SMALLEST_NOTE)
 }
 
 /// Where the first line starts that is not blank, a rule, a comment or elided data.
@@ -157,9 +161,10 @@ fn start_of_closing_headings(text: &str, body: usize, headings: &[Heading]) -> u
 }
 
 /// All that a passage takes from the text before it.
-struct Running<'a> {
+#[derive(Clone, Debug)]
+struct Running {
     /// The headings above, each with the day that it gives.
-    path: Vec<(&'a Heading, Option<Day>)>,
+    path: Vec<(Heading, Option<Day>)>,
     year_from: Option<Near>,
     turns: Turns,
 }
@@ -167,23 +172,75 @@ struct Running<'a> {
 struct Chunker<'a> {
     text: &'a str,
     outline: &'a Outline,
-    named_day: Option<Day>,
+    days: FileDays,
     /// From here on there are only headings.
     closing: usize,
-    state: Running<'a>,
+    state: Running,
+    /// The state at the start of each line within `zone`, for a checkpoint.
+    states: Vec<(usize, Running)>,
+    zone: Range<usize>,
     counted: usize,
     line: u32,
     passages: Vec<Passage>,
 }
 
 impl<'a> Chunker<'a> {
-    fn enter(&mut self, heading: &'a Heading) {
+    fn new(
+        text: &'a str,
+        outline: &'a Outline,
+        body: usize,
+        days: FileDays,
+        state: Running,
+        line: u32,
+    ) -> Self {
+        let closing = start_of_closing_headings(text, body, &outline.headings);
+        let (states, zone, counted, passages) = Default::default();
+        Self { text, outline, days, closing, state, states, zone, counted, line, passages }
+    }
+
+    /// Cuts the text from `body` on, and completes `note` with it.
+    fn finish(mut self, mut body: usize, note: Note, is_long: bool) -> Note {
+        let (text, outline, mut start) = (self.text, self.outline, body);
+        if is_long {
+            self.zone = checkpoint::zone(text);
+        }
+        for heading in &outline.headings {
+            if heading.bytes.start >= self.closing && heading.bytes.start > start {
+                break;
+            }
+            // A heading with no text of its own opens the passage of the next one.
+            if first_content(text, body.min(heading.bytes.start)..heading.bytes.start).is_some() {
+                self.section(start..heading.bytes.start, body);
+                start = heading.bytes.start;
+            }
+            self.enter(heading);
+            body = heading.bytes.end;
+        }
+        self.section(start..text.len(), body);
+        let checkpoint = self.checkpoint(&note).map(Box::new);
+        let lines = self.line_at(text.len());
+        Note {
+            lines,
+            passages: self.passages,
+            checkpoint,
+            ..note.with_outline(outline, text.len())
+        }
+    }
+
+    fn note_state(&mut self, at: usize) {
+        if self.zone.contains(&at) {
+            self.states.push((at, self.state.clone()));
+        }
+    }
+
+    fn enter(&mut self, heading: &Heading) {
+        self.note_state(heading.bytes.start);
         let is_turn = self.state.turns.read_heading(heading.level, &heading.text);
         // The dates in an assistant's own headings are those of its plans and examples.
         let is_in_reply = !is_turn && self.state.turns.voice == Voice::Assistant;
         let day = if is_in_reply { self.day() } else { self.day_in(&heading.text) };
         self.state.path.retain(|(above, _)| above.level < heading.level);
-        self.state.path.push((heading, day));
+        self.state.path.push((heading.clone(), day));
     }
 
     fn day(&self) -> Option<Day> {
@@ -196,7 +253,7 @@ impl<'a> Chunker<'a> {
             return Some(day);
         }
         let day = find_date_without_year(heading, self.state.year_from?)?;
-        self.named_day.is_none_or(|named| day <= named + DAYS_IN_ONE_LOG).then_some(day)
+        self.days.named.is_none_or(|named| day <= named + DAYS_IN_ONE_LOG).then_some(day)
     }
 
     /// No passage holds the words of both a user and an assistant.
@@ -205,6 +262,7 @@ impl<'a> Chunker<'a> {
         let level = self.state.path.last().map_or(0, |(heading, _)| heading.level);
         let (mut start, mut at) = (bytes.start, body);
         for line in self.text[body..bytes.end].split_inclusive('\n') {
+            self.note_state(at);
             if let Some(label) = turns::label(line).filter(|_| !self.outline.is_hidden(at))
                 && let Some(voice) = self.state.turns.read_label(label, level)
             {

@@ -16,6 +16,7 @@ const WINDOW_BYTES: usize = 1 << 20;
 /// Each costs one more pass over a window.
 const MOST_UNCLOSED: usize = 8;
 
+#[derive(Clone, Debug)]
 pub struct Heading {
     pub level: u8,
     pub text: String,
@@ -50,28 +51,39 @@ pub struct Outline {
     seams: Vec<(usize, Seam)>,
     /// The start of a block that only the end of the text closes.
     unclosed: Option<usize>,
+    pub has_unclosed_block: bool,
+    pub has_link_definitions: bool,
 }
 
 impl Outline {
     pub fn of(text: &str, mut start: usize) -> Self {
         let mut outline = Self::default();
-        let mut unclosed_blocks = 0;
+        let (mut unclosed_blocks, mut carried) = (0, None);
         while start < text.len() {
             let window = clip(&text[start..], WINDOW_BYTES);
             // Without its structure a note is still split, by lines.
             let mut part = catch_unwind(|| Self::parse(window, start)).unwrap_or_default();
+            // A list that goes on from the last window is no new block.
+            if let Some(seam) = carried.take() {
+                part.seams.retain(|&(at, _)| at > start);
+                outline.seams.extend(seam);
+            }
             let mut end = start + window.len();
             if end < text.len() {
                 // The last block may go on, so the next window starts with it.
                 let block = part.seams.iter().rev().find(|(_, seam)| *seam >= Seam::Item);
+                let block = block.copied().filter(|&(at, _)| at > start);
                 let line = window.rfind('\n').map(|feed| start + feed + 1);
-                end = block.map(|&(at, _)| at).filter(|&at| at > start).or(line).unwrap_or(end);
+                end = block.map(|(at, _)| at).or(line).unwrap_or(end);
+                carried = Some(block);
             } else if let Some(at) = part.unclosed.filter(|_| unclosed_blocks < MOST_UNCLOSED) {
                 // A stray fence must not hide all that is added to the note later.
                 unclosed_blocks += 1;
+                outline.has_unclosed_block = true;
                 part.hidden.retain(|hidden| hidden.start < at);
                 end = text[at..].find('\n').map_or(end, |feed| at + feed + 1);
             }
+            outline.has_link_definitions |= part.has_link_definitions;
             outline.references.take_until(part.references, end);
             part.seams.retain(|&(at, _)| at < end);
             part.headings.retain(|heading| heading.bytes.start < end);
@@ -93,7 +105,9 @@ impl Outline {
         let mut in_heading = false;
         let (mut searched, mut line_start) = (0, 0);
         let options = Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS;
-        for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
+        let parser = Parser::new_ext(text, options);
+        outline.has_link_definitions = parser.reference_definitions().iter().next().is_some();
+        for (event, range) in parser.into_offset_iter() {
             outline.references.read(&event, &range, text, base);
             let seam = match &event {
                 Event::Start(_) | Event::Rule if depth == 0 => Some(Seam::Block),
@@ -201,5 +215,19 @@ fn is_unclosed(tag: &Tag, source: &str) -> bool {
         // Such as `<pre>`. The other kinds end at a blank line.
         Tag::HtmlBlock => source.contains("\n\n") && !last_line.contains('>'),
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_edge_of_a_window_is_no_start_of_a_block() {
+        for (mark, seams) in [("- ", 1100), ("", 1)] {
+            let outline = Outline::of(&format!("{mark}{}\n", "x".repeat(1000)).repeat(1100), 0);
+            let blocks = outline.seams.iter().filter(|(_, seam)| *seam == Seam::Block);
+            assert_eq!((blocks.count(), outline.seams.len()), (1, seams));
+        }
     }
 }

@@ -109,7 +109,7 @@ pub fn is_dialogue(text: &str) -> bool {
 }
 
 /// Follows a chat with an assistant from line to line.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Turns {
     pub voice: Voice,
     /// Of the turn's heading, or of the heading that the turn stands under.

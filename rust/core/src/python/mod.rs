@@ -139,7 +139,8 @@ fn limit_spare_memory() {
         const M_TRIM_THRESHOLD: i32 = -1;
         const M_MMAP_THRESHOLD: i32 = -3;
         mallopt(M_TRIM_THRESHOLD, 2 << 20);
-        mallopt(M_MMAP_THRESHOLD, 2 << 20);
+        // tantivy asks for several zeroed mebibytes for each save, and touches few of their pages.
+        mallopt(M_MMAP_THRESHOLD, 1 << 20);
     }
 }
 

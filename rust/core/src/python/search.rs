@@ -53,7 +53,7 @@ impl Query {
 }
 
 #[pyclass(frozen)]
-pub struct TokenTable(crate::search::meaning::TokenTable);
+pub struct TokenTable(pub crate::search::meaning::TokenTable);
 
 #[pymethods]
 impl TokenTable {

@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::Globs;
+use super::search::TokenTable;
 use super::watch::Watches;
 use crate::dates::Day;
 use crate::gitignore::Gitignores;
@@ -91,13 +92,14 @@ impl Embedding {
     fn extend(
         &mut self,
         py: Python,
-        vectors: PyBuffer<f32>,
+        table: &TokenTable,
         tokens: PyBuffer<i32>,
         offsets: PyBuffer<i64>,
     ) -> Result<()> {
-        let (vectors, tokens, offsets) =
-            (vectors.to_vec(py)?, tokens.to_vec(py)?, offsets.to_vec(py)?);
-        py.detach(|| self.0.extend(&vectors, &tokens, &offsets))
+        let tokens: Vec<u32> = tokens.to_vec(py)?.into_iter().map(|token| token as u32).collect();
+        let offsets = offsets.to_vec(py)?;
+        py.detach(|| self.0.extend(&tokens, &offsets, |tokens| table.0.embed(tokens)));
+        Ok(())
     }
 }
 

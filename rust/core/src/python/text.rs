@@ -6,7 +6,7 @@ use crate::text;
 
 #[pyfunction]
 fn decode(py: Python, data: &[u8]) -> Option<String> {
-    py.detach(|| text::decode(data.to_vec()))
+    py.detach(|| text::decode(data))
 }
 
 #[pyfunction]

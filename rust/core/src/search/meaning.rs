@@ -88,9 +88,33 @@ impl TokenTable {
     }
 
     /// Unit length, or zeros.
-    fn embed(&self, tokens: &[u32]) -> Vec<f32> {
+    pub fn embed(&self, tokens: &[u32]) -> Vec<f32> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            #[target_feature(enable = "avx2")]
+            fn fast(table: &TokenTable, tokens: &[u32]) -> Vec<f32> {
+                table.embed_portably(tokens)
+            }
+            // SAFETY: the processor has AVX2.
+            return unsafe { fast(self, tokens) };
+        }
+        self.embed_portably(tokens)
+    }
+
+    #[inline(always)]
+    fn embed_portably(&self, tokens: &[u32]) -> Vec<f32> {
         let mut sum = vec![0.0; self.dimensions];
-        for &token in tokens {
+        // Several rows at once, so that the sum is stored less often and the fetches overlap.
+        let (fours, rest) = tokens.as_chunks::<4>();
+        for four in fours {
+            let [a, b, c, d] = four.map(|token| self.row(token));
+            let weights = four.map(|token| self.weights[token as usize]);
+            for ((((sum, a), b), c), d) in sum.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+                let value = |byte: &u8, index: usize| weights[index] * f32::from(*byte as i8);
+                *sum += (value(a, 0) + value(b, 1)) + (value(c, 2) + value(d, 3));
+            }
+        }
+        for &token in rest {
             let row = self.row(token).iter().map(|&value| f32::from(value as i8));
             add_scaled(&mut sum, row, self.weights[token as usize]);
         }
