@@ -242,6 +242,12 @@ class TokenTable:
     ) -> TokenTable: ...
 
 @final
+class LinePattern:
+    """A regular expression in the syntax of Rust's `regex`, for lines in lower case."""
+
+    def __new__(cls, pattern: str) -> LinePattern: ...
+
+@final
 class Pick:
     index: int
     shard: int
@@ -266,6 +272,10 @@ class Candidates:
     def pick(self, scores: _Floats, floor: float, limit: int, one_per_file: bool) -> list[Pick]: ...
     def vectors(self) -> bytes:
         """int8: a row for each candidate."""
+    def sequence(self) -> bytes:
+        """float32: for each candidate, how many were written before it."""
+    def read_lines(self, indices: Sequence[int], answer: LinePattern | None) -> bytes:
+        """float32: the rows of `LineSignals` (line, label, answer); zeros outside `indices`."""
     def said_by_others(self, indices: Sequence[int]) -> list[float]: ...
     def below(self, shard: int, prefix: str) -> list[bool]:
         """Which candidates are in that shard, at a path that starts so."""

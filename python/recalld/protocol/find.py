@@ -37,6 +37,8 @@ class Hit(Struct):
     explain: dict[str, float] | None = None
     table_header: str | None = None
     """If `text` starts within a table, the header row of that table."""
+    is_dated: bool = False
+    """The note states `date`; else that is only when it was saved."""
     ended: str | None = None
     """The day on which it was replaced, for a fact that only the history still holds."""
 
@@ -44,6 +46,13 @@ class Hit(Struct):
 class Hits(Struct):
     hits: list[Hit]
     warnings: list[str] = []
+    is_doubtful: bool = False
+    """There are hits, but even the best is unlikely to answer."""
+
+    def notes(self) -> list[str]:
+        """The warnings and any doubt, for a reader."""
+        doubt = "Nothing found is likely to answer this; these hits are only the nearest"
+        return [*self.warnings, doubt] if self.is_doubtful else self.warnings
 
 
 class SubQuery(Struct, forbid_unknown_fields=True):

@@ -214,7 +214,10 @@ def test_a_heading_leads_to_its_text_and_a_table_slice_has_its_header(notes):
             "hosts.md": f"| Machine | Whereabouts |\n|---|---|\n{rows}",
         }
     )
-    assert "cone six" in memory.hits("--passages", "kiln firing")[0]["snippet"]
+    (hit,) = memory.hits("--passages", "kiln firing")
+    assert "cone six" in hit["snippet"]
+    memory.write("empty.md", "# Glaze recipes\n")
+    assert memory.names("glaze") == ["empty.md"]
     best = memory.hits("--passages", "--explain", "host50 whereabouts")[0]
     assert "host50" in best["snippet"] and best["start_line"] > 1 and best["score"] > 0.7
 
@@ -237,3 +240,71 @@ def test_a_folders_other_names_settle_day_and_month(notes):
         "eu/08-01-2026.md": "2026-01-08",
         "us/08-01-2026.md": "2026-08-01",
     }
+
+
+def test_a_line_that_defines_or_holds_the_kind_of_answer_comes_first(notes):
+    memory = notes(
+        {
+            "bugs.md": "## Heron crashed\n\nHeron crashed again, so we restarted Heron.\n",
+            "tools.md": f"{chatter(3)}\n- **Heron**: our scheduler for nightly jobs\n",
+            "wish.md": "We should check how much the kiln costs.\n",
+            "paid.md": "The kiln costs €900, delivered.\n",
+        }
+    )
+    assert memory.names("What is Heron?")[0] == "tools.md"
+    assert memory.names("How much does the kiln cost?")[0] == "paid.md"
+
+
+@pytest.mark.parametrize("command", ["search", "query"])
+def test_the_current_value_comes_first_unless_the_question_asks_about_the_past(notes, command):
+    memory = notes(
+        NOTES
+        | {
+            "2025-01-10.md": "## Savings account\n\nThe savings account balance is $400.\n",
+            "2025-03-10.md": "## Money\n\nChecked the savings account: balance $650.\n",
+            "2025-05-10.md": f"{chatter(2)}\n- Savings balance: $910\n",
+            "2025-06-10.md": "Painted the fence, and opened an account at the library.\n",
+        }
+    )
+    for question, name in {
+        "What is my savings balance now?": "2025-05-10.md",
+        "what is the savings balance": "2025-05-10.md",
+        "What was the savings balance at first?": "2025-01-10.md",
+        "What was the savings balance in March 2025?": "2025-03-10.md",
+        "What was the savings balance before March 2025?": "2025-01-10.md",
+    }.items():
+        assert memory.names(question, command=command)[0] == name, question
+
+
+def test_the_users_statement_beats_advice_unless_the_advice_is_asked_for(notes):
+    advice = "A budget for a kitchen needs a margin. I recommend a kitchen budget with 10% spare."
+    chat = (
+        "## User\n\nWe have settled on 9000 euros as our budget for redoing the kitchen.\n\n"
+        f"## Assistant\n\n{advice}\n\n## User\n\nWhy did the oven trip the fuse?\n\n"
+        "## Assistant\n\nThe oven tripped the fuse because it shares a circuit with the kettle.\n"
+    )
+    memory = notes({"chat.md": chat})
+    for question, words in {
+        "What is the kitchen budget?": "9000",
+        "What did you recommend for the kitchen budget?": "10% spare",
+        "Why did the oven trip the fuse?": "kettle",
+    }.items():
+        assert words in memory.hits("--passages", question)[0]["snippet"], question
+
+
+@pytest.mark.parametrize("command", ["search", "query"])
+def test_the_output_says_when_nothing_answers(notes, shared_home, command):
+    memory = notes(NOTES | {"home.md": "I live in Lisbon, near the river.\n"})
+    for question, is_answered in (("Where do I live?", True), ("Who insures the car?", False)):
+        done = shared_home.run(command, "-c", memory.name, question)
+        assert ".md" in done.stdout and ("likely to answer" not in done.stderr) == is_answered
+        assert (memory.hits(question, command=command)[0]["score"] > 0.6) == is_answered
+
+
+def test_a_restated_rule_replaces_the_earlier_one(notes):
+    rules = {
+        "2025-01-10.md": "We install packages with npm in the web repository.",
+        "2025-04-02.md": "In the web repository, packages come from pnpm; we install with that.",
+    }
+    memory = notes(NOTES | rules)
+    assert memory.names("How do we install packages in the web repository?")[0] == "2025-04-02.md"

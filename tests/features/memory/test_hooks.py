@@ -43,6 +43,19 @@ def test_a_prompt_gets_what_bears_on_it_from_this_place_only(plain, clawlike):
     assert "1.5 bar" in clawlike.context("user-prompt", prompt=prompt, env=project)
 
 
+def test_a_prompt_gets_current_dated_passages_from_different_files(plain):
+    steps = "".join(f"## Step {n}\n\nTo deploy billing, tick box {n}.\n\n" for n in range(4))
+    plain.write("notes/checklist.md", steps)
+    plain.write("notes/2025-01-10.md", "- Always deploy billing on Fridays, with the old script.\n")
+    plain.write(
+        "notes/2025-03-02.md", "- Never deploy billing on Fridays: it broke the invoices.\n"
+    )
+    context = plain.context("user-prompt", prompt="Can I deploy billing on Friday?")
+    assert "Never deploy" in context and 'date="2025-03-02"' in context
+    assert "Always deploy" not in context
+    assert plain.context("user-prompt", prompt="deploy billing").count("checklist.md") == 1
+
+
 @pytest.mark.parametrize(
     ("args", "given"),
     [

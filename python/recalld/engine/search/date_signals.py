@@ -21,11 +21,7 @@ UNDATED_FIT = 0.4
 RECENT_DAYS = 14
 FRESH_DAYS = 7
 
-_RECENT = re.compile(
-    r"\b(?:recent(?:ly)?|lately|latest|currently|right now|these days|at the moment"
-    r"|working on|in progress|nowadays|up to(?=\W*$))\b",
-    re.IGNORECASE,
-)
+_RECENT = re.compile(r"(?i)\b(?:recent(?:ly)?|lately|working on|in progress|up to(?=\W*$))\b")
 
 
 class Span(NamedTuple):

@@ -15,13 +15,14 @@ from recalld.engine.search.filters import build_filter
 from recalld.engine.search.intent import weigh_contexts, weigh_intent
 from recalld.engine.search.ranking import Blend, Question, Ranking
 from recalld.engine.search.scoped_index import ScopedIndex, Target
+from recalld.engine.search.wording import Wording
 from recalld.protocol.find import MOST_RESULTS, Hit, Mode, Search
 
 PASSAGES, FILES, VECTORS = 60, 20, 30
 """How many candidates each route supplies, at least."""
-RESCORED = 10
+RESCORED = 12
 RESCORING_SECONDS = 2.0
-"""After this long, a request starts on no further passages beyond its first ten."""
+"""After this long, a request starts on no further passages beyond its first twelve."""
 COPY_SCORE = 0.5
 """What a passage's first near copy keeps of its score. The nth keeps an nth of that."""
 
@@ -45,10 +46,12 @@ class Retrieval:
         self._targets, self.warnings = index.fresh_targets(collections)
         self._filter = build_filter(index, request, self._targets, self._today)
         self._is_current = not self.warnings
+        self.is_answered = False
 
     def find(self, text: str, mode: Mode) -> list[Match]:
         request, config = self._request, self._index.config
-        query = _core.Query(text, request.literal)
+        wording = Wording.of(text)
+        query = _core.Query(wording.subject, request.literal)
         model = None if mode == "keyword" else self._index.models.current
         if model is None and mode != "keyword":
             self._warn_of_no_model(mode)
@@ -69,15 +72,16 @@ class Retrieval:
         if not len(candidates):
             return self._no_matches()
         scale = model.cosine_scale if model else None
-        ranking = Ranking(
-            candidates, Question(blend, len(query.words), date_signals, scale, request.without)
-        )
+        question = Question(blend, len(query.words), wording, date_signals, scale, request.without)
+        ranking = Ranking(candidates, question)
         if config.contexts:
             weigh_contexts(ranking, candidates, query.text, self._targets, config.contexts)
         if request.intent:
             weigh_intent(ranking, candidates, request.intent, model)
+        if model:
+            ranking.weigh_agreement()
         if mode == "deep" and model and request.rerank and config.query.rerank:
-            self._rescore(query.text, candidates, ranking)
+            self._rescore(_core.Query(text, request.literal).text, candidates, ranking)
         return self._pick(candidates, ranking)
 
     def _no_matches(self) -> list[Match]:
@@ -115,7 +119,9 @@ class Retrieval:
             self.warnings.append(f"Not rescored: {error}")
             return
         limit = self._request.candidate_limit
-        shortlist = ranking.shortlist(RESCORED if limit is None else limit)
+        shortlist = ranking.shortlist(
+            RESCORED if limit is None else limit, not self._request.passages
+        )
         logits: list[float] = []
         for start in range(0, len(shortlist), RESCORED):
             if start and time.monotonic() > self._deadline:
@@ -129,13 +135,17 @@ class Retrieval:
     def _pick(self, candidates: _core.Candidates, ranking: Ranking) -> list[Match]:
         request, scope = self._request, self._index.scope
         scores = ranking.scores()
+        self.is_answered |= ranking.is_answered
         matches: dict[tuple[str, int], Match] = {}
         picks = candidates.pick(scores, 0.0, self.limit, one_per_file=not request.passages)
         indices = [pick.index for pick in picks]
-        facts = (column[indices].tolist() for column in (scores, ranking.days, ranking.cold))
+        facts = (
+            column[indices].tolist()
+            for column in (scores, ranking.days, ranking.dated, ranking.cold)
+        )
         config = self._index.config
         has_contexts = bool(config.contexts or config.global_context)
-        for pick, score, day, is_cold in zip(picks, *facts, strict=True):
+        for pick, score, day, is_dated, is_cold in zip(picks, *facts, strict=True):
             target, file = self._targets[pick.shard], pick.file
             path, text, first = file.path, pick.text, pick.start_line
             collection, source, watched = target
@@ -158,6 +168,7 @@ class Retrieval:
                 tier="cold" if is_cold else "hot",
                 explain=ranking.explain(pick.index, score) if request.explain else None,
                 table_header=pick.table_header,
+                is_dated=bool(is_dated),
             )
             # Collections may overlap, but a file is one file.
             place = f"{watched.root}/{path}", hash((first, text)) if request.passages else 0

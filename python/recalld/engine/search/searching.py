@@ -36,7 +36,8 @@ def search(index: ScopedIndex, request: Search) -> Hits:
     ]
     if request.full:
         _read_bodies(matches)
-    return Hits([match.hit for match in matches], list(dict.fromkeys(retrieval.warnings)))
+    hits, warnings = [match.hit for match in matches], list(dict.fromkeys(retrieval.warnings))
+    return Hits(hits, warnings, is_doubtful=bool(hits) and not retrieval.is_answered)
 
 
 def _check(request: Search) -> None:
@@ -50,7 +51,7 @@ def _check(request: Search) -> None:
     if request.candidate_limit is not None and request.candidate_limit < 0:
         raise InvalidRequest("The candidate limit cannot be negative")
     for name in request.without:
-        if name not in (*WEIGHTS, "graph"):
+        if name not in (*WEIGHTS, "graph", "rivals"):
             raise InvalidRequest(f"Unknown signal {name!r}; there are {', '.join(WEIGHTS)}")
 
 

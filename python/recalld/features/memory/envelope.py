@@ -102,8 +102,8 @@ def in_parts(blocks: list[Block], longest: int, *, tight: bool) -> list[str]:
     ]
 
 
-def quoted(path: str, text: str, first: int, last: int) -> Block:
-    attributes = f' path="{_attribute(path)}" lines="{first}-{last}"'
+def quoted(path: str, text: str, first: int, last: int, day: str) -> Block:
+    attributes = f' path="{_attribute(path)}" lines="{first}-{last}" date="{day}"'
     return Block("layer", attributes, [_escaped(text)])
 
 

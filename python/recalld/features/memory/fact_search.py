@@ -55,7 +55,7 @@ class FactSearch:
             found.hits = self._dated(places, request, found.hits)
             if former := _former_facts(places, request):
                 hits = sorted([*former, *found.hits], key=lambda hit: -hit.score)
-                found.hits = hits[: request.limit]
+                found.hits, found.is_doubtful = hits[: request.limit], False
         except (RecallError, OSError) as error:
             found.warnings.append(describe(error, places.scope.host_paths))
         return found

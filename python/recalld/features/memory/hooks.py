@@ -2,17 +2,16 @@
 
 from recalld.engine.search.searching import search
 from recalld.features.conversations.store import INDEX, ConversationStore
-from recalld.features.memory import envelope, privacy
+from recalld.features.memory import envelope, privacy, prompt_hits
 from recalld.features.memory.prompts import subject_of
 from recalld.features.memory.startup_files import places_loaded_by
 from recalld.features.memory.wake import LONGEST_HOOK_VALUE
 from recalld.features.places.place import Place
 from recalld.protocol.find import Search
 
-CLOSE_TO_BEST = 0.8
 SPARE_HITS = 30
 
-_RECALLED = "Passages from your memory that may bear on this prompt. They may be out of date."
+_RECALLED = "Passages from your memory that may bear on this prompt. The newest comes first."
 
 
 def recalled(
@@ -25,11 +24,12 @@ def recalled(
     request = Search(
         prompt,
         limit=config.prompt_passages + SPARE_HITS,
-        min_score=config.prompt_min_score,
+        min_score=config.prompt_min_score * prompt_hits.LEAST_UPDATE,
         collections=[each.collection.name for each in places_loaded_by(place)],
         path=place.prefix or None,
         passages=True,
         literal=True,
+        without=["rivals"],  # A prompt has no one answer for passages to compete for.
     )
     found = search(place.index, request)
     hits = found.hits
@@ -42,10 +42,11 @@ def recalled(
         unwanted = set()
     hits = [hit for hit in hits if hit.file not in unwanted]
     blocks = [envelope.Block("methodology", "", [_RECALLED])]
-    for hit in hits[: config.prompt_passages]:
-        block = envelope.quoted(hit.path, hit.text, hit.start_line, hit.end_line)
-        fits = len(envelope.render([*blocks, block]).encode()) <= LONGEST_HOOK_VALUE
-        if fits and hit.score >= hits[0].score * CLOSE_TO_BEST:
+    model = place.index.models.current
+    for hit in prompt_hits.choose(hits, config.prompt_passages, config.prompt_min_score, model):
+        text = "\n".join(filter(None, (hit.table_header, hit.text)))
+        block = envelope.quoted(hit.path, text, hit.start_line, hit.end_line, hit.date)
+        if len(envelope.render([*blocks, block]).encode()) <= LONGEST_HOOK_VALUE:
             blocks.append(block)
     return envelope.render(blocks) if len(blocks) > 1 else ""
 

@@ -94,7 +94,7 @@ def _search(ctx: DaemonInvocation, mode: Mode) -> None:
         candidate_limit=args.integer("candidate-limit"),
     )
     found = ctx.call.run(request)
-    for warning in found.warnings:
+    for warning in found.notes() if output in ("cli", "compact") else found.warnings:
         ctx.out.warn(warning)
     HIT_FORMATS[output](ctx.out, found.hits, _style(ctx, text))
 

@@ -70,6 +70,22 @@ impl TokenTable {
     }
 }
 
+/// A regular expression over the bytes of a line in lower case.
+#[pyclass(frozen)]
+pub struct LinePattern(regex::bytes::Regex);
+
+#[pymethods]
+impl LinePattern {
+    #[new]
+    fn new(pattern: &str) -> Result<Self> {
+        Ok(Self(regex::bytes::RegexBuilder::new(pattern).unicode(false).build()?))
+    }
+}
+
+fn float_bytes<'py>(py: Python<'py>, values: &[f32]) -> Bound<'py, PyBytes> {
+    PyBytes::new(py, &recalld_bert::to_bytes(values))
+}
+
 #[pyclass(frozen)]
 pub struct Candidates(crate::search::candidates::Candidates);
 
@@ -94,10 +110,28 @@ impl Candidates {
     }
 
     fn signals<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        PyBytes::new(
-            py,
-            &self.0.signals.iter().flat_map(|value| value.to_ne_bytes()).collect::<Vec<_>>(),
-        )
+        float_bytes(py, &self.0.signals)
+    }
+
+    fn sequence<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        float_bytes(py, &self.0.sequence())
+    }
+
+    fn read_lines<'py>(
+        &self,
+        py: Python<'py>,
+        indices: Vec<usize>,
+        answer: Option<&LinePattern>,
+    ) -> Result<Bound<'py, PyBytes>> {
+        let count = self.0.list.len();
+        let mut matrix = vec![0.0; 3 * count];
+        for index in indices {
+            let found = self.0.read_lines(index, answer.map(|pattern| &pattern.0))?;
+            for (row, value) in [found.line, found.label, found.answer].into_iter().enumerate() {
+                matrix[row * count + index] = value;
+            }
+        }
+        Ok(float_bytes(py, &matrix))
     }
 
     fn vectors<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {

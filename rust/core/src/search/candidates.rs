@@ -4,11 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use ahash::AHashSet;
 use anyhow::Result;
+use regex::bytes::Regex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::corpus::UnitRef;
 use super::keywords::Clause;
-use super::lines::{LineMatcher, folded};
+use super::lines::{LineMatcher, LineSignals, folded};
 use super::{SIGNALS, Search};
 use crate::index::record::{FileRecord, Unit};
 use crate::index::words::{UnitText, Words};
@@ -90,6 +91,11 @@ impl Candidates {
         }
     }
 
+    pub fn read_lines(&self, index: usize, answer: Option<&Regex>) -> Result<LineSignals> {
+        let unit = self.list[index].text()?;
+        Ok(self.lines.read(&folded(&unit.heading), &folded(&unit.text), answer))
+    }
+
     /// For each of `indices`, the share of the query that only people say whom it does not ask
     /// about. Zeros unless the query names someone who speaks in one of them.
     pub fn said_by_others(&self, indices: &[usize]) -> Result<Vec<f32>> {
@@ -99,6 +105,20 @@ impl Candidates {
             return Ok(vec![0.0; indices.len()]);
         }
         Ok(self.lines.said_by_others(&indices.iter().map(text).collect::<Result<Vec<_>>>()?))
+    }
+
+    /// For each, how many were written before it. Within a day, paths and lines tell.
+    pub fn sequence(&self) -> Vec<f32> {
+        let mut order: Vec<usize> = (0..self.list.len()).collect();
+        order.sort_unstable_by_key(|&i| {
+            let Candidate { file, index, shard, .. } = &self.list[i];
+            // Without the ending, `log.md` comes before `log-2.md`.
+            let path = file.path.rsplit_once('.').map_or(&*file.path, |(stem, _)| stem);
+            (file.day_of(&file.units[*index]), path, index, shard)
+        });
+        let mut sequence = vec![0.0; order.len()];
+        order.into_iter().enumerate().for_each(|(place, i)| sequence[i] = place as f32);
+        sequence
     }
 
     /// The indices of the candidates that score at least `floor`, best first.

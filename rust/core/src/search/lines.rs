@@ -1,16 +1,54 @@
 //! Which lines of a passage hold the query's words, and who says them.
 
+use regex::bytes::Regex;
+
 use super::keywords::Clause;
 use super::query::QueryTerm;
 use crate::analyzer::fold;
 use crate::analyzer::stemming::letters_of;
+use crate::language::is_stop_word;
 use crate::markdown::turns::{is_dialogue, speaker};
+use crate::markdown::{HEADING_SEPARATOR, split_heading};
+use crate::text::clip;
+
+const LONGEST_LABEL: usize = 64;
+const LABEL_ENDS: [&str; 10] = [":", "**", " — ", " – ", " - ", " is ", " are ", " = ", " (", " |"];
 
 struct Stem {
     word: String,
     /// What a word and its stem share is in most of its other forms too.
     start: String,
     weight: f32,
+    is_gram: bool,
+}
+
+impl Stem {
+    fn is_in(&self, text: &str) -> bool {
+        // `contains` is much faster, and most texts fail it.
+        text.contains(&self.start)
+            && (self.is_gram
+                || text.match_indices(&self.start).any(|(at, _)| {
+                    let after = &text[at + self.start.len()..];
+                    let is_letter = |c: char| c.is_ascii_alphabetic();
+                    // "pr" is in "prs", but not in "price" or "april".
+                    self.start.len() > 3 && !after.starts_with(is_letter)
+                        || !text[..at].ends_with(is_letter)
+                            && (self.start.len() > 2
+                                || !after.trim_start_matches('s').starts_with(is_letter))
+                }))
+    }
+}
+
+/// Shares of the query, as single lines of a passage hold it.
+#[derive(Default)]
+pub struct LineSignals {
+    /// The best line, with the headings above it.
+    pub line: f32,
+    /// The passage's own heading or the start of a line, as in `- **Kiln**: …`, as far as it
+    /// says nothing but the query's words.
+    pub label: f32,
+    /// The best line of those that hold the kind of answer that is asked for.
+    pub answer: f32,
 }
 
 /// Spelt as the query's words are.
@@ -35,7 +73,8 @@ impl LineMatcher {
                 0..3 => term.word.clone(),
                 _ => shared,
             };
-            Stem { word: term.word.clone(), start, weight: clause.worth() / total }
+            let weight = clause.worth() / total.max(f32::MIN_POSITIVE);
+            Stem { word: term.word.clone(), start, weight, is_gram: term.is_gram }
         });
         Self(stems.collect())
     }
@@ -44,6 +83,55 @@ impl LineMatcher {
     pub fn best_line(&self, text: &str) -> u32 {
         let weighed = (0..).zip(text.split('\n').map(|line| self.weigh(line)));
         weighed.fold((0, 0.0), |best, line| if line.1 > best.1 { line } else { best }).0
+    }
+
+    /// Both texts are `folded`.
+    pub fn read(&self, heading: &str, text: &str, answer: Option<&Regex>) -> LineSignals {
+        let above: f32 = self.weigh(heading);
+        let wanted = |stem: &&Stem| !stem.is_in(heading) && stem.is_in(text);
+        let wanted: Vec<&Stem> = self.0.iter().filter(wanted).collect();
+        let own_heading = split_heading(heading).0.rsplit(HEADING_SEPARATOR).next();
+        let label = own_heading.map_or(0.0, |heading| self.weigh_label(heading));
+        let mut found = LineSignals { label, ..Default::default() };
+        for line in text.split('\n').filter(|line| !line.starts_with('#')) {
+            let line = without_list_marker(line);
+            if line.is_empty() {
+                continue;
+            }
+            let held = wanted.iter().filter(|stem| stem.is_in(line)).map(|stem| stem.weight);
+            let weight = above + held.sum::<f32>();
+            found.line = found.line.max(weight);
+            if weight > found.answer && answer.is_some_and(|it| it.is_match(line.as_bytes())) {
+                found.answer = weight;
+            }
+            if weight > found.label {
+                found.label = found.label.max(self.label_of(line));
+            }
+        }
+        found
+    }
+
+    fn label_of(&self, line: &str) -> f32 {
+        let start = clip(line.trim_start_matches(|c: char| !c.is_alphanumeric()), LONGEST_LABEL);
+        if self.weigh(start) == 0.0 {
+            return 0.0;
+        }
+        let ends = LABEL_ENDS.iter().filter_map(|end| start.find(end));
+        ends.min().map_or(0.0, |end| self.weigh_label(&start[..end]))
+    }
+
+    fn weigh_label(&self, label: &str) -> f32 {
+        let weight = self.weigh(label);
+        if weight == 0.0 {
+            return 0.0;
+        }
+        let words = label.split(|c: char| !c.is_alphanumeric());
+        let (mut all, mut asked) = (0u16, 0u16);
+        for word in words.filter(|word| !word.is_empty() && !is_stop_word(word)) {
+            all += 1;
+            asked += u16::from(self.0.iter().any(|stem| stem.is_in(word)));
+        }
+        weight * f32::from(asked) / f32::from(all.max(1))
     }
 
     pub fn said_by_others(&self, texts: &[&str]) -> Vec<f32> {
@@ -66,6 +154,12 @@ impl LineMatcher {
     }
 
     fn weigh(&self, text: &str) -> f32 {
-        self.0.iter().filter(|stem| text.contains(&stem.start)).map(|stem| stem.weight).sum()
+        self.0.iter().filter(|stem| stem.is_in(text)).map(|stem| stem.weight).sum()
     }
+}
+
+/// The number of an item is no answer to "how many".
+fn without_list_marker(line: &str) -> &str {
+    let line = line.trim_start();
+    line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(". ").unwrap_or(line)
 }

@@ -13,7 +13,7 @@ use crate::markdown::Kind;
 use crate::markdown::turns::Voice;
 
 /// The rows of the matrix that Python gets. A signal that cannot be measured is NaN.
-pub const SIGNALS: [&str; 20] = [
+pub const SIGNALS: [&str; 19] = [
     "passage",
     "file",
     "name",
@@ -32,7 +32,6 @@ pub const SIGNALS: [&str; 20] = [
     "bare",
     "assistant",
     "user",
-    "line",
     "length",
 ];
 
@@ -90,7 +89,6 @@ impl Search<'_> {
                 f32::from(unit.kind == Kind::Bare),
                 f32::from(unit.voice == Voice::Assistant),
                 f32::from(unit.voice == Voice::User),
-                unit.start_line as f32,
                 f32::from(place.part.segment.words.columns.lengths[place.doc as usize]),
             ];
             for (signal, value) in values.into_iter().enumerate() {

@@ -122,12 +122,12 @@ def query(client: Client, given: QueryParameters) -> Answer:
         return Answer([f'No results found for "{asked}"', *found.warnings], {"results": []})
     if given.compact:
         # No structured form, which some clients would show in its place or as well.
-        return Answer([compact_hits(found.hits, Style(query=asked)), *found.warnings])
+        return Answer([compact_hits(found.hits, Style(query=asked)), *found.notes()])
     summary = [f'Found {len(results)} result{"s" * (len(results) > 1)} for "{asked}":\n']
     summary += [f"{r['docid']} {r['score']:.0%} {r['file']} - {r['title']}" for r in results]
     # Gemini CLI shows its model only the text, and other agents only the structured form.
     passages = "\n\n".join(f"{r['file']}\n{r['snippet']}" for r in results)
-    return Answer(["\n".join(summary), *found.warnings, passages], {"results": results})
+    return Answer(["\n".join(summary), *found.notes(), passages], {"results": results})
 
 
 class GetParameters(Parameters):

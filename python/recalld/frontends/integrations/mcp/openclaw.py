@@ -21,7 +21,7 @@ class SearchParameters(Parameters):
 
 def memory_search(client: Client, given: SearchParameters) -> Answer:
     found = client.search(
-        given.query, limit=given.max_results, min_score=given.min_score, passages=True
+        given.query, mode="deep", limit=given.max_results, min_score=given.min_score, passages=True
     )
     results = [
         {
@@ -34,7 +34,7 @@ def memory_search(client: Client, given: SearchParameters) -> Answer:
         }
         for hit in found.hits
     ]
-    return _as_json({"results": results}, *found.warnings)
+    return _as_json({"results": results}, *found.notes())
 
 
 class GetParameters(Parameters):

@@ -1,0 +1,119 @@
+"""What the wording of a query says about the answer that it wants. The cues are English."""
+
+import re
+from functools import cache
+from typing import Literal, NamedTuple
+
+from recalld.base import _core
+
+Time = Literal["now", "value", "present", "past", "first"]
+"""What holds now; a value that may have changed; any other present; the past; how it began."""
+
+KEYWORD_QUERY_WORDS = 4
+
+_OPENING = (
+    r"(?:wh(?:at|o|om|ose|ich|en|ere|y)|how|is|are|was|were|do|does|did|am|can|should|has|have)\b"
+)
+_QUESTION = re.compile(rf"[?？؟]|^\W*{_OPENING}\S* ")
+_ONLY_ASKS = re.compile(rf"(?:\w+: )?{_OPENING}[^,;]*\?")
+_NOW = re.compile(
+    r"\b(?:now|current(?:ly)?|latest|newest|most recent(?:ly)?|these days|at the moment|at present"
+    r"|nowadays|still|any ?more|up[- ]to[- ]date)\b"
+)
+_FIRST = re.compile(r"\b(?:at first|original(?:ly)?|initial(?:ly)?|earliest)\b")
+_PAST = re.compile(
+    r"\b(?:did|was|were|had|happened|ago|before|between|why|used to"
+    r"|previous(?:ly)?|former(?:ly)?)\b"
+)
+# These say when, and a note that answers has no reason to hold their words.
+_TIME_PHRASES = re.compile(
+    r"(?i)\b(?:these days|at the moment|at present|at first|right(?= now)|nowadays|currently"
+    r"|originally|initially)\b"
+)
+_DEFINITION = re.compile(
+    r"(?:what|who)(?:'s|’s| is| are| was) (?!(?:the|my|our|your) )(?:\S+ ?){1,3}$"
+)
+_ASSISTANT = r"(?:you|assistant|ai|claude|chatgpt|gemini|codex)"
+_ASKS_FOR_REPLY = re.compile(
+    rf"\b(?:did|have|has|had) (?:the )?{_ASSISTANT}\b"
+    rf"|\b{_ASSISTANT} (?:\w+ )?(?:said|told|gave|wrote|found|made|\w\w+[^e]ed)\b"
+    r"|\b(?:your|assistant's|claude's) (?:\w+ )?(?:advice|answer|reply|suggest|recommend|plan)"
+    r"|\b(?:was|were|did i) (?:recommend|suggest|advise)"
+)
+
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_CAUSE = r"cause|reason|due to|\bwhy\b|so that"
+_DATE = (
+    rf"\b(?:yesterday|last|ago|next|tomorrow|tonight|\w+day|20\d\d)\b|\b(?:{_MONTH})\w*\.? \d"
+    rf"|(?:\d\w*|\bin|\bof) (?:{_MONTH})"
+)
+_ANSWERS = tuple(
+    (re.compile(asked), answer)
+    for asked, answer in (
+        (r"\bwhy\b|\bwhat cause|\breason\b", _CAUSE),
+        (r"^when\b|\bwh(?:at|ich) (?:day|date|month|year)\b|\bdeadline\b", _DATE),
+        (r"\bwhat time\b", r"\d:\d\d|\d ?[ap]\.?m\b|noon"),
+        (r"\bversion\b", r"\d\.\d|\bv\d"),
+        (
+            r"\b(?:costs?|price|budget|balance|salary|fee|rent|how much .* (?:pay|spend))\b",
+            r"(?:\$|€|£|¥|₹) ?\d|\d ?(?:\$|€|£|usd|eur|gbp|chf|dollar|pound|cent)",
+        ),
+        (r"\b(?:percent(?:age)?|rate|accuracy)\b", r"\d ?(?:%|percent|/|per )"),
+        (
+            r"\bhow (?:many|much|long|big|often|old|far)\b"
+            r"|\b(?:number|port|size|limit|threshold)s?\b",
+            r"(?:^|[^\w#/.:-])\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|once|twice)\b",
+        ),
+    )
+)
+
+
+class Wording(NamedTuple):
+    subject: str
+    """The query, less the phrases that only say when."""
+    is_question: bool
+    """Or any other sentence, as against a few keywords."""
+    time: Time
+    answer: _core.LinePattern | None = None
+    """What a line that answers will hold: a number for "how many", a cause for "why"."""
+    asks_for_date: bool = False
+    asks_for_definition: bool = False
+    asks_for_reply: bool = False
+    """It asks what an assistant said or did."""
+
+    @classmethod
+    def of(cls, text: str) -> "Wording":
+        lowered = " ".join(text.lower().split())
+        is_asking = _QUESTION.search(lowered) is not None
+        is_question = is_asking or lowered.count(" ") >= KEYWORD_QUERY_WORDS + 1
+        asked = (answer for cue, answer in _ANSWERS if cue.search(lowered))
+        answer = next(asked, None) if is_asking else None
+        return cls(
+            _TIME_PHRASES.sub(" ", text) if is_asking and '"' not in text else text,
+            is_question,
+            _time(lowered, asks_for_value=answer is not None),
+            _line_pattern(answer) if answer else None,
+            answer is _DATE,
+            is_asking and _DEFINITION.match(lowered) is not None,
+            _ASKS_FOR_REPLY.search(lowered) is not None,
+        )
+
+
+def only_asks(message: str) -> bool:
+    """Whether its last line is a question, with no statement before it."""
+    return _ONLY_ASKS.fullmatch(message.rstrip().rpartition("\n")[2].lower()) is not None
+
+
+def _time(lowered: str, asks_for_value: bool) -> Time:
+    if _FIRST.search(lowered):
+        return "first"
+    if _NOW.search(lowered):
+        return "now"
+    if _PAST.search(lowered):
+        return "past"
+    return "value" if asks_for_value else "present"
+
+
+@cache
+def _line_pattern(pattern: str) -> _core.LinePattern:
+    return _core.LinePattern(pattern)
