@@ -221,6 +221,14 @@ def test_erasing_asks_first_and_leaves_nothing(viewer, page, profile):
     assert profile.read_text() == FACTS
     assert "xylophone" not in viewer.home.run("history").stdout + page.content()
 
+    viewer.home.run("remember", "The alarm's word is marzipan.")
+    viewer.home.run("forget", "profile", "The alarm's word is marzipan.")
+    page.goto(viewer.url("/timeline"))
+    press(page.locator(".change", has_text="marzipan").first, "Erase…")
+    press(page, "Erase")
+    expect(page.locator("#notice")).to_contain_text("Erased")
+    assert "marzipan" not in viewer.home.run("history").stdout + page.content()
+
 
 @pytest.mark.parametrize("button", ["Save", "Forget"])
 def test_a_change_to_a_fact_that_moved_on_shows_both_texts(viewer, page, profile, button):
@@ -231,6 +239,7 @@ def test_a_change_to_a_fact_that_moved_on_shows_both_texts(viewer, page, profile
     press(fact, button)
     expect(page.locator("#seen")).to_have_text("I am allergic to walnuts.")
     expect(page.locator("#now")).to_have_text("I am allergic to walnuts and hazelnuts.")
+    expect(page.locator("#now mark")).to_have_text("and hazelnuts")
     assert profile.read_text() == moved_on
     page.get_by_role("button", name="the current text").click()
     expect(page.locator("#notice")).to_be_visible()
@@ -325,6 +334,9 @@ def test_every_view_is_accessible_and_fits(viewer, page, profile, scheme, width)
     table = f"| Kind | Notes |\n|---|---|\n| {'wide' * 40} | [[Kiln]] |\n"
     viewer.home.write("memory/mixed.md", f"# Mixed\n\n## A\n\n- [ ] walnuts\n\n## B\n\n{table}")
     viewer.home.run("lessons", "add", "Answer briefly.")
+    viewer.home.run(
+        "remember", "My dentist is Dr Ann Okafor.", "--replaces", "My dentist is Dr Okafor."
+    )
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 700})
     axe = Axe().axe_script

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recalld.base._core import Query
-from recalld.frontends.viewer.excerpts import marked, plain
+from recalld.frontends.viewer.excerpts import marked, plain, unlike
 from recalld.frontends.viewer.markdown import Passage, Renderer
 
 RENDERER = Renderer(lambda view, **fields: f"{view}?{urlencode(fields)}")
@@ -46,6 +46,7 @@ def test_nothing_in_a_note_becomes_active(text):
     Checker().feed(RENDERER.blocks(text, "qmd://a/b.md", 1, passage))
     Checker().feed(RENDERER.inline(text, "qmd://a/b.md"))
     Checker().feed(marked(plain(text), passage.query))
+    Checker().feed(unlike(text, "word < script"))
 
 
 @pytest.mark.parametrize(

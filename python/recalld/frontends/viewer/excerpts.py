@@ -1,7 +1,8 @@
-"""A hit's few lines as plain text, with the matched words marked."""
+"""Short pieces of notes as plain text, with the words that matter marked."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from difflib import SequenceMatcher
 
 from markupsafe import Markup, escape
 
@@ -12,7 +13,9 @@ from recalld.protocol.find import Hit
 LONGEST_EXCERPT = 280
 LEAD = 60
 """Characters before the first matched word, in a line that is too long to show from its start."""
+MOST_COMPARED_WORDS = 1000
 
+_WORD = re.compile(r"\w+|\S")
 # A full parse of ten passages would take longer than the search, at every keystroke.
 _LINKS = re.compile(
     r"!?\[\[(?:[^\[\]|\n]*+\|)?([^\[\]\n]++)\]\]|!?\[([^\[\]\n]*+)\]\([^()\n]*+\)|\\([!-/:-@\[-`{-~])"
@@ -67,13 +70,27 @@ def excerpt(hit: Hit, query: Query) -> Markup:
 
 
 def marked(text: str, query: Query | None) -> Markup:
+    return _with_marks(text, query.matches(text) if query else ())
+
+
+def unlike(text: str, other: str) -> Markup:
+    """`text`, marked where it differs from `other`."""
+    own, theirs = list(_WORD.finditer(text)), _WORD.findall(other)
+    if max(len(own), len(theirs)) > MOST_COMPARED_WORDS:
+        return escape(text)
+    steps = SequenceMatcher(None, [word[0] for word in own], theirs, autojunk=False).get_opcodes()
+    changed = ((a, z) for kind, a, z, _, _ in steps if kind in ("replace", "delete"))
+    return _with_marks(text, ((own[a].start(), own[z - 1].end()) for a, z in changed))
+
+
+def _with_marks(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
     pieces, done = [], 0
-    for start, end in query.matches(text) if query else ():
+    for start, end in spans:
         pieces.append(f"{escape(text[done:start])}<mark>{escape(text[start:end])}</mark>")
         done = end
     return Markup("".join(pieces)) + text[done:]
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    each.__name__: each for each in (excerpt, heading_path, marked, outline, plain)
+    each.__name__: each for each in (excerpt, heading_path, marked, outline, plain, unlike)
 }

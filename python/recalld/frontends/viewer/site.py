@@ -44,7 +44,7 @@ class Site:
     def __init__(self, instance: Instance, group: str | None, token: str) -> None:
         self.instance, self.group, self.token = instance, group, token
         client = Client(index=instance.name, group=group, timeout=PATIENCE_SECONDS)
-        self.client = client.named("the viewer")
+        self.client = client.named("recall ui")
         self.polling_client = Client(
             index=instance.name, group=group, timeout=PATIENCE_SECONDS, autostart=False
         )
