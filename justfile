@@ -49,7 +49,8 @@ prepare-tests: (build "dev") test-programs
 test-programs:
     #!/bin/sh
     missing=
-    for pair in bwrap:bubblewrap chromium:chromium vim:vim zsh:zsh fish:fish systemd-analyze:systemd; do
+    for pair in bwrap:bubblewrap vim:vim zsh:zsh fish:fish systemd-analyze:systemd \
+        chromium-headless-shell:chromium-headless-shell; do
         command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
     done
     [ -n "$missing" ] || exit 0
@@ -72,6 +73,10 @@ bench-growth set: build
 # Measure the viewer's search beside `recall search` (docs/guides/viewer.md)
 bench-viewer set: build
     python benches/viewer.py "$1"
+
+# Make the README's picture of the viewer anew
+screenshot: (build "dev") test-programs
+    python benches/screenshot.py
 
 # Measure what 200 groups cost
 bench-groups: build
