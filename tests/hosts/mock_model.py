@@ -20,6 +20,7 @@ class Call(NamedTuple):
     tool: str
     arguments: dict
     namespace: str | None = None
+    input_tokens: int = 100
 
 
 class Request(NamedTuple):
@@ -98,17 +99,13 @@ def _sent(event):
     return f"{name}data: {json.dumps(event)}\n\n"
 
 
-def _tokens(step):
-    return step.input_tokens if isinstance(step, Say) else 100
-
-
 def _anthropic(step, key):
     if isinstance(step, Call):
         block = {"type": "tool_use", "id": f"toolu_{key}", "name": step.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}
-    usage = {"input_tokens": _tokens(step), "output_tokens": 10}
+    usage = {"input_tokens": step.input_tokens, "output_tokens": 10}
     message = {"id": f"msg_{key}", "type": "message", "role": "assistant", "model": "mock"}
     reason = "tool_use" if isinstance(step, Call) else "end_turn"
     return [
@@ -128,7 +125,11 @@ def _openai(step, key):
     else:
         item = {"type": "message", "role": "assistant", "id": f"msg_{key}"}
         item |= {"content": [{"type": "output_text", "text": step.text}]}
-    usage = {"input_tokens": _tokens(step), "output_tokens": 10, "total_tokens": _tokens(step) + 10}
+    usage = {
+        "input_tokens": step.input_tokens,
+        "output_tokens": 10,
+        "total_tokens": step.input_tokens + 10,
+    }
     return [
         {"type": "response.created", "response": {"id": key}},
         {"type": "response.output_item.done", "item": item},
@@ -142,7 +143,7 @@ def _google(step, key):
     else:
         part = {"text": step.text}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    usage = {"promptTokenCount": _tokens(step), "totalTokenCount": _tokens(step) + 10}
+    usage = {"promptTokenCount": step.input_tokens, "totalTokenCount": step.input_tokens + 10}
     return [{"candidates": [candidate], "usageMetadata": usage, "responseId": key}]
 
 

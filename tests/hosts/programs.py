@@ -1,9 +1,12 @@
 """The real agents, each in a scratch home and talking only to the mock."""
 
 import json
+import socket
 import subprocess
 import uuid
+from contextlib import contextmanager
 
+from harness import wait_until
 from hosts.mock_model import Call, Say
 
 _KEPT_VARIABLES = ("HOME", "PATH", "LANG", "RECALLD_MODEL")
@@ -129,10 +132,9 @@ class Gemini(Program):
         return self.run("--resume", "latest", "-p", prompt, script=script)
 
     def compact_and_resume(self, prompt, *script):
-        """It keeps the last part of the history, and compacts only if the rest is worth it."""
+        """It forgets the count of tokens between runs, so this one has two steps."""
         self.resume("Go on.", Say("Word after word. " * 5000))
-        self.resume("And on.", Say("That was long.", 900_000))
-        return self.resume(prompt, *script)
+        return self.resume(prompt, self.call("status")._replace(input_tokens=900_000), *script)
 
     def call(self, tool, **arguments):
         return Call(f"mcp_recall_{tool}", arguments)
@@ -147,7 +149,11 @@ class OpenClaw(Program):
         self.folder.mkdir(parents=True, exist_ok=True)
         model = {"id": "mock", "name": "mock", "contextWindow": 200_000, "maxTokens": 4096}
         provider = {"baseUrl": self.model.url, "apiKey": "none", "api": "anthropic-messages"}
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        auth = {"mode": "token", "token": uuid.uuid4().hex}
         settings = {
+            "gateway": {"mode": "local", "bind": "loopback", "port": self.port, "auth": auth},
             "update": {"checkOnStart": False},
             "logging": {"file": str(self.home.path / "openclaw.log")},
             "models": {"providers": {"mock": provider | {"models": [model]}}},
@@ -156,6 +162,20 @@ class OpenClaw(Program):
         text = json.dumps(settings, indent=2).replace('"update"', "// Mine.\n  update")
         self.home.write(".openclaw/openclaw.json", text)
         self.env |= {"OPENCLAW_NO_AUTO_UPDATE": "1", "OPENCLAW_DISABLE_BONJOUR": "1"}
+
+    @contextmanager
+    def gateway(self):
+        log = self.home.write("gateway.log", "")
+        with open(log, "w") as output:
+            pipes = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            process = subprocess.Popen([self.program, "gateway", "run"], env=self.env, **pipes)
+        try:
+            wait_until(lambda: "] ready" in log.read_text() or process.poll() is not None, 400)
+            assert process.poll() is None, log.read_text()
+            yield
+        finally:
+            process.terminate()
+            process.wait()
 
     def start(self, prompt, *script):
         return self.resume(prompt, *script)

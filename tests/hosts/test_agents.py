@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from harness import wait_until
 from hosts.mock_model import SUMMARY, Call, Say
 from hosts.programs import ClaudeCode, Codex, Gemini, OpenClaw, Program
 
@@ -154,3 +155,33 @@ def test_opencode_connects_to_the_server(home, open_agent):
     agent.set_up()
     agent.run("mcp", "list")
     assert re.search(r"✓ recall", agent.done.stdout)
+
+
+def test_openclaws_gateway_archives_a_conversation_that_is_reset(home, open_agent):
+    agent = open_agent(OpenClaw)
+    agent.set_up()
+    home.run("log", "Bought the slate")
+    with agent.gateway():
+        (first,) = agent.run(
+            "agent", "--agent", "main", "-m", "Which tiles?", script=[Say("Slate.")]
+        )
+        assert first.text.count("Bought the slate") == 1
+        agent.run("gateway", "call", "sessions.reset", "--params", '{"key": "agent:main:main"}')
+        (second,) = agent.run("agent", "--agent", "main", "-m", "Which wood?", script=[Say("Oak.")])
+        wait_until(lambda: home.found('"Which wood"'))
+        home.run("remember", PROFILE)
+        (third,) = agent.run("agent", "--agent", "main", "-m", "And?", script=[Say("Cork.")])
+    history, _, memory = second.text.partition("<persistent-memory>")
+    assert "Which tiles" not in history and "Which tiles" in memory
+    assert third.text.count(PROFILE) == 1
+    assert len(list(agent.folder.glob("conversations/2*.md"))) == 2
+
+
+@pytest.mark.parametrize("kind", KINDS[:3], ids=lambda kind: kind.name)
+def test_the_safety_net_speaks_up_only_if_nothing_was_remembered(home, open_agent, kind):
+    agent = open_agent(kind)
+    agent.set_up("--safety-net")
+    _, asked = agent.start("From now on, use kilometres.", Say("Fine."), Say("Noted."))
+    assert "lessons promote" in asked.text
+    remember = agent.call("remember", text="Wants Celsius")
+    assert len(agent.start("I prefer degrees Celsius.", remember, Say("Fine."), Say("Again."))) == 2

@@ -136,7 +136,7 @@ plugin.register({
 });
 await hooks.before_reset({}, { sessionId: "s1", sessionKey: "agent:main:main" });
 for (const key of given.keys) {
-  const ctx = { sessionKey: `agent:main:${key}`, sessionId: "s2" };
+  const ctx = { sessionKey: `agent:main:${key}`, sessionId: "s1" };
   const answer = (answers[key] = await hooks.before_prompt_build({}, ctx));
   for (const tool of makers.map((make) => make(ctx)).filter(Boolean))
     answer[tool.name] = (await tool.execute("1", given.arguments)).details;

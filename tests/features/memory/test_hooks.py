@@ -101,6 +101,7 @@ def test_the_safety_net_is_quiet_when_the_turn_wrote_memory(clawlike):
         ("Bash", {"command": "cd src && recall remember 'Uses km'"}),
         ("Bash", {"command": "echo '- km' >> .clawlike/context/USER.md"}),
         ("mcp__recall__remember", {"text": "Uses km"}),
+        ("mcp_recall_remember", {"text": "Uses km"}),
         ("Edit", {"file_path": str(clawlike.root / "context/USER.md")}),
     ]:
         assert clawlike.hook("stop", NET, **transcript(clawlike, PREFERENCE, "OK.", tool)) is None

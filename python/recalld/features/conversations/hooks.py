@@ -11,6 +11,7 @@ from recalld.features.conversations.importer import Importer
 from recalld.features.conversations.sources import OPENCLAW_DATABASE, CodexTitles
 from recalld.features.conversations.store import ConversationStore
 from recalld.features.conversations.summarise import (
+    close,
     mark_ended,
     summarise_file,
     summarise_files,
@@ -40,8 +41,12 @@ def on_hook(
     transcript_path: str,
     last_assistant_message: str | None = None,
     session: str | None = None,
+    is_reset: bool = False,
 ) -> None:
-    """`event` is `pre-compact`, `stop` or `session-end`. A database needs `session`."""
+    """`event` is `pre-compact`, `stop` or `session-end`. A database needs `session`.
+
+    After a reset, a session goes on under the same id, as a new conversation.
+    """
     store, caller = ConversationStore(place), place.caller
     if not store.config.hooks:
         return
@@ -61,6 +66,8 @@ def on_hook(
         unread_transcripts.accept(place, work, host_path, has_ended)
         return
     if has_ended and importer.files:
+        if is_reset and not importer.files[-1].is_closed:
+            close(store, importer.files[-1], None)
         files = mark_ended(store, importer.files)
         if files and files[-1].size <= QUICK_BYTES:
             quick = Summariser(place.config.summariser, skip_llm=True)

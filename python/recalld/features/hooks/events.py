@@ -36,6 +36,7 @@ class HookInput(msgspec.Struct):
     transcript_path: str | None = None
     cwd: str | None = None
     source: str | None = None
+    reason: str | None = None
     prompt: str | None = None
     stop_hook_active: bool | None = None
     last_assistant_message: str | None = None
@@ -100,7 +101,8 @@ def _after_turn(
     if place.is_initialised and given.transcript_path:
         try:
             places.keep(place)
-            on_hook(place, work, request.event, given.transcript_path, reply, given.session_id)
+            path, is_reset = given.transcript_path, given.reason == "reset"
+            on_hook(place, work, request.event, path, reply, given.session_id, is_reset)
         except ConnectionError:
             raise
         except (RecallError, OSError) as error:

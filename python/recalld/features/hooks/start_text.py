@@ -79,7 +79,8 @@ class StartText:
         if any(layer.file.startswith(place.uri(place.layout.conversations)) for layer in layers):
             # The agent has its own turns, and a text that changed with each could not be cached.
             with ConversationStore(place).ledger() as ledger:
-                left_out = {place.uri(file.path) for file in ledger.files_of(self.session or "")}
+                own = ledger.files_of(self.session or "")
+            left_out = {place.uri(file.path) for file in own if not file.is_closed}
         if self.agent is OPENCLAW and place.layout is layouts.OPENCLAW:
             left_out.add(place.uri(long_term_file(place)))
         layers = [layer for layer in layers if layer.file not in left_out]

@@ -25,7 +25,7 @@ _INSTRUCTIONS = (
     "something from now on. A request for this one task does not count. If so, set `found` and "
     "give the `lesson` as one short sentence. Otherwise leave `lesson` empty."
 )
-_OUR_TOOL = r"(?:^|__|\.)(?:remember|log)$"
+_OUR_TOOL = r"(?:^|__|\.|^mcp_recall[^_]*_)(?:remember|log)$"
 _OUR_COMMAND = (
     r"\b(?:recall|qmd)\b[^\n;|&]{0,200}?\s(?:remember|log|note|lessons (?:add|promote))\b"
 )

@@ -116,7 +116,8 @@ def recognise(root: Path, *, was_named: bool) -> Layout | None:
     has_long_term = os.path.isfile(root / OPENCLAW.long_term)
     has_logs = _holds_dated_logs(root / OPENCLAW.log_folder)
     has_persona = all(os.path.isfile(root / name) for name in ("SOUL.md", "AGENTS.md"))
-    is_default_workspace = root.parent.name == ".openclaw" and root.name.startswith("workspace")
+    is_in_openclaw = root.parent.name.partition("-")[0] == ".openclaw"
+    is_default_workspace = is_in_openclaw and root.name.startswith("workspace")
     if is_default_workspace or has_long_term + has_logs + has_persona >= 2:
         return OPENCLAW
     if os.path.isfile(root / PLAIN.long_term):

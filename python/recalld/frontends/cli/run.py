@@ -131,7 +131,9 @@ def _parse_or_help(run: Run, out: Console) -> tuple[Command, Args] | Exit:
         second = _pop_word(rest)
         if f"{first} {second}" in COMMANDS:
             command, tokens = COMMANDS[f"{first} {second}"], rest
-        elif command is None and second in (None, "help"):
+        elif (command is None and second is None) or (
+            second == "help" and not (command and command.usage)
+        ):
             print_overview(out, run.program, first)
             return Exit(0)
         elif command is None:

@@ -9,6 +9,7 @@ const ARCHIVING = {
   before_reset: "session-end",
   session_end: "session-end",
 };
+const RESETS = ["new", "reset", "idle", "daily"];
 
 const string = (description) => ({ type: "string", description });
 const integer = (description) => ({ type: "integer", minimum: 1, description });
@@ -107,7 +108,9 @@ export default {
       api.on(name, async (happened, ctx) => {
         const session_id = happened.sessionId ?? ctx.sessionId;
         const transcript_path = join(resolveAgentDir(settings(), agentOf(ctx)), "openclaw-agent.sqlite");
-        if (session_id) await hook(event, ctx, { session_id, transcript_path });
+        const isReset = name === "before_reset" || RESETS.includes(happened.reason);
+        const reason = isReset ? "reset" : undefined;
+        if (session_id) await hook(event, ctx, { session_id, transcript_path, reason });
       });
     }
 
