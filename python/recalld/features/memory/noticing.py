@@ -15,7 +15,7 @@ from recalld.text.outline import comparable, without_stamp
 MOST_OUTDATED = 3
 _MOST_READ = 40
 """Of the most similar facts. Those that name a state which the new one may end are read too."""
-_NEAR_A_CHANGE = 0.3 * NEAR
+_RELATED, _NEAR_NEWS, _NEAR_A_CHANGE = 0.7 * NEAR, 0.3 * NEAR, 0.12 * NEAR
 _CLOSE_TO_BEST = 0.9
 
 
@@ -29,6 +29,8 @@ class Noticed(NamedTuple):
 def notice(model: StaticModel | None, text: str, stored: Sequence[str]) -> Noticed:
     texts, new = [without_stamp(each) for each in stored], read(text)
     (scores,) = similarity(model, [without_stamp(text)], texts)
+    if new.tells_news:  # The words for the change itself say nothing of what has changed.
+        scores = np.maximum(scores, similarity(model, [new.topic], texts)[0])
     ranked = np.argsort(-scores, kind="stable").tolist()
     states = [state for event, state in english.EVENTS if event.search(new.text)]
     named = [n for n in ranked if any(s.search(texts[n].casefold()) for s in states)]
@@ -42,6 +44,7 @@ def notice(model: StaticModel | None, text: str, stored: Sequence[str]) -> Notic
         outdated = [n for n in fitting if fits[n] >= _CLOSE_TO_BEST * fits[fitting[0]]]
     outdated = outdated[:MOST_OUTDATED]
     # What tells of a change has ended something, so the nearest facts are worth a look.
-    bar = _NEAR_A_CHANGE if (new.ends or new.switches or states) and not outdated else NEAR
+    bar = _NEAR_NEWS if new.tells_news or states else _RELATED
+    bar = _NEAR_A_CHANGE if (new.ends or new.switches) and not outdated else bar
     related = dict.fromkeys([*fitting, *(n for n in ranked if scores[n] >= bar)])
     return Noticed(outdated, [n for n in related if n not in outdated])

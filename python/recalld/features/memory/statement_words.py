@@ -107,12 +107,15 @@ ENDS = re.compile(
 )
 SWITCHES = re.compile(
     r"\b(?:now|nowadays|these days|instead|going forward|from (?:today|next|this)|as of|moved"
-    r"|moving|relocated|switched|switching|changed|swapped|replac(?:ed|es|ing)|upgrad(?:ed|ing)"
+    r"|moving|relocated|switched|switching|changed|swapped|replac(?:e|ed|es|ing)|upgrad(?:ed|ing)"
     r"|downgraded|migrat(?:ed|ing)|renamed|rebranded|rescheduled|postponed|delayed|pushed|slipped"
     r"|brought forward|extended|shortened|promoted|transferred|reassigned|(?:took|taken|takes|"
     r"taking) over|handed|became|become|turned|raised|increased|reduced|lowered|decreased|cut"
     r"|bumped|doubled|halved|(?:went|gone) (?:up|down|back)|updated|converted|traded|rewr[io]t\w+"
     r"|got (?:married|engaged)|started (?:at|as|working)|correction|actually)\b"
+)
+NEWS = re.compile(
+    r"\b(?:just|recently|since|new|today|yesterday|(?:this|last) (?:week|month|year|night))\b"
 )
 TAKES_OVER = re.compile(r"\b(?:(?:took|taken|takes|taking) over|replac\w+|succeed\w+|new|handed)\b")
 NAMES_THE_FORMER = re.compile(r"\b(?:from|instead of|rather than|replac\w+|old|not)\b")
@@ -133,7 +136,8 @@ EVENTS = [
             r"|promoted|laid off|resigned|retired",
             r"work(?:s|ing)? (?:at|for|as)|employe[rd]|job|role|occupation|title",
         ),
-        (r"got married|divorced|(?:broke|broken|split) up", r"single|engaged|dating|married to"),
+        (r"got (?:married|engaged)", r"single|engaged|dating|fianc\w+"),
+        (r"divorced|(?:broke|broken) up", r"engaged|dating|married to|(?:girl|boy)friend"),
         (r"was born|gave birth|had (?:the|a|her|our) baby", r"pregnant|expecting"),
         (r"reports? to|reporting to", r"manager|boss|reports? to"),
         (r"graduated", r"student|studying|studies|enrolled"),

@@ -79,6 +79,16 @@ class Statement:
         return bool(english.SWITCHES.search(self.text))
 
     @cached_property
+    def tells_news(self) -> bool:
+        return self.ends or self.switches or self.is_past or bool(english.NEWS.search(self.text))
+
+    @property
+    def topic(self) -> str:
+        """Its text without the words that tell of a change or its time."""
+        cues = english.ENDS, english.SWITCHES, english.NEWS
+        return re.sub("|".join(each.pattern for each in cues), " ", self.text)
+
+    @cached_property
     def renewed(self) -> set[str]:
         """What it calls new."""
         return {_word(noun).key for noun in re.findall(r"\bnew (\w+)", self.text)}
