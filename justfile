@@ -78,6 +78,14 @@ bench-viewer set: build
 screenshot: (build "dev") test-programs
     python benches/screenshot.py
 
+# Measure how well `remember` notices outdated facts (docs/internals/history.md)
+bench-facts *pairs: build
+    python benches/fact_changes.py benches/fact_pairs/*.jsonl "$@"
+
+# Measure what a history of 100,000 changes costs
+bench-history: build
+    python benches/history_size.py
+
 # Measure what 200 groups cost
 bench-groups: build
     python benches/many_groups.py

@@ -53,6 +53,7 @@ def test_a_text_that_is_only_in_the_history_can_be_erased(plain):
     plain.run("remember", "The door code is 48213, and the door is blue.")
     assert "whole text" in plain.fails("forget", PROFILE, "48213", "--erase")
     plain.run("forget", PROFILE, "The door code is 48213, and the door is blue.")
+    assert "no words" in plain.fails("forget", PROFILE, ".", "--erase")
     assert "too short" in plain.fails("forget", PROFILE, "482", "--erase")
     assert "Nothing to erase" in plain.fails("forget", PROFILE, "4821", "--erase")
     assert plain.json("forget", PROFILE, "48213", "--erase")["erased"]["changes"] == 2

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 
 import pytest
 
@@ -50,6 +51,22 @@ def test_only_main_writes_global_memory_and_the_owners(site):
     assert "Wifi" in home.run("hook", "session-start", **boss).stdout
     home.run("remember", "Owns a loom.", "--dir", "qmd://memory", **boss)
     assert home.found("loom") == ["memory/context/profile.md"]
+
+
+def test_a_group_has_the_history_of_what_it_may_write(site):
+    home, family, boss = site.home, site.inside("family"), site.inside("boss")
+    home.run("remember", "The sitter is Ann.", **family)
+    (settlement,) = home.json("remember", "The sitter is Bo.", **family)["settlements"]
+    home.run(*shlex.split(settlement["command"])[1:], **family)
+    latest = home.json("history", **family)[0]
+    assert (latest["path"], latest["by"]) == ("CLAUDE.md", "the command line, in the group family")
+    assert home.json("history", "--group", "family")[0]["id"] == latest["id"]
+    home.run("remember", "--global", "The alarm code is 1111.", **boss)
+    assert home.json("history", "alarm", "--dir", "qmd://global", **boss)
+    assert home.json("history", "sitter", "--dir", "qmd://global", **boss) == []
+    assert "may write" in home.fails("history", "--dir", "qmd://global", **family)
+    assert "alarm" not in home.run("wake", "--as-of", "today", **family).stdout
+    assert home.json("remember", "The alarm code is 2222.", **family)["outdated"] == []
 
 
 def test_a_group_works_in_its_own_folder_and_hooks_see_no_other(site):

@@ -162,6 +162,11 @@ def newest(
     return _merged(_newest_of(db, file, since, before, words) for file in among)
 
 
+def matching(db: sqlite3.Connection, among: Iterable[File], condition: str) -> list[Stored]:
+    query = f"changes c WHERE file = ? AND {condition} ORDER BY number DESC"
+    return [stored for file in among for stored in _select(db, query, file.id)]
+
+
 def replacements(db: sqlite3.Connection, among: Iterable[File]) -> Iterator[Stored]:
     """The newest first."""
     query = "changes c WHERE file = ? AND kind = 'replaced' ORDER BY time DESC, number DESC"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from recalld.base import _core
 from recalld.features.history import ages, changes, files
 from recalld.features.history.changes import Entry, Site
 from recalld.features.history.files import File
@@ -32,7 +33,8 @@ class Eraser:
         bare = " ".join(without_stamp(without_marker(line)) for line in text.split("\n"))
         spellings = {bare.strip().rstrip(".。") or text, self._key or text}
         self.pattern = re.compile("|".join(map(_pattern, spellings)), re.IGNORECASE)
-        self.longest_word: str = max(re.findall(r"[^\W_]+", self._key) or [text], key=len)
+        self.longest_word = _longest_word(self._key or text)
+        self._signs = {self.longest_word}
         self._lines = {self._key}
         self.digests: set[str] = set()
         self.learn_lines(text)
@@ -41,6 +43,12 @@ class Eraser:
         """Versions hold single lines, so each way in which the text was wrapped must be known."""
         for found in self.pattern.finditer(text or ""):
             self._lines.update(filter(None, map(comparable, found[0].split("\n"))))
+        self._signs.update(_longest_word(k) for k in self._lines if len(k) >= _LEAST_OWN_LINE)
+
+    def may_hold(self, stored: str) -> bool:
+        """A quick look at a row's JSON, to pass over nearly all of a long history."""
+        plain = (stored if stored.isascii() else _core.nfkc(stored)).casefold()
+        return any(sign in plain for sign in (*self._signs, *self.digests))
 
     def holds(self, text: str | None) -> bool:
         return text is not None and self.cleaned(text) != text
@@ -74,13 +82,13 @@ class Eraser:
 def erase(db: sqlite3.Connection, among: list[File], eraser: Eraser) -> Erased:
     """The newest text of a file stays as the file is."""
     held, wordings = 0, []
-    every = list(changes.newest(db, among))
-    for stored in every:
+    db.create_function("may_hold", 1, eraser.may_hold)
+    for stored in changes.matching(db, among, "may_hold(body)"):
         eraser.learn_lines(stored.entry.before)
         eraser.learn_lines(stored.entry.after)
         if stored.entry.site and eraser.holds(stored.entry.before):
             eraser.digests |= changes.line_digests(stored.entry.site.lines)
-    for stored in every:
+    for stored in changes.matching(db, among, "may_hold(body)"):
         entry = stored.entry
         cleaned = _cleaned_entry(entry, eraser)
         held += eraser.holds(entry.before) or eraser.holds(entry.after)
@@ -126,7 +134,7 @@ def _cleaned_site(site: Site, eraser: Eraser) -> Site:
 
 def _erase_versions(db: sqlite3.Connection, file: File, eraser: Eraser) -> int:
     count = 0
-    query = "SELECT id, back FROM versions WHERE file = ?"
+    query = "SELECT id, back FROM versions WHERE file = ? AND may_hold(back)"
     for number, back in db.execute(query, (file.id,)).fetchall():
         hunks = files.WAY_BACK.decode(back)
         cleaned = [(a, b, lines and eraser.cleaned_lines(lines)) for a, b, lines in hunks]
@@ -135,6 +143,11 @@ def _erase_versions(db: sqlite3.Connection, file: File, eraser: Eraser) -> int:
             db.execute("UPDATE versions SET back = ? WHERE id = ?", row)
             count += 1
     return count
+
+
+def _longest_word(text: str) -> str:
+    """Empty if it has none, and so found in any text."""
+    return str(max(re.findall(r"[^\W_]+", text), key=len, default=""))
 
 
 def _pattern(text: str) -> str:

@@ -28,6 +28,8 @@ def forget_or_erase(places: Places, request: Forget) -> Forgotten:
 def erase(places: Places, request: Forget) -> Forgotten:
     """Each step can be repeated, so after a crash the same command finishes the work."""
     text = forget.text_to_forget(request)
+    if not comparable(text):
+        raise InvalidRequest(f"Nothing erased: {text!r} has no words")
     name, within = references.split_lines(request.ref)
     place, relative = known_file(places, request.dir, name) or references.locate(
         places, request.dir, name

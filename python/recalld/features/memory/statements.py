@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from recalld.base import _core
@@ -102,6 +102,7 @@ def keys_of(words: list[Word]) -> set[str]:
     return {word.key for word in words if word.is_content}
 
 
+@lru_cache(maxsize=1024)
 def read(fact: str) -> Statement:
     plain = re.sub(r"[*`]|__", "", without_stamp(fact)[:LONGEST].replace("’", "'"))
     lowered = " ".join(plain.casefold().split())
