@@ -27,6 +27,7 @@ def test_an_erased_text_is_in_no_file_that_recalld_keeps(home, open_memory):
     memory.write(PROFILE, f"# Me\n- {secret}\n")
     memory.run("import", Claude(home.path / "t.jsonl").talk(secret, "Noted.").path)
     memory.run("checkpoint", "Safe")
+    assert "zq7xk2wv" in memory.context("session-start")  # What was sent is kept for a resume.
     (copy,) = memory.root.glob("conversations/2*.md")
     home.write(next(home.instance().data_dir.glob("places/*")) / "recovery/1-a.md", secret)
     with open(home.instance().log_file, "a") as log:

@@ -89,6 +89,7 @@ def test_the_safety_net_blocks_once_and_only_when_asked(clawlike):
     output = clawlike.hook("stop", env={"CLAWLIKE_CLASSIFIER_ENABLED": "1"}, **turn)
     (lesson,) = clawlike.json("lessons", "list")
     assert (lesson["text"], lesson["session"]) == (PREFERENCE, turn["session_id"])
+    assert clawlike.json("history")[0]["by"] == "the stop hook"
     assert output["decision"] == "block"
     assert PREFERENCE in output["reason"] and lesson["id"] in output["reason"]
     assert clawlike.hook("stop", NET, **turn) is None
