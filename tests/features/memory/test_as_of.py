@@ -15,6 +15,7 @@ from editors import SAVES
 from recalld.base.errors import Conflict, NotFound, Unavailable
 
 FILES = "context/profile.md", "context/bees.md"
+LONG = [pytest.mark.soak, pytest.mark.timeout(1800)]
 HEAD = "---\ncontract: Anything.\n---\n# Facts\n"
 
 
@@ -110,7 +111,7 @@ class Trial:
 
 @pytest.mark.parametrize(
     ("seed", "steps"),
-    [(0, 36), *(pytest.param(seed, 600, marks=pytest.mark.soak) for seed in (1, 2))],
+    [(0, 36), *(pytest.param(seed, 600, marks=LONG) for seed in (1, 2))],
 )
 def test_as_of_gives_what_the_files_held_at_every_moment(home, seed, steps):
     home.env["RECALLD_MODEL"] = "none"
