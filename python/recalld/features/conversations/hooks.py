@@ -75,13 +75,20 @@ def on_hook(
     summarise_later(place, work, importer.files, at_once=event != "stop")
 
 
-def recent_summaries(place: Place, since: date) -> list[tuple[str, str]]:
-    """The path and a short summary of each conversation with turns since then, oldest first."""
+def recent_summaries(
+    place: Place, since: date, running: str | None = None
+) -> list[tuple[str, str]]:
+    """The path and a short summary of each conversation with turns since then, oldest first.
+
+    The open file of the session `running` is left out.
+    """
     store = ConversationStore(place)
     summariser = Summariser(place.config.summariser, skip_llm=True)
     allowance = 2 * QUICK_BYTES
     found = []
     for file in reversed(store.files(since.isoformat())):
+        if running and running in (file.session, file.resume_id) and not file.is_closed:
+            continue
         summary = file.summary
         if not file.is_summarised and file.size <= allowance:
             summary, allowance = summarise_file(store, file, summariser), allowance - file.size

@@ -12,8 +12,8 @@ from recalld.features.conversations.background import ConversationWork
 from recalld.features.conversations.hooks import on_hook
 from recalld.features.hooks.claude_memory import watch_claude_memory
 from recalld.features.hooks.part_order import PartsInOrder
+from recalld.features.hooks.prompt_passages import recalled
 from recalld.features.hooks.start_text import StartText
-from recalld.features.memory.hooks import recalled
 from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
 from recalld.protocol.memory import Hook, HookOutput

@@ -5,7 +5,6 @@ from datetime import date
 
 from recalld.engine.access import nanoclaw
 from recalld.features.agents.table import CLAUDE_CODE, OPENCLAW, Agent, server_name
-from recalld.features.conversations.store import ConversationStore
 from recalld.features.hooks import sent
 from recalld.features.memory import envelope
 from recalld.features.memory.layers import Layer, file_layer, gather
@@ -51,13 +50,13 @@ class StartText:
 
     def whole(self) -> str:
         """For an agent that is given it anew with each request."""
-        layers, problems = self._gather()
+        layers, problems = self._gather(self.session)
         return "".join(self._fitted(self._guide(), layers, problems, in_parts=False))
 
     def parts(self, source: str | None) -> list[str]:
         """For an agent that keeps it in the conversation. `source` says how that began."""
         place, session = self.place, self.session and f"{self.session} {self.request.shared}"
-        layers, problems = self._gather()
+        layers, problems = self._gather(self.session if source == "resume" else None)
         if not (layers or problems or place.is_initialised):
             return []
         before = sent.last_sent(place, session) if session and source == "resume" else None
@@ -72,18 +71,12 @@ class StartText:
         guide = _CHANGES.format(today=date.today())
         return self._fitted(guide, changed, [], in_parts) if changed else []
 
-    def _gather(self) -> tuple[list[Layer], list[str]]:
+    def _gather(self, running: str | None) -> tuple[list[Layer], list[str]]:
         place, shared = self.place, self.request.shared
-        layers, problems = gather(place, shared=shared, beside_agent=True)
-        left_out = set()
-        if any(layer.file.startswith(place.uri(place.layout.conversations)) for layer in layers):
-            # The agent has its own turns, and a text that changed with each could not be cached.
-            with ConversationStore(place).ledger() as ledger:
-                own = ledger.files_of(self.session or "")
-            left_out = {place.uri(file.path) for file in own if not file.is_closed}
+        layers, problems = gather(place, shared=shared, beside_agent=True, running=running)
         if self.agent is OPENCLAW and place.layout is layouts.OPENCLAW:
-            left_out.add(place.uri(long_term_file(place)))
-        layers = [layer for layer in layers if layer.file not in left_out]
+            loaded = place.uri(long_term_file(place))
+            layers = [layer for layer in layers if layer.file != loaded]
         if place.layout is layouts.NANOCLAW_2_LATER and not shared:
             layers[:0] = _past_limit(load(place, long_term_file(place)))
         return layers, problems

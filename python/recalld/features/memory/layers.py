@@ -45,9 +45,12 @@ class Layer:
 
 
 def gather(
-    place: Place, *, shared: bool = False, beside_agent: bool = False
+    place: Place, *, shared: bool = False, beside_agent: bool = False, running: str | None = None
 ) -> tuple[list[Layer], list[str]]:
-    """The layers, and what could not be read. `beside_agent` leaves out what that loads itself."""
+    """The layers, and what could not be read. `beside_agent` leaves out what that loads itself.
+
+    `running` is a session whose turns the agent has, so that it needs no summary of them.
+    """
     problems: list[str] = []
     files = [file for each in places_loaded_by(place) for file in loaded_files(each, problems)]
     files = [file for file in files if not (shared and file.is_private)]
@@ -66,7 +69,7 @@ def gather(
         if is_away and (last := daily.last_logged_day(place, today - timedelta(1))):
             layers += _log_layers(place, "last-log", last, USUAL, shared)
     if not shared:
-        layers += _conversation_layers(place, today - timedelta(1))
+        layers += _conversation_layers(place, today - timedelta(1), running)
     return [*layers, *_open_layers(place, files, layers, shared)], problems
 
 
@@ -157,7 +160,7 @@ def _log_layers(place: Place, name: str, day: date, weight: int, shared: bool) -
     ]
 
 
-def _conversation_layers(place: Place, since: date) -> list[Layer]:
+def _conversation_layers(place: Place, since: date, running: str | None) -> list[Layer]:
     return [
         Layer(
             "conversation",
@@ -168,7 +171,7 @@ def _conversation_layers(place: Place, since: date) -> list[Layer]:
             PAST if number else CORE,
             "start" if number else "both",
         )
-        for number, (path, summary) in enumerate(left_off.conversations(place, since))
+        for number, (path, summary) in enumerate(left_off.conversations(place, since, running))
     ]
 
 

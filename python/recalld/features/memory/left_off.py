@@ -20,12 +20,12 @@ _TAIL_CHARACTERS = 64 << 10
 _MOST_FILES, _MOST_BYTES, _LOG_DAYS = 60, 256 << 10, 90
 
 
-def conversations(place: Place, since: date) -> list[tuple[str, str]]:
+def conversations(place: Place, since: date, running: str | None) -> list[tuple[str, str]]:
     """The path and summary of each since then, or else of the last one. The newest comes first."""
-    found = recent_summaries(place, since)
+    found = recent_summaries(place, since, running)
     if not found and (files := ConversationStore(place).files()):
         last_day = date.fromisoformat(files[-1].updated[:10]) if files[-1].updated else date.min
-        found = recent_summaries(place, last_day)[-1:]
+        found = recent_summaries(place, last_day, running)[-1:]
     if found:
         path, summary = found[-1]
         found[-1] = path, "\n\n".join(filter(None, [summary, _last_exchange(place, path, summary)]))

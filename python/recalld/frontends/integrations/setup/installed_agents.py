@@ -4,7 +4,7 @@ import difflib
 import sys
 from dataclasses import replace
 
-from recalld.base.errors import InvalidRequest, RecallError, describe
+from recalld.base.errors import InvalidRequest, NotFound, RecallError, describe
 from recalld.base.instance import Instance
 from recalld.features.agents.table import AGENTS, OPENCLAW, Agent
 from recalld.frontends.integrations.setup import agents, openclaw
@@ -67,7 +67,7 @@ def _plans(ctx: Invocation, found: list[Agent]) -> tuple[dict[str, Plan], bool]:
                 agents.connect(agent, plan)
         except (RecallError, OSError) as error:
             ctx.out.warn(f"{agent.title} is left as it is: {describe(error)}")
-            has_failed = True
+            has_failed |= not isinstance(error, NotFound)  # Installed, but never used.
         else:
             plans[agent.title] = plan
     if plans and not has_memory:

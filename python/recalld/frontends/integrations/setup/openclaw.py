@@ -38,7 +38,10 @@ def connect(plan: Plan, named: Path | None = None) -> bool:
     """Whether the workspace is then the default memory."""
     config, workspace = load_config(plan.ctx.instance.config_file), named or _usual_workspace(plan)
     if not plan.undo and not workspace.is_dir():
-        raise NotFound(f"No OpenClaw workspace at {workspace}; name it: recall setup openclaw DIR")
+        raise NotFound(
+            f"No OpenClaw workspace at {workspace}; run OpenClaw once, "
+            "or `recall setup openclaw DIR`"
+        )
     watched = {resolve(path) for path, name in config.memory.places.items() if name == "openclaw"}
     if not (plan.undo and named and watched - {workspace}):  # The others still need the plugin.
         folder = OPENCLAW.folder() / "extensions" / PLUGIN_ID
