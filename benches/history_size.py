@@ -8,7 +8,7 @@ from statistics import median
 from measuring import duration, megabytes, print_header, print_row, run_process
 from recalld.engine.models.calibration import NOTES
 from recalld.features.history import changes, files
-from recalld.features.history.changes import Entry, Site
+from recalld.features.history.changes import RemovedLines, StoredChange
 from recalld.features.memory import recording, saves
 from recalld.protocol.history import Author
 from scratch import RECALL, Scratch
@@ -30,9 +30,11 @@ def fill(scratch: Scratch, count: int) -> None:
         file = files.follow(db, file, "\n".join([*lines, ""]), start)
         for number in range(1, count + 1):
             at, old = chance.randrange(FACTS), "\n".join([*lines, ""])
-            site = Site(at, [lines[at]], lines[at - 1])
+            site = RemovedLines(at, [lines[at]], lines[at - 1])
             lines[at] = f"- {chance.choice(NOTES)} (v{FACTS + number})"
-            entry = Entry(site.lines[0][2:], lines[at][2:], at + 1, site, author=Author("edit"))
+            entry = StoredChange(
+                site.lines[0][2:], lines[at][2:], at + 1, site, author=Author("edit")
+            )
             changes.add(db, file, entry, start + number * MINUTE)
             files.add_version(db, file, old, "\n".join([*lines, ""]), start + number * MINUTE)
     profile.parent.mkdir(parents=True)

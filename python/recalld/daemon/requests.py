@@ -24,12 +24,12 @@ from recalld.protocol.history import AuthorKind
 log = logging.getLogger(__name__)
 
 
-class _Named(msgspec.Struct):
+class _OperationName(msgspec.Struct):
     op: str
 
 
 _decode_envelope = msgspec.json.Decoder(Envelope).decode
-_decode_name = msgspec.json.Decoder(_Named).decode
+_decode_name = msgspec.json.Decoder(_OperationName).decode
 
 
 def serve_request(daemon: Daemon, rights: SocketRights, connection: Connection) -> None:

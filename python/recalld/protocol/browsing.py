@@ -10,7 +10,7 @@ from recalld.protocol.find import FileEntry
 from recalld.protocol.memory import LONGEST_LOG_ENTRY, LayoutName, Line
 
 
-class Section(Struct):
+class PageSection(Struct):
     """Markdown that can be rendered on its own."""
 
     line: int
@@ -22,7 +22,7 @@ class Section(Struct):
     """Local, as `2026-02-26 14:03`."""
 
 
-class Heading(Struct):
+class PageHeading(Struct):
     line: int
     level: int
     title: str
@@ -38,8 +38,8 @@ class Page(Struct):
     fields: dict[str, str]
     """The frontmatter."""
     is_conversation: bool
-    sections: list[Section]
-    headings: list[Heading]
+    sections: list[PageSection]
+    headings: list[PageHeading]
     """Of this page, without those of turns."""
     number: int
     starts: list[int]

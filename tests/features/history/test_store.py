@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from recalld.base.errors import Unavailable
 from recalld.features.history import changes, database, erasing, files, pruning
-from recalld.features.history.changes import Entry
-from recalld.features.history.differences import Item, compare
+from recalld.features.history.changes import StoredChange
+from recalld.features.history.differences import FactLines, compare
 
 SECRET = "The key is under the fern."
 LINES = st.lists(st.sampled_from(["", "# Me", "- Hums.", "- Rows.", f"- {SECRET}"]), max_size=6)
@@ -44,9 +44,9 @@ def test_a_place_over_its_size_loses_only_its_own_oldest(tmp_path, monkeypatch):
     monkeypatch.setattr(pruning, "LARGEST_PLACE", 10_000)
     with database.transaction(tmp_path) as db:
         quiet, busy = followed(db, "/quiet"), followed(db, "/busy")
-        changes.add(db, quiet, Entry(None, "Hums.", 1), 1)
+        changes.add(db, quiet, StoredChange(None, "Hums.", 1), 1)
         for time in range(2, 300):
-            changes.add(db, busy, Entry(None, f"Fact {time}.", 1), time)
+            changes.add(db, busy, StoredChange(None, f"Fact {time}.", 1), time)
             save(db, busy, f"Fact {time}.", time)
             pruning.prune(db, busy.place)
         kept = [each.time for each in changes.newest(db, [busy], terms=["fact"])]
@@ -79,5 +79,5 @@ def test_a_newer_format_is_left_alone(tmp_path):
     ],
 )
 def test_what_a_save_changed(old, new, pairs):
-    items = ([Item(n, n + 1, text) for n, text in enumerate(t.split("|"))] for t in (old, new))
+    items = ([FactLines(n, n + 1, text) for n, text in enumerate(t.split("|"))] for t in (old, new))
     assert [tuple(item and item.text for item in pair) for pair in compare(*items)] == pairs

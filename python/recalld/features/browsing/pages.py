@@ -13,7 +13,7 @@ from recalld.engine.search.documents import read_bytes
 from recalld.engine.search.lookup import Found, Lookup
 from recalld.engine.search.scoped_index import ScopedIndex, split_uri
 from recalld.features.conversations import document
-from recalld.protocol.browsing import GetPage, GetStamp, Heading, Page, Section, Stamp
+from recalld.protocol.browsing import GetPage, GetStamp, Page, PageHeading, PageSection, Stamp
 from recalld.text.sentences import next_fence
 
 PAGE_CHARACTERS = 32_000
@@ -50,7 +50,7 @@ def get_page(index: ScopedIndex, request: GetPage) -> Page:
         is_conversation=is_conversation,
         sections=list(_sections(lines, turns, start, end)),
         headings=[
-            Heading(at + 1, level, title)
+            PageHeading(at + 1, level, title)
             for at, _, level, title in outline.headings
             if at in before_turns
         ],
@@ -111,7 +111,7 @@ def _page_starts(lines: list[str], outline: _core.Outline) -> list[int]:
 
 def _sections(
     lines: list[str], turns: list[document.ArchivedTurn], start: int, end: int
-) -> Iterator[Section]:
+) -> Iterator[PageSection]:
     """What stands before the first turn, and each turn, as far as they lie on the page."""
     ends = [*(turn.line - 1 for turn in turns), len(lines)]
     for turn, stop in zip([None, *turns], ends, strict=True):
@@ -123,4 +123,4 @@ def _sections(
         if fence := reduce(lambda fence, line: next_fence(line, fence), lines[opening:first], ""):
             first, text = first - 1, f"{fence}\n{text}"  # The page begins inside of code.
         said = (turn.label, turn.name, turn.time) if turn else ()
-        yield Section(first + 1, text, *said)
+        yield PageSection(first + 1, text, *said)

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from recalld.base.decoding import decode, split_lines
 from recalld.base.errors import Conflict
-from recalld.features.cold_tier.database import Link, Records, Row, open_records
+from recalld.features.cold_tier.database import ArchiveTables, FileOfRow, Row, open_records
 from recalld.features.cold_tier.logs import DatedFile, dated_files, log_folders
 from recalld.features.places.layouts import Layout
 from recalld.features.summaries.summariser import Summariser
@@ -40,7 +40,7 @@ class Archiver:
     database: Path
 
     @contextmanager
-    def records(self, create: bool = False) -> Iterator[Records]:
+    def records(self, create: bool = False) -> Iterator[ArchiveTables]:
         """In step with the disk. Nothing else of ours moves a log meanwhile."""
         with self._locked(), open_records(self.database, create) as records:
             self._reconcile(records)
@@ -104,7 +104,7 @@ class Archiver:
                     moves.append(Move(str(file.day), file.path, path))
         return moves
 
-    def is_current(self, link: Link | None) -> bool:
+    def is_current(self, link: FileOfRow | None) -> bool:
         """Whether the row still describes the file."""
         found = self.folder.stat(link.path) if link else None
         return link is not None and found is not None and found.st_size == link.size
@@ -128,9 +128,9 @@ class Archiver:
             if self.folder.stat(file.path) is None:
                 raise FileNotFoundError(file.path)
             with open_records(self.database) as records:
-                link = Link(0, file.path, path, size, "moving")
+                link = FileOfRow(0, file.path, path, size, "moving")
                 if path == file.path:
-                    link = Link(0, self.likely_source(path), path, size, "found")
+                    link = FileOfRow(0, self.likely_source(path), path, size, "found")
                     for before in (each for each in records.links() if each.path == path):
                         records.remove(before.id)
                         link = before._replace(size=size)
@@ -145,13 +145,13 @@ class Archiver:
                         self._settle(records, link)
         return Move(str(file.day), file.path, path, row.summary)
 
-    def _reconcile(self, records: Records) -> None:
+    def _reconcile(self, records: ArchiveTables) -> None:
         present = set(self.folder.files(self.layout.archive))
         for link in records.links():
             if link.state == "moving" or posixpath.basename(link.path) not in present:
                 self._settle(records, link)
 
-    def _settle(self, records: Records, link: Link) -> None:
+    def _settle(self, records: ArchiveTables, link: FileOfRow) -> None:
         """If the file is nowhere, its row stays: the summary is all that is left of it."""
         if self.folder.stat(link.path):
             records.link(link._replace(state="moved"))

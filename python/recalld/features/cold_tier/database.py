@@ -63,7 +63,7 @@ class Row(NamedTuple):
         return cls(source, day, summary, facts, topics, count if type(count) is int else 0, moment)
 
 
-class Link(NamedTuple):
+class FileOfRow(NamedTuple):
     """From a row to its file. Paths are relative to the place."""
 
     id: int
@@ -73,7 +73,7 @@ class Link(NamedTuple):
     state: State
 
 
-class Records:
+class ArchiveTables:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
@@ -81,10 +81,10 @@ class Records:
         query = "SELECT * FROM archived_sessions ORDER BY session_date DESC, id DESC"
         return {values["id"]: Row.read(values) for values in self._db.execute(query)}
 
-    def links(self) -> list[Link]:
+    def links(self) -> list[FileOfRow]:
         """Without those whose row someone has deleted."""
         query = "SELECT recalld_files.* FROM recalld_files JOIN archived_sessions USING (id)"
-        return [Link(*values) for values in self._db.execute(query)]
+        return [FileOfRow(*values) for values in self._db.execute(query)]
 
     def add(self, row: Row) -> int:
         lists = (json.dumps(items, ensure_ascii=False) for items in (row.key_facts, row.topics))
@@ -92,7 +92,7 @@ class Records:
         query = "INSERT INTO archived_sessions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
         return self._db.execute(query, values).lastrowid or 0
 
-    def link(self, link: Link) -> None:
+    def link(self, link: FileOfRow) -> None:
         self._db.execute("REPLACE INTO recalld_files VALUES (?, ?, ?, ?, ?)", link)
 
     def remove(self, number: int) -> None:
@@ -112,7 +112,7 @@ class Records:
 
 
 @contextmanager
-def open_records(file: Path, create: bool = True) -> Iterator[Records]:
+def open_records(file: Path, create: bool = True) -> Iterator[ArchiveTables]:
     """One transaction, on disk once it ends. Without `create`, a missing file reads as empty."""
     if create and not file.exists():
         make_private_dir(file.parent)
@@ -125,7 +125,7 @@ def open_records(file: Path, create: bool = True) -> Iterator[Records]:
             if version == 0:
                 db.executescript(_SCHEMA)
             with db:
-                yield Records(db)
+                yield ArchiveTables(db)
     except sqlite3.Error as error:
         name = getattr(error, "sqlite_errorname", "")
         is_damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))

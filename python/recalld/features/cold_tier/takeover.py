@@ -10,7 +10,7 @@ from recalld.base import _core
 from recalld.base.days import from_day_number
 from recalld.base.errors import InvalidRequest, NotFound
 from recalld.features.cold_tier.archiver import Archiver
-from recalld.features.cold_tier.database import Link, Row, connect
+from recalld.features.cold_tier.database import FileOfRow, Row, connect
 from recalld.features.cold_tier.logs import dated_files
 from recalld.protocol.tiers import TakenOver
 
@@ -43,7 +43,7 @@ def take_over(archiver: Archiver, database: Path) -> TakenOver:
                 if path in links:
                     records.remove(links[path].id)
                 size = found.st_size if (found := archiver.folder.stat(path)) else 0
-                records.link(Link(number, archiver.likely_source(path), path, size, "moved"))
+                records.link(FileOfRow(number, archiver.likely_source(path), path, size, "moved"))
     return result
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 END = "<!-- /recalld -->"
 
 
-class Block(NamedTuple):
+class OwnText(NamedTuple):
     start: int
     end: int
     body: str
@@ -18,18 +18,18 @@ def render_block(name: str, body: str) -> str:
     return f"<!-- recalld:{name} {_checksum(body)} -->\n{body}\n{END}"
 
 
-def find_block(text: str, name: str) -> Block | None:
+def find_block(text: str, name: str) -> OwnText | None:
     opening = re.search(rf"^<!-- recalld:{re.escape(name)} (\w+) -->", text, re.MULTILINE)
     if opening is None:
         return None
     end = text.find(END, opening.end())
     if end < 0:
-        return Block(opening.start(), opening.end(), "", False)
+        return OwnText(opening.start(), opening.end(), "", False)
     body = text[opening.end() : end].strip()
-    return Block(opening.start(), end + len(END), body, _checksum(body) == opening[1])
+    return OwnText(opening.start(), end + len(END), body, _checksum(body) == opening[1])
 
 
-def replace_block(text: str, block: Block, name: str, body: str) -> str:
+def replace_block(text: str, block: OwnText, name: str, body: str) -> str:
     if not block.is_untouched:
         return text
     return text[: block.start] + render_block(name, body) + text[block.end :]

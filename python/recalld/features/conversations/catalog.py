@@ -29,7 +29,7 @@ _LINK = re.compile(r"[(\[`\s]([^()\[\]`\s]{1,300}\.md)\b")
 _OWN_LINK = re.compile(r"^\[[^\n]*\]\(([^()\s]+)\)$", re.MULTILINE)
 
 
-class Entry(NamedTuple):
+class CatalogEntry(NamedTuple):
     name: str
     started: str
     body: str
@@ -38,22 +38,22 @@ class Entry(NamedTuple):
     """If not, and it is missing, a person has deleted it."""
 
 
-def entry_of(file: ThreadFile) -> Entry:
+def entry_of(file: ThreadFile) -> CatalogEntry:
     summary = file.summary or Summary()
     brief = replace(summary, **{kind: getattr(summary, kind)[:_ITEMS] for kind in LISTS})
     link = _link(posixpath.relpath(f"/{file.path}", posixpath.dirname(f"/{INDEX}")))
     body = f"## {file.started} — {flat(file.title)}\n\n{link}\n\n{to_markdown(brief)}".rstrip()
     name = f"entry/1 {entry_name(file.session, file.part)}"
-    return Entry(name, file.started, body, not file.is_catalogued)
+    return CatalogEntry(name, file.started, body, not file.is_catalogued)
 
 
-def write(store: ConversationStore, entries: Iterable[Entry]) -> None:
+def write(store: ConversationStore, entries: Iterable[CatalogEntry]) -> None:
     """Each page is written once. `index.md` is last, so that a crash loses no entry that moves."""
     index = store.place.read_when_saved(INDEX)
     listed = set(_OPENING.findall(index))
     months = {name[:-3] for name in store.place.folder.files(PAGES) if name.endswith(".md")}
-    latest: dict[str, Entry] = {}
-    older: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
+    latest: dict[str, CatalogEntry] = {}
+    older: defaultdict[str, dict[str, CatalogEntry]] = defaultdict(dict)
     for entry in entries:
         if entry.name not in listed and not entry.is_new and entry.started[:7] in months:
             older[entry.started[:7]][entry.name] = entry
@@ -89,7 +89,7 @@ def linked_at(page: str, text: str, line: int) -> str | None:
     return posixpath.normpath(f"{posixpath.dirname(page)}/{unquote(link[1])}") if link else None
 
 
-def _write_page(store: ConversationStore, month: str, entries: Mapping[str, Entry]) -> None:
+def _write_page(store: ConversationStore, month: str, entries: Mapping[str, CatalogEntry]) -> None:
     def from_page(link: re.Match[str]) -> str:
         return _link(f"../{unquote(link[1])}")
 
@@ -112,14 +112,14 @@ def _is_ours_alone(section: str, name: str) -> bool:
     return block is not None and block.is_untouched and not section[block.end :].strip()
 
 
-def _movable(text: str) -> Iterator[Entry]:
+def _movable(text: str) -> Iterator[CatalogEntry]:
     for name, moment, section in _sections(text):
         if moment and _is_ours_alone(section, name):
             body = section.partition("-->")[2].rpartition(END)[0].strip()
-            yield Entry(name, moment, body, True)
+            yield CatalogEntry(name, moment, body, True)
 
 
-def _merged(text: str, entries: Mapping[str, Entry], leaving: set[str]) -> str:
+def _merged(text: str, entries: Mapping[str, CatalogEntry], leaving: set[str]) -> str:
     """In one pass, however many entries there are."""
     listed = set(_OPENING.findall(text))
     new = [entry for entry in entries.values() if entry.is_new and entry.name not in listed]

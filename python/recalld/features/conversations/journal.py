@@ -34,11 +34,11 @@ class Catalogued(_Line, tag="catalogued/1"):
     pass
 
 
-class Forgotten(_Line, tag="forgotten/1"):
+class Rewritten(_Line, tag="forgotten/1"):
     """The file is to be written anew, so the earlier lines about it no longer count."""
 
 
-Change = Archived | Catalogued | Forgotten
+Change = Archived | Catalogued | Rewritten
 _DECODER = msgspec.json.Decoder(Change)
 
 

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct, field
 
 from recalld.engine.index.cache_database import CacheDatabase, StartedOver
-from recalld.features.conversations.journal import Archived, Catalogued, Change, Forgotten, Known
+from recalld.features.conversations.journal import Archived, Catalogued, Change, Known, Rewritten
 from recalld.features.transcripts.repeats import Repeats
 from recalld.protocol.conversations import Summary
 
@@ -140,7 +140,7 @@ class Ledger:
         self._db.execute("DELETE FROM files WHERE session = ? AND part = ?", named)
         self._db.execute("DELETE FROM seen WHERE session = ? AND part = ?", named)
         self._db.execute("DELETE FROM cursors WHERE session = ?", (file.session,))
-        self.changes.append(Forgotten(*named))
+        self.changes.append(Rewritten(*named))
 
     def has_seen(self, session: str, key: str) -> bool:
         query = "SELECT 1 FROM seen WHERE session = ? AND key = ?"

@@ -43,7 +43,7 @@ OWNER_SOCKET = SocketRights()
 TOKEN_SOCKET = SocketRights(needs_token=True)
 
 
-class Listener(Protocol):
+class SocketOpener(Protocol):
     def open_unix(self, rights: SocketRights, path: Path, mode: int) -> None: ...
 
     def open_tcp(self, host: str, port: int) -> int: ...
@@ -54,7 +54,7 @@ class Listener(Protocol):
 class Endpoints:
     """The parent folder is private. Inside it all is open, since a container may use any uid."""
 
-    def __init__(self, folder: Path, listener: Listener) -> None:
+    def __init__(self, folder: Path, listener: SocketOpener) -> None:
         self.address: str | None = None
         self.faults: dict[str, str] = {}
         self._folder, self._listener = folder, listener

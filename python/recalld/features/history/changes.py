@@ -29,7 +29,7 @@ class Fingerprint(Struct):
     lines: list[str]
 
 
-class Site(Struct, omit_defaults=True):
+class RemovedLines(Struct, omit_defaults=True):
     """Lines that were taken out of a file, and what it takes to put them back."""
 
     start: int = 0
@@ -45,13 +45,13 @@ class Site(Struct, omit_defaults=True):
     file: Fingerprint | None = None
 
 
-class Entry(Struct, omit_defaults=True):
+class StoredChange(Struct, omit_defaults=True):
     before: str | None
     after: str | None
     line: int
-    site: Site | None = None
+    site: RemovedLines | None = None
     """Of `before`."""
-    twin: Site | None = None
+    twin: RemovedLines | None = None
     """Of a copy of `after` that stood elsewhere in the file, and was taken out."""
     learnt: int | None = None
     """When `before` was."""
@@ -72,13 +72,13 @@ class Stored(NamedTuple):
     id: str
     file: int
     undone_by: str | None
-    entry: Entry
+    entry: StoredChange
 
 
 Position = tuple[int, int]
 """The time and the number of a change, which give their order."""
 
-_ENTRY = msgspec.json.Decoder(Entry)
+_ENTRY = msgspec.json.Decoder(StoredChange)
 _COLUMNS = "c.time, c.number, c.id, c.file, c.undone_by, c.body"
 
 
@@ -90,7 +90,7 @@ def line_digests(lines: Iterable[str]) -> set[str]:
 def add(
     db: sqlite3.Connection,
     file: File,
-    entry: Entry,
+    entry: StoredChange,
     time: int,
     *,
     is_forget: bool = False,
@@ -112,7 +112,9 @@ def add(
     return stored
 
 
-def rewrite(db: sqlite3.Connection, stored: Stored, entry: Entry, time: int | None = None) -> None:
+def rewrite(
+    db: sqlite3.Connection, stored: Stored, entry: StoredChange, time: int | None = None
+) -> None:
     _unindex(db, stored)
     stored = stored._replace(entry=entry, time=stored.time if time is None else time)
     row = entry.kind, stored.time, msgspec.json.encode(entry).decode(), stored.number
@@ -216,7 +218,7 @@ def _hashed(term: str) -> int:
     return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), signed=True)
 
 
-def _words(entry: Entry) -> set[int]:
+def _words(entry: StoredChange) -> set[int]:
     return {_hashed(t) for text in (entry.before, entry.after) for t in _core.terms(text or "")}
 
 

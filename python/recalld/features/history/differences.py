@@ -14,7 +14,7 @@ _MOST_PAIRS = 40_000
 _LONGEST_SPELT = 60
 
 
-class Item(NamedTuple):
+class FactLines(NamedTuple):
     """A fact, or a lesson that waits. `start` and `end` slice the file's lines."""
 
     start: int
@@ -23,11 +23,11 @@ class Item(NamedTuple):
     is_lesson: bool = False
 
 
-Pair = tuple[Item | None, Item | None]
+Pair = tuple[FactLines | None, FactLines | None]
 """Before and after."""
 
 
-def compare(old: list[Item], new: list[Item]) -> list[Pair]:
+def compare(old: list[FactLines], new: list[FactLines]) -> list[Pair]:
     """In the order of the file."""
     gone, come = _missing(old, new), _missing(new, old)
     partners = _partners(gone, come)
@@ -37,10 +37,10 @@ def compare(old: list[Item], new: list[Item]) -> list[Pair]:
     return sorted(pairs, key=lambda pair: next(filter(None, pair[::-1])).start)
 
 
-def _missing(items: list[Item], others: list[Item]) -> dict[Item, int]:
+def _missing(items: list[FactLines], others: list[FactLines]) -> dict[FactLines, int]:
     """Those that `others` lacks, each with the number of unchanged ones above it."""
     left = Counter((each.text, each.is_lesson) for each in others)
-    missing: dict[Item, int] = {}
+    missing: dict[FactLines, int] = {}
     for number, item in enumerate(items):
         left[item.text, item.is_lesson] -= 1
         if left[item.text, item.is_lesson] < 0:
@@ -48,7 +48,7 @@ def _missing(items: list[Item], others: list[Item]) -> dict[Item, int]:
     return missing
 
 
-def _partners(gone: dict[Item, int], come: dict[Item, int]) -> dict[Item, Item]:
+def _partners(gone: dict[FactLines, int], come: dict[FactLines, int]) -> dict[FactLines, FactLines]:
     """The nearer a new fact stands to where an old one stood, the less alike they need be."""
     if not gone or not come:
         return {}
@@ -67,7 +67,7 @@ def _partners(gone: dict[Item, int], come: dict[Item, int]) -> dict[Item, Item]:
                 bar, shared = _ALIKE_IN_PLACE, shared or _is_respelt(old.text, new.text)
             if shared >= bar and old.is_lesson == new.is_lesson:
                 scored.append((-shared, come[new] != gap, old, new))
-    partners: dict[Item, Item] = {}
+    partners: dict[FactLines, FactLines] = {}
     taken = set()
     for *_, old, new in sorted(scored):
         if old not in partners and new not in taken:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from recalld.base import _core
 from recalld.features.history import ages, changes, files
-from recalld.features.history.changes import Entry, Site
+from recalld.features.history.changes import RemovedLines, StoredChange
 from recalld.features.history.files import File
 from recalld.text.outline import Outline, comparable, without_marker, without_stamp
 
@@ -112,7 +112,7 @@ def erase_latest(db: sqlite3.Connection, file: File, eraser: Eraser) -> bool:
     return cleaned != text
 
 
-def _cleaned_entry(entry: Entry, eraser: Eraser) -> Entry:
+def _cleaned_entry(entry: StoredChange, eraser: Eraser) -> StoredChange:
     before, after = eraser.cleaned(entry.before), eraser.cleaned(entry.after)
     site = entry.site and before is not None and _cleaned_site(entry.site, eraser)
     is_erased = entry.is_erased or (before, after) != (entry.before, entry.after)
@@ -121,7 +121,7 @@ def _cleaned_entry(entry: Entry, eraser: Eraser) -> Entry:
     return replace(cleaned, site=site or None, twin=twin or None)
 
 
-def _cleaned_site(site: Site, eraser: Eraser) -> Site:
+def _cleaned_site(site: RemovedLines, eraser: Eraser) -> RemovedLines:
     def kept(lines: Iterable[str | None]) -> list[str]:
         return [line for line in eraser.cleaned_lines(list(lines)) if line is not None]
 

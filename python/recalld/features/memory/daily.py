@@ -19,7 +19,7 @@ SHORT_LOG = 64 << 10
 """Characters. Of a longer one, only the days in question are parsed."""
 
 
-class Day(NamedTuple):
+class DayLines(NamedTuple):
     """Some lines of a log, all of one day."""
 
     day: date
@@ -55,21 +55,22 @@ def add_entry(place: Place, text: str) -> Written:
     return place.written(relative, line)
 
 
-def logged_days(place: Place, first: date, last: date) -> list[Day]:
+def logged_days(place: Place, first: date, last: date) -> list[DayLines]:
     """Oldest first. Dated files count in every layout, since people mix the two habits."""
     layout, days = place.layout, []
     if layout.has_running_log:
         relative = place.spelled(layout.log)
         outline = outline_from(place.read(relative), first)
         days = [
-            Day(day, relative, outline, at.start, end) for day, at, end in dated_sections(outline)
+            DayLines(day, relative, outline, at.start, end)
+            for day, at, end in dated_sections(outline)
         ]
     for name in place.folder.files(layout.log_folder):
         day = date_in(name) if name[0].isdigit() and is_markdown(name) else None
         if day and first <= day <= last:
             relative = f"{layout.log_folder}/{name}"
             outline = Outline(place.read(relative))
-            days.append(Day(day, relative, outline, outline.body, len(outline.lines)))
+            days.append(DayLines(day, relative, outline, outline.body, len(outline.lines)))
     return sorted((each for each in days if first <= each.day <= last), key=lambda each: each.day)
 
 

@@ -4,7 +4,7 @@ from recalld.base import _core
 from recalld.base.errors import InvalidRequest
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.engine.search.searching import search
-from recalld.features.history.changes import Entry
+from recalld.features.history.changes import StoredChange
 from recalld.features.memory import recording, references, renames, sites
 from recalld.features.memory.inputs import checked_text
 from recalld.features.memory.recording import Edit
@@ -54,7 +54,7 @@ def removal(place: Place, relative: str, outline: Outline, span: sites.Span) -> 
     text, site = sites.removed(outline, *span)
     site.file = renames.fingerprint(place, relative, text, site.start - len(site.before))
     site.copies = sum(fact.text == said and fact.start != site.start for fact in outline.facts)
-    return Edit(text, Entry(said, None, site.start + 1, site))
+    return Edit(text, StoredChange(said, None, site.start + 1, site))
 
 
 def copies(index: ScopedIndex, text: str) -> list[Line]:

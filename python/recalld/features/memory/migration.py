@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from recalld.base.decoding import decode
 from recalld.features.history import ages, changes, files
-from recalld.features.history.changes import Entry, Site
+from recalld.features.history.changes import RemovedLines, StoredChange
 from recalld.features.history.files import File
 from recalld.features.memory import saves, sites
 from recalld.features.memory.records import Records
@@ -32,7 +32,7 @@ Cleanup = list[Callable[[], object]]
 """What to do once the transaction is on disk."""
 
 
-class _Removal(Site, kw_only=True):
+class _Removal(RemovedLines, kw_only=True):
     id: str
     root: str
     prefix: str
@@ -55,8 +55,10 @@ def take_removals(db: sqlite3.Connection, data_dir: Path, cleanup: Cleanup) -> N
             root = Path(removal.root, removal.prefix)
             files.see_place(db, root, saves.now())
             text = sites.text_of(Outline("\n".join(removal.lines)), 0, len(removal.lines))
-            site = msgspec.convert(msgspec.to_builtins(removal), Site)
-            entry = Entry(text, None, site.start + 1, site, author=Author("unknown", None, group))
+            site = msgspec.convert(msgspec.to_builtins(removal), RemovedLines)
+            entry = StoredChange(
+                text, None, site.start + 1, site, author=Author("unknown", None, group)
+            )
             file = files.add(db, root / removal.relative, root)
             changes.add(db, file, entry, moment, is_forget=True, given_id=removal.id)
         if removals:  # A list that cannot be read is left for its owner.

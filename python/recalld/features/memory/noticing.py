@@ -19,14 +19,14 @@ _RELATED, _NEAR_NEWS, _NEAR_A_CHANGE = 0.7 * NEAR, 0.3 * NEAR, 0.12 * NEAR
 _CLOSE_TO_BEST = 0.9
 
 
-class Noticed(NamedTuple):
+class RelatedFacts(NamedTuple):
     """Positions among the stored facts, the likeliest first."""
 
     outdated: list[int]
     related: list[int]
 
 
-def notice(model: StaticModel | None, text: str, stored: Sequence[str]) -> Noticed:
+def notice(model: StaticModel | None, text: str, stored: Sequence[str]) -> RelatedFacts:
     texts, new = [without_stamp(each) for each in stored], read(text)
     (scores,) = similarity(model, [without_stamp(text)], texts)
     if new.tells_news:  # The words for the change itself say nothing of what has changed.
@@ -47,4 +47,4 @@ def notice(model: StaticModel | None, text: str, stored: Sequence[str]) -> Notic
     bar = _NEAR_NEWS if new.tells_news or states else _RELATED
     bar = _NEAR_A_CHANGE if (new.ends or new.switches) and not outdated else bar
     related = dict.fromkeys([*fitting, *(n for n in ranked if scores[n] >= bar)])
-    return Noticed(outdated, [n for n in related if n not in outdated])
+    return RelatedFacts(outdated, [n for n in related if n not in outdated])

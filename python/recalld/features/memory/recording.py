@@ -11,7 +11,7 @@ from typing import NamedTuple
 from recalld.base.errors import Conflict, Unavailable
 from recalld.base.instance import Instance
 from recalld.features.history import changes, database, files, pruning
-from recalld.features.history.changes import Entry, Stored
+from recalld.features.history.changes import Stored, StoredChange
 from recalld.features.history.files import File
 from recalld.features.memory import migration, saves
 from recalld.features.memory.startup_files import StartupFile, possibly_loaded
@@ -31,7 +31,7 @@ class Edit(NamedTuple):
     """A new text, from a command that knows better than a comparison what it has changed."""
 
     text: str
-    entry: Entry
+    entry: StoredChange
     is_forget: bool = False
     learnt: int | None = None
     """Of a fact that comes back."""

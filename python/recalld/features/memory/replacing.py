@@ -1,7 +1,7 @@
 """Swapping a fact for a new one, in its place and in one write."""
 
 from recalld.base.errors import Conflict
-from recalld.features.history.changes import Entry
+from recalld.features.history.changes import StoredChange
 from recalld.features.memory import forget, recording, renames, sites
 from recalld.features.memory.inputs import generated_error
 from recalld.features.memory.recording import Edit
@@ -70,7 +70,7 @@ def swapped(
     start, end = span
     after = sites.text_of(Outline("\n".join(lines)), 0, len(lines))
     site = sites.site_of(outline, start, end)
-    entry = Entry(sites.text_of(outline, start, end), after, start + 1, site)
+    entry = StoredChange(sites.text_of(outline, start, end), after, start + 1, site)
     text = outline.spliced(start, end, lines)
     if twin := _twin(outline, start, after):
         shift = len(lines) - (end - start) if twin[0] > start else 0

@@ -6,8 +6,8 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from recalld.features.history import ages, changes, files
-from recalld.features.history.changes import Entry, Stored
-from recalld.features.history.differences import Item, compare
+from recalld.features.history.changes import Stored, StoredChange
+from recalld.features.history.differences import FactLines, compare
 from recalld.features.history.files import File
 from recalld.features.memory import lesson_entries, sites
 from recalld.features.memory.startup_files import StartupFile
@@ -23,19 +23,19 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
-def items_of(file: StartupFile) -> list[Item]:
-    waiting = (Item(e.start, e.end, e.lesson.text, True) for e in lesson_entries.entries(file))
-    return sorted([*(Item(*fact) for fact in file.facts), *waiting])
+def items_of(file: StartupFile) -> list[FactLines]:
+    waiting = (FactLines(e.start, e.end, e.lesson.text, True) for e in lesson_entries.entries(file))
+    return sorted([*(FactLines(*fact) for fact in file.facts), *waiting])
 
 
-def differences(old: StartupFile, new: StartupFile) -> list[Entry]:
+def differences(old: StartupFile, new: StartupFile) -> list[StoredChange]:
     staying = items_of(new)
     pairs, copies = compare(items_of(old), staying), Counter(item.text for item in staying)
     entries = []
     for before, after in pairs[:MOST_LISTED]:
         item = after or before
         assert item is not None
-        entry = Entry(before and before.text, after and after.text, item.start + 1)
+        entry = StoredChange(before and before.text, after and after.text, item.start + 1)
         entry.is_lesson = item.is_lesson
         if before:
             entry.site = sites.site_of(old.outline, before.start, before.end)
@@ -47,7 +47,7 @@ def differences(old: StartupFile, new: StartupFile) -> list[Entry]:
 def add_entries(
     db: sqlite3.Connection,
     file: File,
-    entries: list[Entry],
+    entries: list[StoredChange],
     author: Author,
     moment: int,
     is_forget: bool = False,

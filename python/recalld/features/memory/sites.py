@@ -5,7 +5,7 @@ from bisect import bisect_left
 from datetime import date
 
 from recalld.base.errors import Conflict
-from recalld.features.history.changes import Site
+from recalld.features.history.changes import RemovedLines
 from recalld.features.memory.fact_dates import has_dates_of
 from recalld.features.memory.inputs import single_line
 from recalld.features.memory.startup_files import FACTS_HEADING, PENDING_HEADING
@@ -50,9 +50,9 @@ def text_of(outline: Outline, start: int, end: int) -> str:
     return "\n".join((without_marker(first).rstrip(), *map(str.strip, rest)))
 
 
-def site_of(outline: Outline, start: int, end: int) -> Site:
+def site_of(outline: Outline, start: int, end: int) -> RemovedLines:
     above = bisect_left(outline.headings, start, key=lambda heading: heading.start)
-    return Site(
+    return RemovedLines(
         start,
         outline.lines[start:end],
         outline.lines[start - 1] if start else None,
@@ -69,7 +69,7 @@ def own_section(outline: Outline, start: int) -> str | None:
     return None if heading is None or is_title or heading.title in _GENERAL else heading.title
 
 
-def removed(outline: Outline, start: int, end: int) -> tuple[str, Site]:
+def removed(outline: Outline, start: int, end: int) -> tuple[str, RemovedLines]:
     first, last = _with_emptied_section(outline, start, end)
     site = site_of(outline, first, last)
     site.start, site.lines = start, outline.lines[start:end]
@@ -94,7 +94,7 @@ def reworded(outline: Outline, start: int, text: str) -> list[str]:
     return [marker + first, *(indent + each if each.strip() else "" for each in rest)]
 
 
-def restored(outline: Outline, site: Site, is_lesson: bool) -> tuple[str, int]:
+def restored(outline: Outline, site: RemovedLines, is_lesson: bool) -> tuple[str, int]:
     """Below the line that was above it, wherever that has moved. Also gives the line's number."""
     if site.before and (heading := outline.heading(FACTS_HEADING)):
         return outline.with_item(outline.end_of(heading, with_subsections=False), site.lines)
@@ -118,7 +118,7 @@ def restored(outline: Outline, site: Site, is_lesson: bool) -> tuple[str, int]:
     return text[:-1] if is_last and site.was_unterminated else text, at + len(site.before) + 1
 
 
-def _former_position(outline: Outline, site: Site) -> int:
+def _former_position(outline: Outline, site: RemovedLines) -> int:
     """Within its section, if the file still has that."""
     usual = site.start - len(site.before)
     first, last = outline.body if usual >= outline.body else 0, len(outline.lines)

@@ -5,8 +5,8 @@ from functools import partial
 
 from recalld.base.errors import Conflict, NotFound
 from recalld.features.history import changes, files
-from recalld.features.history.changes import Entry, Stored
-from recalld.features.history.differences import Item
+from recalld.features.history.changes import Stored, StoredChange
+from recalld.features.history.differences import FactLines
 from recalld.features.memory import (
     forget,
     lesson_entries,
@@ -97,17 +97,17 @@ def _reverted(place: Place, relative: str, stored: Stored, may_repeat: bool, old
     return made._replace(learnt=entry.learnt)
 
 
-def _put_back(file: StartupFile, entry: Entry, may_repeat: bool) -> Edit:
+def _put_back(file: StartupFile, entry: StoredChange, may_repeat: bool) -> Edit:
     assert entry.site is not None
     copies = _saying(file, entry.before, entry.is_lesson)
     if not may_repeat and len(copies) > (entry.site.copies or 0):
         where = f"{file.place.shown(file.relative)}:{copies[-1].start + 1}"
         raise Conflict(f"Nothing undone: {where} says that again already")
     text, line = sites.restored(file.outline, entry.site, entry.is_lesson)
-    return Edit(text, Entry(None, entry.before, line))
+    return Edit(text, StoredChange(None, entry.before, line))
 
 
-def _taken_back(file: StartupFile, entry: Entry) -> Edit:
+def _taken_back(file: StartupFile, entry: StoredChange) -> Edit:
     outline, text = file.outline, entry.after or ""
     spans = [(item.start, item.end) for item in _saying(file, text, entry.is_lesson)]
     if not spans and not entry.is_lesson:  # Several lines, or a heading, that `forget` once took.
@@ -129,8 +129,10 @@ def _taken_back(file: StartupFile, entry: Entry) -> Edit:
     lesson = next(each for each in lesson_entries.entries(file) if each.start == start)
     site = sites.site_of(outline, start, end)
     site.lines = [outline.lines[number] for number in lesson.lines]
-    return Edit(lesson_entries.without(outline, lesson)[0], Entry(text, None, start + 1, site))
+    return Edit(
+        lesson_entries.without(outline, lesson)[0], StoredChange(text, None, start + 1, site)
+    )
 
 
-def _saying(file: StartupFile, text: str | None, is_lesson: bool) -> list[Item]:
+def _saying(file: StartupFile, text: str | None, is_lesson: bool) -> list[FactLines]:
     return [item for item in items_of(file) if (item.text, item.is_lesson) == (text, is_lesson)]

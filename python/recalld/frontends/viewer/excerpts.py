@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from markupsafe import Markup, escape
 
 from recalld.base._core import Query
-from recalld.protocol.browsing import Heading
+from recalld.protocol.browsing import PageHeading
 from recalld.protocol.find import Hit
 
 LONGEST_EXCERPT = 280
@@ -44,7 +44,7 @@ def heading_path(hit: Hit) -> tuple[str, list[str]]:
     return title, [each for each in headings[headings[0] == title :] if each]
 
 
-def outline(headings: list[Heading], title: str) -> list[tuple[int, Heading]]:
+def outline(headings: list[PageHeading], title: str) -> list[tuple[int, PageHeading]]:
     """The two highest levels below the title, each heading with its depth."""
     listed = [each for each in headings if each.level > 1 or plain(each.title) != plain(title)]
     levels = sorted({each.level for each in listed})[:2]

@@ -20,7 +20,7 @@ from pathlib import Path
 from recalld.base.decoding import decode
 from recalld.base.errors import Conflict, RecallError
 from recalld.base.splice import Original
-from recalld.text.files.edit_journal import Journal, journal_file, journal_files
+from recalld.text.files.edit_journal import EditInProgress, journal_file, journal_files
 from recalld.text.files.folder import Folder, split_relative
 from recalld.text.files.shared_file import SharedFile, check_size, count_lines
 from recalld.text.files.shared_file import locked as locked
@@ -117,7 +117,10 @@ def edit(
 def finish_interrupted_edits(data_dir: Path) -> None:
     for journal in journal_files(data_dir):
         try:
-            with suppress(FileNotFoundError), SharedFile(*Journal.read(journal).target) as file:
+            with (
+                suppress(FileNotFoundError),
+                SharedFile(*EditInProgress.read(journal).target) as file,
+            ):
                 file.finish_interrupted(journal)
         except (OSError, RecallError) as error:
             log.warning("could not finish an interrupted edit: %s", error)

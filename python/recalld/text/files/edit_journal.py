@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 _PREFIX = "unfinished-"
 
 
-class Journal(msgspec.Struct):
+class EditInProgress(msgspec.Struct):
     """Stored as its length, itself, and then what others appended since `old` was read."""
 
     root: bytes
@@ -30,12 +30,12 @@ class Journal(msgspec.Struct):
     @classmethod
     def of(
         cls, folder: Folder, relative: str, old: bytes, new: bytes, line_end: bytes
-    ) -> "Journal":
+    ) -> "EditInProgress":
         fence = os.fsencode(folder.fence) if folder.fence else None
         return cls(os.fsencode(folder.root), fence, os.fsencode(relative), old, new, line_end)
 
     @classmethod
-    def read(cls, file: Path) -> "Journal":
+    def read(cls, file: Path) -> "EditInProgress":
         data = file.read_bytes()
         end = 8 + int.from_bytes(data[:8])
         try:

@@ -18,7 +18,7 @@ from recalld.base.decoding import decode
 from recalld.base.errors import Conflict, InvalidRequest
 from recalld.base.new_file import new_file, remove_abandoned
 from recalld.text.files import other_writers
-from recalld.text.files.edit_journal import Journal, note_late_bytes
+from recalld.text.files.edit_journal import EditInProgress, note_late_bytes
 from recalld.text.files.folder import LARGEST_FILE, Folder, split_relative
 from recalld.text.files.other_writers import Writers
 
@@ -135,7 +135,7 @@ class SharedFile:
 
     def overwrite(self, old: bytes, new: bytes, line_end: bytes, journal: Path) -> bool:
         """Replace `old`, if the file still starts with it. The journal stays if it is left torn."""
-        Journal.of(self.folder, self.relative, old, new, line_end).write(journal)
+        EditInProgress.of(self.folder, self.relative, old, new, line_end).write(journal)
         is_torn = False
         try:
             with self._writing(shrinks=len(new) < len(old)) as descriptor:
@@ -157,7 +157,7 @@ class SharedFile:
         """If someone has changed the torn file since, the old text goes into a conflict copy."""
         if not file.exists():
             return
-        journal, found = Journal.read(file), self.read()
+        journal, found = EditInProgress.read(file), self.read()
         repaired = journal.repaired(found or b"")
         if found is not None and repaired is not None and repaired != found:
             self._repair(found, repaired, journal.line_end)

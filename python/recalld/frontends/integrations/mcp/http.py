@@ -33,7 +33,7 @@ _STATUS = {InvalidRequest: 400, Forbidden: 403, NotFound: 404, Unavailable: 503}
 
 
 @dataclass(frozen=True)
-class Site:
+class HttpSettings:
     """What the server was started with."""
 
     name: str
@@ -67,7 +67,7 @@ class _Threads:
 class _Gate:
     """Every request passes here, and leaves with a caller or a refusal."""
 
-    def __init__(self, app: ASGIApp, site: Site, on_loopback: bool) -> None:
+    def __init__(self, app: ASGIApp, site: HttpSettings, on_loopback: bool) -> None:
         self._app, self._site, self._on_loopback = app, site, on_loopback
         self._threads: WeakValueDictionary[str | None, _Threads] = WeakValueDictionary()
 
@@ -99,7 +99,7 @@ class _Gate:
         await self._app({**scope, _CALLER: caller}, receive, send)
 
 
-def serve_http(site: Site, listeners: list[socket.socket]) -> None:
+def serve_http(site: HttpSettings, listeners: list[socket.socket]) -> None:
     started = time.monotonic()
 
     async def health(request: Request) -> Response:

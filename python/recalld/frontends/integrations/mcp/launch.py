@@ -79,10 +79,10 @@ def _serve_http(ctx: Invocation, name: str, group: str | None, collections: list
         _detach(background.log_file)
     ctx.out.warn(f"MCP server listening on {url}")
 
-    from recalld.frontends.integrations.mcp.http import Site, serve_http
+    from recalld.frontends.integrations.mcp.http import HttpSettings, serve_http
 
     admission = Admission.configured(config.mcp, host)
-    serve_http(Site(name, ctx.instance.name, group, collections, admission), listeners)
+    serve_http(HttpSettings(name, ctx.instance.name, group, collections, admission), listeners)
 
 
 def _listen(host: str, port: int) -> list[socket.socket]:

@@ -37,7 +37,7 @@ def memory_search(client: Client, given: SearchParameters) -> Answer:
     return _as_json({"results": results}, *found.notes())
 
 
-class GetParameters(Parameters):
+class MemoryGetParameters(Parameters):
     path: Annotated[str, Meta(description="A hit's path, or one such as MEMORY.md")]
     first: Annotated[int | None, Meta(description="The first line, counted from 1")] = field(
         default=None, name="from"
@@ -45,7 +45,7 @@ class GetParameters(Parameters):
     lines: MaxLines = None
 
 
-def memory_get(client: Client, given: GetParameters) -> Answer:
+def memory_get(client: Client, given: MemoryGetParameters) -> Answer:
     try:
         text = client.get(given.path, from_line=given.first, max_lines=given.lines).text
     except NotFound:
@@ -68,7 +68,7 @@ TOOLS = [
     Tool(
         "memory_get",
         "Read lines of a memory file. A missing file is empty.",
-        GetParameters,
+        MemoryGetParameters,
         memory_get,
     ),
 ]

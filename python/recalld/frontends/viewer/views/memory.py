@@ -15,7 +15,7 @@ FINDINGS_PER_PAGE = 20
 MOST_FINDINGS = 1000
 
 
-class Row(NamedTuple):
+class FactFileRow(NamedTuple):
     file: FactFile
     fact: StoredFact
     is_cut: bool
@@ -29,7 +29,7 @@ def facts(visit: Visit) -> Response:
     cuts = [(layer.file, *layer.omitted) for layer in woken.layers if layer.omitted]
     wanted = visit.text("q").casefold().split()
     rows = [
-        Row(file, fact, any(uri == file.file and a <= fact.line <= z for uri, a, z in cuts))
+        FactFileRow(file, fact, any(uri == file.file and a <= fact.line <= z for uri, a, z in cuts))
         for file in listed.files
         for fact in file.facts
         if all(word in f"{fact.section} {fact.text}".casefold() for word in wanted)
