@@ -110,6 +110,10 @@ wheel:
 bench-transcript *options: build
     python benches/large_transcript.py "$@"
 
+# Check that the cost of importing and archiving is linear (docs/internals/archive-figures.md)
+bench-sessions *options: build
+    python benches/many_sessions.py "$@"
+
 # Run the summariser against a real Ollama, through both of its APIs
 ollama program="ollama": build
     python benches/ollama_summary.py "$1"

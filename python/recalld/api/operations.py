@@ -116,12 +116,12 @@ def _memory_operations() -> list[Operation]:
 
 
 def _conversation_operations() -> list[Operation]:
-    from recalld.features.conversations import importing, operations, thread
+    from recalld.features.conversations import checkpoint, importing, operations, thread
 
     return [
         Operation(conversations.Import, WRITE, importing.import_transcripts, [PLACES, WORK]),
         Operation(conversations.ListSessions, READ, operations.list_sessions, [PLACES]),
-        Operation(conversations.Checkpoint, WRITE, operations.checkpoint, [PLACES, WORK, WATCH]),
+        Operation(conversations.Checkpoint, WRITE, checkpoint.checkpoint, [PLACES, WORK, WATCH]),
         Operation(conversations.FindThread, READ, thread.find_thread, [PLACES]),
         Operation(conversations.GetUsage, READ, operations.get_usage, [INDEX]),
         Operation(conversations.Compact, WRITE, operations.compact, [PLACES, WORK]),

@@ -13,6 +13,10 @@ def _text(path: Location | None) -> str | None:
     return None if path is None else os.fspath(path)
 
 
+def _texts(texts: Sequence[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
 class ConversationMethods(Connector):
     """`dir` names the place; without it, that of the working directory, or the group's own."""
 
@@ -37,8 +41,13 @@ class ConversationMethods(Connector):
         session: str | None = None,
         dir: Location | None = None,
         skip_llm: bool = False,
+        summary: str | None = None,
+        decisions: Sequence[str] = (),
+        open_items: Sequence[str] = (),
     ) -> conversations.Closed:
-        return self.call(conversations.Checkpoint(topic, session, _text(dir), skip_llm))
+        """`topic` is the title."""
+        given = summary, _texts(decisions), _texts(open_items)
+        return self.call(conversations.Checkpoint(topic, session, _text(dir), skip_llm, *given))
 
     def thread(
         self, query: str, *, budget: int = 8000, dir: Location | None = None

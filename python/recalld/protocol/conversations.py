@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from recalld.protocol.base import Request
 
 Extra = Literal["tools", "thinking", "sidechains", "injected"]
+Items = Annotated[list[Annotated[str, Meta(max_length=1000)]], Meta(max_length=30)]
 Tokens = Annotated[int, Meta(ge=0, le=10_000_000)]
 
 
@@ -24,7 +25,8 @@ class Summary(Struct):
     outcomes: list[str] = []
     topics: list[str] = []
     method: str = "extractive"
-    """`extractive`, which only quotes, or the name of the language model."""
+    """`extractive`, which only quotes, a language model's name, or `writer` if it was given."""
+    title: str = ""
 
 
 class Session(Struct):
@@ -41,6 +43,8 @@ class Session(Struct):
     group: str | None = None
     cwd: str | None = None
     """Where it ran. Only with host paths."""
+    resume: str | None = None
+    """The shell command that continues it in its agent, or the address of a chat on the web."""
 
 
 class ImportedSession(Struct):
@@ -51,10 +55,22 @@ class ImportedSession(Struct):
     new_turns: int
 
 
+class FoundTranscripts(Struct):
+    path: str
+    """As the request named it."""
+    sessions: int
+    bytes: int
+    """0 without host paths."""
+
+
 class Imported(Struct):
     sessions: list[ImportedSession] = []
     errors: list[str] = []
     warnings: list[str] = []
+    folder: str = ""
+    """Where the conversations are kept."""
+    found: list[FoundTranscripts] = []
+    """Of a dry run."""
 
 
 class Import(Request[Imported], tag="import"):
@@ -64,6 +80,8 @@ class Import(Request[Imported], tag="import"):
     dir: str | None = None
     include: list[Extra] = []
     skip_llm: bool = False
+    dry_run: bool = False
+    """Only counts the sessions, whether they are archived already or not."""
 
 
 class Sessions(Struct):
@@ -87,9 +105,15 @@ class Checkpoint(Request[Closed], tag="checkpoint"):
     """Closes the file of the session that was active last; later turns start a new one."""
 
     topic: Annotated[str, Meta(max_length=200)] | None = None
+    """The title."""
     session: str | None = None
+    """An id, or a start that only one has."""
     dir: str | None = None
     skip_llm: bool = False
+    summary: Annotated[str, Meta(max_length=4000)] | None = None
+    """With it, nothing is extracted, and no language model is asked."""
+    decisions: Items = []
+    open_items: Items = []
 
 
 class ThreadMatch(Struct):

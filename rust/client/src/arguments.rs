@@ -3,6 +3,7 @@
 /// Every flag that takes a value, in any command. `tests/compat/test_args.py` keeps it complete.
 const FLAGS_WITH_VALUES: &str = "\
     --agent --as-of --replaces \
+    --decision --open --summary --title \
     --budget --candidate-limit --chunk-strategy --collection --days --dir --format --from --glob \
     --group --host --ignore --import-db --include --index --intent --keep --keep-tokens --layout \
     --limit --lines --main --mask --max-batch-mb --max-bytes --max-docs-per-batch --min-score \

@@ -93,6 +93,30 @@ def test_an_openai_server_gets_a_nested_schema_and_the_key_but_no_secret(server,
     assert summary.facts == ["[masked] for valves"]
 
 
+def test_a_server_that_refuses_a_parameter_is_asked_without_it(server):
+    def behave(handler, text):
+        body = server.requests[-1][2]
+        if "max_tokens" in body:
+            refusal = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+        elif "temperature" in body:
+            refusal = "Unsupported value: 'temperature' does not support 0 with this model."
+        else:
+            return echo(text) | {"title": "Brass valves"}
+        return handler.reply(400, {"error": {"message": refusal}})
+
+    server.behave = behave
+    summary, warnings = summarise(kind="openai", url=server.url)
+    assert (summary.text, summary.title, warnings) == ("Model on valves.", "Brass valves", [])
+    assert server.requests[-1][2]["max_completion_tokens"] > server.requests[0][2]["max_tokens"]
+
+
+def test_the_servers_reason_is_shown_without_the_key(server):
+    refusal = {"error": {"message": "Key hunter2 has\nno quota"}}
+    server.behave = lambda handler, text: handler.reply(429, refusal)
+    _, (warning,) = summarise(kind="openai", url=server.url, api_key="hunter2")
+    assert "(HTTP 429: Key … has no quota)" in warning
+
+
 @pytest.mark.parametrize("limit", [10**9, 1500])
 def test_long_input_is_sent_in_parts_and_none_is_left_out(server, limit):
     accepted = []
@@ -130,7 +154,7 @@ def trickle(handler, text):
     ("behave", "reason"),
     [
         (lambda h, _: h.reply(404, {"error": "no such model"}), "check summariser.model"),
-        (lambda h, _: h.reply(200, {"error": "out of memory"}), "answered with an error"),
+        (lambda h, _: h.reply(200, {"error": "out of memory"}), "out of memory"),
         (lambda h, _: h.reply(307, b"", Location="/elsewhere"), "HTTP 307"),
         (lambda h, _: h.reply(200, b"<html>"), "does not speak the ollama API"),
         (

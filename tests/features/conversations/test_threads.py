@@ -76,7 +76,7 @@ def test_the_catalog_is_chronological_and_never_overwrites_a_person(place):
     place.run("import", *(session.path for session in sessions))
     before, _, last = place.index.read_text().rpartition("<!-- recalld:entry")
     assert before == text.rpartition("<!-- recalld:entry")[0]
-    assert "**Decisions**\n- We chose Roma." in last and "- The seeds cost 3 euros." in last
+    assert "**Decisions**\n- We chose Roma." in last and "The seeds cost 3 euros." in last
     assert "**Outcomes**\n- I've booked the delivery." in last
 
 
@@ -112,7 +112,7 @@ def titles(thread):
         ("the conversation on 26 Feb 2026", [WRAPPERS_TITLE]),
         ("last week", [TAXES_TITLE, "Are the skill wrappers done"]),
         ("skill wrappers last week", ["Are the skill wrappers done"]),
-        ("2026-01-30", ["Walk me through the garden"]),
+        ("2026-01-30", ["Walk me through the garden (roses, path, tulips)"]),
         ("2026-01-29", []),
         ("hive", ["Bees"]),
         ("2025", ["Bees"]),
@@ -158,6 +158,8 @@ def test_the_mcp_tools(home):
     home.client().import_transcripts(session.path, dir=home.memory)
     with stdio_session(home) as mcp:
         closed = mcp.call("checkpoint", topic="Bash wrappers").content[0].text
+        given = mcp.call("checkpoint", summary="Chose bash.", openItems=["Test them."])
         found = mcp.call("thread", query="wrappers").content[0].text
     assert f"**Decisions**\n- {WRAPPERS[1]}" in closed
+    assert "Chose bash.\n\n**Action items**\n- Test them." in given.content[0].text
     assert "# Bash wrappers" in found and WRAPPERS[0] in found

@@ -2,6 +2,7 @@
 
 import time
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from recalld.base import _core
 from recalld.base.days import iso_day
 from recalld.base.errors import Unavailable
 from recalld.engine.access.scope import Right
+from recalld.engine.search.catalog_hits import pick_before_catalogs
 from recalld.engine.search.date_signals import DateSignals
 from recalld.engine.search.filters import build_filter
 from recalld.engine.search.intent import weigh_contexts, weigh_intent
@@ -137,7 +139,8 @@ class Retrieval:
         scores = ranking.scores()
         self.is_answered |= ranking.is_answered
         matches: dict[tuple[str, int], Match] = {}
-        picks = candidates.pick(scores, 0.0, self.limit, one_per_file=not request.passages)
+        best = partial(candidates.pick, scores, 0.0, self.limit, not request.passages)
+        picks = pick_before_catalogs(candidates, scores, best)
         indices = [pick.index for pick in picks]
         facts = (
             column[indices].tolist()

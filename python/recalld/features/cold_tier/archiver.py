@@ -21,7 +21,6 @@ from recalld.features.cold_tier.database import ArchiveTables, FileOfRow, Row, o
 from recalld.features.cold_tier.logs import DatedFile, dated_files, log_folders
 from recalld.features.places.layouts import Layout
 from recalld.features.summaries.summariser import Summariser
-from recalld.protocol.conversations import Turn
 from recalld.protocol.tiers import Kept, Move, Moved
 from recalld.text.files import edit
 from recalld.text.files.folder import Folder
@@ -116,7 +115,7 @@ class Archiver:
 
     def _summarise(self, file: DatedFile, data: bytes, summariser: Summariser) -> Row:
         text = decode(data)
-        summary = summariser.summarise(lambda: [Turn("note", text)], SUMMARY_TOKENS)
+        summary = summariser.describe_log(text, SUMMARY_TOKENS)
         facts = list(dict.fromkeys(item for kind in LISTS for item in getattr(summary, kind)))
         now = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
         lines = len(split_lines(text))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import quote
 
 from recalld.base.errors import Conflict
@@ -21,6 +21,7 @@ USER, ASSISTANT = "User", "Assistant"
 _SUMMARY = "summary"
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*\n", re.DOTALL)
 _FIELD = re.compile(r"^(\w+):[ \t]*(.*)$", re.MULTILINE)
+_GIVEN = re.compile(r"^summary_given:[ \t\"']*true", re.MULTILINE | re.IGNORECASE)
 _TITLE = re.compile(r"^# +(.*)$", re.MULTILINE)
 _MARKER = re.compile(r"^(## .{0,300}? )?<!-- t:([0-9a-f]{12}) -->[ \t]*$", re.MULTILINE)
 _HEADING = re.compile(
@@ -139,10 +140,12 @@ def spoken_turns(text: str) -> Iterator[Turn]:
     return (Turn(e.label.lower(), e.text) for e in parse_entries(text) if e.is_spoken)
 
 
-def edited_summary(text: str) -> str:
-    """The summary on top, if a person has made it their own."""
-    block = find_block(text, _SUMMARY)
-    return block.body.removeprefix("## Summary").strip() if block and not block.is_untouched else ""
+def own_summary(text: str) -> str:
+    """The summary on top, if an agent gave it at a checkpoint or a person has edited it."""
+    block, front = find_block(text, _SUMMARY), _FRONTMATTER.match(text[:HEAD_BYTES])
+    if block is None or (block.is_untouched and not (front and _GIVEN.search(front[1]))):
+        return ""
+    return block.body.removeprefix("## Summary").strip()
 
 
 def with_summary(text: str, summary: str) -> str:
@@ -157,9 +160,9 @@ def with_summary(text: str, summary: str) -> str:
     return f"{text[:at]}\n\n{render_block(_SUMMARY, body)}{text[at:]}"
 
 
-def closed(text: str) -> str:
+def with_flag(text: str, name: Literal["closed", "summary_given"]) -> str:
     front = _our_frontmatter(text)
-    fields = re.sub(r"(?m)^closed:.*\n", "", front[1]) + "closed: true\n"
+    fields = re.sub(rf"(?m)^{name}:.*\n", "", front[1]) + f"{name}: true\n"
     return text[: front.start(1)] + fields + text[front.end(1) :]
 
 

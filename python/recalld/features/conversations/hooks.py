@@ -93,6 +93,6 @@ def recent_summaries(
         if not file.is_summarised and file.size <= allowance:
             summary, allowance = summarise_file(store, file, summariser), allowance - file.size
         text = to_markdown(within(summary, WAKE_TOKENS)) if summary else ""
-        edited = document.edited_summary(store.head_text(file.path))
+        edited = document.own_summary(store.head_text(file.path))
         found.append((file.path, f"{file.started} — {file.title}\n\n{edited or text}".strip()))
     return found[::-1]

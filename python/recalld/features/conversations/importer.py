@@ -10,10 +10,13 @@ from recalld.features.conversations.document import Head
 from recalld.features.conversations.read_positions import Cursor, Ledger, ThreadFile
 from recalld.features.conversations.store import ConversationStore
 from recalld.features.conversations.turns import Pending, TurnCollector, key_of
+from recalld.features.summaries.sections import summarise_recap
 from recalld.features.transcripts.jsonl import Transcript
 from recalld.protocol.conversations import Extra
+from recalld.text.summary_format import within
 
 BATCH_CHARACTERS = 1 << 20
+_RECAP_TOKENS = 600
 
 
 class _Overwritten(Conflict):
@@ -41,7 +44,7 @@ class Importer:
         self._include, self._titles = {*store.config.include, *include}, titles or {}
         self._name = key_of(host_path or transcript.name)
         self._turns = self._collector(Cursor())
-        self._restore = self._has_cursor = False
+        self._restore = self._has_cursor = self._has_resumed = False
 
     @property
     def cursor(self) -> Cursor:
@@ -69,6 +72,7 @@ class Importer:
 
     def _read(self, deadline: float, last_reply: str | None, on_batch: Callable[[], None]) -> bool:
         turns = self._turns = self._collector(self._saved_cursor())
+        self._has_resumed = turns.cursor.position > 0
         for record, position in self._transcript.records(turns.cursor.position):
             turns.take(record)
             turns.cursor.position = position
@@ -124,23 +128,30 @@ class Importer:
         self._turns.clear()
 
     def _title(self) -> str:
-        """An agent may have made its title of private text."""
-        cursor = self.cursor
-        if cursor.has_private and not cursor.title_is_chosen:
-            return ""
-        return self._store.masked(self._titles.get(cursor.session, ""))[:200] or cursor.title
+        listed = "" if self.cursor.has_private else self._titles.get(self.cursor.session, "")
+        return self._store.masked(listed)[:200] or self.cursor.title
 
     def _describe(self, ledger: Ledger, file: ThreadFile, new: list[Pending]) -> None:
         """The agent's title and summary are of the whole session, so they go to its first file."""
         if not file.is_closed and (title := self._title()):
             self._store.retitle(ledger, file, title, "agent")
+        recap, cursor = self._turns.recap, self.cursor
+        # One that comes before the session's own turns is about another's. Any may retell private
+        # text, or what a person has deleted, so it is not taken from a second reading.
+        is_own = any(each.precedes_recap for each in new) or self._has_resumed
+        if recap and is_own and len(self.files) == 1 and not (file.is_closed or cursor.has_private):
+            later = sum(each.entry.is_spoken and not each.precedes_recap for each in new)
+            file.recap = within(summarise_recap(recap), _RECAP_TOKENS)
+            file.recap_turns, file.is_summarised = file.turns - later, False
+            ledger.save(file)
 
     def _unseen(self, ledger: Ledger) -> list[Pending]:
         unseen: dict[str, Pending] = {}
-        for each in self._turns.batch:
+        for number, each in enumerate(self._turns.batch):
             keys = filter(None, (each.entry.key, each.alias))
             if not any(ledger.has_seen(self.cursor.session, key) for key in keys):
-                unseen.setdefault(each.entry.key, each)
+                precedes_recap = number < self._turns.recap_position
+                unseen.setdefault(each.entry.key, each._replace(precedes_recap=precedes_recap))
         return list(unseen.values())
 
     def _without_shared(self, ledger: Ledger, new: list[Pending]) -> list[Pending]:

@@ -1,5 +1,6 @@
 """`import`: any number of transcripts, at a cost that is the same for each."""
 
+import os
 import time
 from collections import Counter
 
@@ -8,13 +9,13 @@ from recalld.features.conversations import summarise as summaries
 from recalld.features.conversations.background import ConversationWork
 from recalld.features.conversations.importer import Importer
 from recalld.features.conversations.read_positions import ThreadFile
-from recalld.features.conversations.sources import CodexTitles, Sent, expand, sent_by
+from recalld.features.conversations.sources import CodexTitles, Sent, count_in, expand, sent_by
 from recalld.features.conversations.store import ConversationStore
 from recalld.features.places.finder import Places
 from recalld.features.summaries.summariser import summariser_for
 from recalld.features.transcripts.jsonl import LONGEST_LINE
 from recalld.protocol.base import Progress
-from recalld.protocol.conversations import Import, Imported, ImportedSession
+from recalld.protocol.conversations import FoundTranscripts, Import, Imported, ImportedSession
 
 _LARGEST_AWAITED = 1 << 20
 """Bytes. A larger file is summarised after `import` has returned."""
@@ -22,7 +23,24 @@ _QUIET_SECONDS, _PROGRESS_SECONDS = 2.0, 0.2
 
 
 def import_transcripts(places: Places, work: ConversationWork, request: Import) -> Imported:
-    return _Import(places, work, request).run()
+    return _survey(places, request) if request.dry_run else _Import(places, work, request).run()
+
+
+def _survey(places: Places, request: Import) -> Imported:
+    caller, place = places.caller, places.find(request.dir)
+    reply = Imported(folder=place.shown(place.layout.conversations))
+    for named in request.transcripts:
+        found = FoundTranscripts(named, 0, 0)
+        try:
+            for path in expand(caller, named):
+                found.sessions += count_in(caller, path)
+                found.bytes += (
+                    os.path.getsize(caller.host_path(path)) if place.scope.host_paths else 0
+                )
+        except (InvalidRequest, NotFound) as failure:
+            reply.errors.append(str(failure))
+        reply.found += [found] if found.sessions else []
+    return reply
 
 
 class _Import:
@@ -56,6 +74,7 @@ class _Import:
         if len(self._failures) == 1 and not reply.sessions:
             raise self._failures[0]
         store.reindex()
+        reply.folder = store.place.shown(store.place.layout.conversations)
         reply.errors = [str(failure) for failure in self._failures]
         if count := self._unknown.total():
             kinds = ", ".join(f"{kind} ({n})" for kind, n in self._unknown.most_common(10))

@@ -7,11 +7,15 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from recalld.base import _core
-from recalld.features.conversations.document import USER, ArchivedTurn, Head
+from recalld.features.conversations.document import ArchivedTurn, Head
 from recalld.features.places.layouts import Layout
-from recalld.text.sentences import cut, sentences
+from recalld.features.summaries.exchanges import LONGEST_TITLE, summarise_talk
+from recalld.features.summaries.wording import clipped
+from recalld.protocol.conversations import Turn
+from recalld.text.sentences import sentences
 
-_SLUG_WORDS, _SLUG_BYTES, _TITLE_CHARACTERS = 6, 60, 80
+_SLUG_WORDS, _SLUG_BYTES = 6, 60
+_TITLE_TURNS = 500
 _POLITE = {"please", "hi", "hello", "hey", "thanks", "let", "lets", "s", "ve", "ll", "m", "t", "d"}
 
 
@@ -27,14 +31,11 @@ def safe_id(session: str) -> str:
 
 
 def title_from(entries: Iterable[ArchivedTurn]) -> str:
-    """The user's first sentence that says something; failing that, anyone's."""
-    spoken = [entry for entry in itertools.islice(entries, 20) if entry.is_spoken]
-    spoken.sort(key=lambda entry: entry.label != USER)
-    said = [text for entry in spoken for text, _ in sentences(entry.text[:2000])]
-    telling = (text for text in said if len(_telling_words(text)) >= 2 or len(text) > 20)
-    title = next(telling, said[0] if said else "Conversation")
-    start = next(cut(title, _TITLE_CHARACTERS))
-    return title.rstrip(".?!") if start == title else f"{start.rstrip(' ,;.')}…"
+    """What was asked; failing that, the first thing that anyone said."""
+    spoken = (entry for entry in entries if entry.is_spoken)
+    turns = [Turn(e.label.lower(), e.text) for e in itertools.islice(spoken, _TITLE_TURNS)]
+    said = (text for turn in turns for text, _ in sentences(turn.content[:2000]))
+    return summarise_talk(turns).title or clipped(next(said, "Conversation"), LONGEST_TITLE)
 
 
 def file_names(layout: Layout, head: Head, day: str, is_shared: bool) -> Iterator[str]:

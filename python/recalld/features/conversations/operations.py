@@ -1,20 +1,15 @@
 """The requests that take several steps."""
 
 from collections import deque
-from contextlib import suppress
 
-from recalld.base.errors import InvalidRequest, NotFound
+from recalld.base.errors import InvalidRequest
 from recalld.engine.access.caller import Caller
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.conversations import context
-from recalld.features.conversations import summarise as summaries
 from recalld.features.conversations.background import ConversationWork
-from recalld.features.conversations.importer import Importer
 from recalld.features.conversations.importing import import_transcripts
 from recalld.features.conversations.sessions import sessions_of
 from recalld.features.conversations.sources import GroupTranscripts, sent_by
-from recalld.features.conversations.store import ConversationStore
-from recalld.features.conversations.watched_transcripts import TranscriptWatch
 from recalld.features.places.finder import Places
 from recalld.features.summaries.health import SummariserHealth
 from recalld.features.summaries.summariser import summariser_for
@@ -31,32 +26,6 @@ def list_sessions(places: Places, request: messages.ListSessions) -> messages.Se
         live = transcripts.of(place.group) if transcripts and place.group else ()
         sessions += sessions_of(place, live)
     return messages.Sessions(sorted(sessions, key=lambda each: each.updated or "", reverse=True))
-
-
-def checkpoint(
-    places: Places, work: ConversationWork, watch: TranscriptWatch, request: messages.Checkpoint
-) -> messages.Closed:
-    place = places.find(request.dir, write=True)
-    store = ConversationStore(place)
-    if place.group:
-        watch.poll(place.group)
-    file = summaries.current_file(store, request.session)
-    if file.transcript and places.caller.scope.host_paths:
-        with suppress(NotFound, InvalidRequest):  # It has expired, or moved.
-            for sent in sent_by(places.caller, file.transcript):
-                Importer(store, sent.transcript, (), sent.host_path).run()
-        file = summaries.current_file(store, file.session)
-    topic = store.masked(request.topic or "").strip() or None
-    warnings = ["Nothing was said since the last checkpoint"] if file.is_closed else []
-    file = summaries.close(store, file, topic)
-    summariser = summariser_for(places.index, work.summariser_health, request.skip_llm)
-    summaries.summarise_files(store, [file], summariser)
-    store.reindex()
-    file = next((each for each in store.files(file.updated) if each.path == file.path), file)
-    summary = file.summary or messages.Summary()
-    return messages.Closed(
-        place.shown(file.path), file.title, summary, warnings + summariser.warnings
-    )
 
 
 def get_usage(index: ScopedIndex, request: messages.GetUsage) -> messages.Usage:

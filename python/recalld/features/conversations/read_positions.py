@@ -5,6 +5,7 @@ If it is lost, it is rebuilt from the journal and from the markers in the files.
 """
 
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -96,6 +97,11 @@ class ThreadFile(Struct):
     recap: Summary | None = None
     """What the agent's own summary says about the first `recap_turns` turns."""
     recap_turns: int = 0
+
+    @property
+    def last_extended(self) -> float:
+        """A time in the future comes from a clock that was wrong, and counts as long ago."""
+        return self.extended_at if self.extended_at <= time.time() else 1.0
 
 
 class Ledger:

@@ -12,7 +12,7 @@ from recalld.base.errors import InvalidRequest, NotFound
 from recalld.engine.access.caller import Caller
 from recalld.engine.access.nanoclaw import TranscriptFolders
 from recalld.features.transcripts.jsonl import JsonLines, Transcript, decode_json
-from recalld.features.transcripts.opening import EXPORT_NAME, transcripts_of
+from recalld.features.transcripts.opening import EXPORT_NAME, count_stored, transcripts_of
 from recalld.features.transcripts.record import text_at
 from recalld.text.files.folder import Folder
 
@@ -65,6 +65,13 @@ def sent_by(caller: Caller, path: str) -> Iterator[Sent]:
     name = host_path or path
     for transcript in transcripts_of(name, partial(caller.peer.read, name), bool(host_path)):
         yield Sent(transcript, host_path if isinstance(transcript, JsonLines) else "")
+
+
+def count_in(caller: Caller, path: str) -> int:
+    """How many sessions a file holds. One of JSON lines is not read beyond its start."""
+    if caller.scope.host_paths and path.endswith((".db", ".sqlite")):
+        return count_stored(caller.host_path(path))
+    return sum(1 for _ in sent_by(caller, path))
 
 
 def expand(caller: Caller, path: str) -> list[str]:

@@ -3,25 +3,28 @@
 import time
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import islice
 
-from recalld.base.errors import NotFound
 from recalld.features.conversations import catalog, document, naming
 from recalld.features.conversations.background import ConversationWork
-from recalld.features.conversations.read_positions import Ledger, ThreadFile
+from recalld.features.conversations.read_positions import Ledger, ThreadFile, TitleSource
 from recalld.features.conversations.store import ConversationStore
 from recalld.features.places.place import Place
 from recalld.features.summaries.summariser import Summariser
 from recalld.protocol.conversations import Summary, Turn
-from recalld.text.summary_format import to_markdown
+from recalld.text.summary_format import WRITER, from_markdown, to_markdown
 
 SUMMARY_TOKENS = 800
 
 
 def summarise_file(store: ConversationStore, file: ThreadFile, summariser: Summariser) -> Summary:
     """Masked again: a person may have added to it, or it was written when less was recognised."""
-    spoken = document.spoken_turns(store.place.read(file.path))
+    text = store.place.read(file.path)
+    if own := document.own_summary(text):
+        return from_markdown(store.masked(own))
+    spoken = islice(document.spoken_turns(text), file.recap_turns if file.recap else 0, None)
     turns = [Turn(turn.role, store.masked(turn.content)) for turn in spoken]
-    return summariser.summarise(lambda: turns, SUMMARY_TOKENS)
+    return summariser.describe_talk(turns, SUMMARY_TOKENS, file.recap)
 
 
 class Summaries:
@@ -45,9 +48,11 @@ class Summaries:
             if file is None:
                 return
             is_current = file.modified_ns == before.modified_ns
-            if file.is_closed or (
-                file.has_ended and naming.is_named_by_session(store.place.layout)
-            ):
+            if summary.title and is_current:
+                source: TitleSource = "extracted" if summary.method == "extractive" else "model"
+                store.retitle(ledger, file, store.masked(summary.title), source)
+            has_block = naming.is_named_by_session(store.place.layout) and file.has_ended
+            if (has_block or file.is_closed) and summary.method != WRITER:
                 change = partial(document.with_summary, summary=to_markdown(summary))
                 store.rewrite(ledger, file, change)
             file.summary, file.title = summary, store.masked(file.title)
@@ -119,37 +124,8 @@ def mark_ended(store: ConversationStore, files: Iterable[ThreadFile]) -> list[Th
     return ended
 
 
-def current_file(store: ConversationStore, session: str | None) -> ThreadFile:
-    """The latest file of that session, or of the one that was active last."""
-    files = [file for file in store.files() if session in (None, file.session, file.resume_id)]
-    if not files:
-        which = f"No session {session}" if session else "No conversation"
-        raise NotFound(
-            f"{which} is archived here; install the hooks with `recall setup`,"
-            " or run `recall import TRANSCRIPT`"
-        )
-    latest = max(files, key=lambda file: (file.updated, _last_extended(file)))
-    return max((file for file in files if file.session == latest.session), key=lambda f: f.part)
-
-
-def close(store: ConversationStore, file: ThreadFile, topic: str | None) -> ThreadFile:
-    with store.ledger() as ledger:
-        now = _stored(ledger, file.session, file.part) or file
-
-        def change(text: str) -> str:
-            return document.closed(document.with_title(text, topic) if topic else text)
-
-        store.rewrite(ledger, now, change)
-    return now
-
-
-def _last_extended(file: ThreadFile) -> float:
-    """A time in the future comes from a clock that was wrong, and counts as long ago."""
-    return file.extended_at if file.extended_at <= time.time() else 1.0
-
-
 def _seconds_paused(file: ThreadFile) -> float:
-    return time.time() - _last_extended(file) if file.extended_at else 0.0
+    return time.time() - file.last_extended if file.extended_at else 0.0
 
 
 def _stored(ledger: Ledger, session: str, part: int) -> ThreadFile | None:

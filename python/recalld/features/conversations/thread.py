@@ -1,14 +1,17 @@
 """Finding one conversation by topic or by date."""
 
+import re
+from contextlib import suppress
 from datetime import date
 from functools import cache
 
 from recalld.base import _core
 from recalld.base.days import from_day_number
-from recalld.base.errors import InvalidRequest
+from recalld.base.errors import InvalidRequest, NotFound
 from recalld.engine.search.searching import search
 from recalld.features.conversations import catalog, document
 from recalld.features.conversations.excerpt import excerpt
+from recalld.features.conversations.sessions import find_session
 from recalld.features.conversations.store import INDEX, PAGES, ConversationStore
 from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
@@ -19,6 +22,8 @@ from recalld.text.periods import Period, find_periods
 MOST_RUNNERS_UP = 10
 CLOSE = 0.7
 """The share of the best score that a runner-up needs."""
+_ID = re.compile(r"(?!\d{4}(?:-\d\d){1,2}$)(?=.*\d)[\w-]{6,}", re.ASCII)
+"""What may be a session's id, or its start, and is no word or date."""
 _ASKING = "conversation thread chat session talk discuss discussion said show find"
 
 
@@ -28,7 +33,9 @@ def find_thread(places: Places, request: FindThread) -> Thread:
         raise InvalidRequest('Name a topic or a date, such as "skill wrappers" or "last week"')
     finder = _Finder(place)
     period, topic = _split(request.query)
-    if period and not topic:
+    if paths := finder.by_id(request.query.strip()):
+        topic = ""
+    elif period and not topic:
         paths = finder.by_date(period)
     else:
         paths = finder.by_topic(topic, period) if period else []
@@ -74,6 +81,16 @@ class _Finder:
                 self.matches[path] = ThreadMatch(
                     place.uri(path), place.shown(path), file.title, day
                 )
+
+    def by_id(self, query: str) -> list[str]:
+        if not _ID.fullmatch(query):
+            return []
+        store = ConversationStore(self._place)
+        with suppress(NotFound):
+            session = find_session(store, query).session
+            files = (file for file in reversed(store.files()) if file.session == session)
+            return [file.path for file in files if file.path in self.matches]
+        return []
 
     def by_date(self, period: Period) -> list[str]:
         """The latest first. A conversation counts for each day on which something was said."""

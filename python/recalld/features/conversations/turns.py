@@ -40,12 +40,7 @@ class Pending(NamedTuple):
     """Those under which another session would hold it."""
     fork_key: str = ""
     """What a fork knows it by, where a fork's copies get new times."""
-
-
-class Recap(NamedTuple):
-    text: str
-    position: int
-    """How many turns of the batch came before it."""
+    precedes_recap: bool = False
 
 
 class TurnCollector:
@@ -57,7 +52,8 @@ class TurnCollector:
         self.cursor = cursor
         self.batch: list[Pending] = []
         self.characters = 0
-        self.recap: Recap | None = None
+        self.recap, self.recap_position = "", 0
+        """The agent's latest summary, and how many turns of the batch came before it."""
         self.unknown: Counter[str] = Counter()
         self._name, self._include, self._masked = name, {None, *include}, masked
         self._time = minute(datetime.now())
@@ -65,7 +61,7 @@ class TurnCollector:
         self._ids: set[str] = set()
 
     def clear(self) -> None:
-        self.batch, self.characters, self.recap = [], 0, None
+        self.batch, self.characters, self.recap, self.recap_position = [], 0, "", 0
 
     def take(self, record: Record) -> None:
         cursor = self.cursor
@@ -82,7 +78,8 @@ class TurnCollector:
         if record.is_sidechain and "sidechains" not in self._include:
             return
         if record.recap.strip() and not record.is_sidechain:
-            self.recap = Recap(self._masked(record.recap[:_LONGEST_RECAP]), len(self.batch))
+            self.recap = self._masked(record.recap[:_LONGEST_RECAP])
+            self.recap_position = len(self.batch)
         if record.is_automatic or any(part.kind == "user" for part in record.parts):
             cursor.is_automatic = record.is_automatic
         counts: Counter[str] = Counter()
@@ -110,7 +107,9 @@ class TurnCollector:
         cursor, (label, extra) = self.cursor, _KINDS[part.kind]
         if not record.is_sidechain and part.kind != "injected":
             cursor.awaits_reply = part.kind != "assistant" or bool(part.call_id)
-        cursor.has_private |= bool(part.raw) and LEFT_OUT in part.text
+        if part.raw and LEFT_OUT in part.text:
+            cursor.has_private = True
+            cursor.title = cursor.title if cursor.title_is_chosen else ""
         if extra not in self._include:
             return
         text = _fenced(part) if extra == "tools" else part.text
@@ -171,7 +170,8 @@ class TurnCollector:
                 self._ids.add(record.id)
         if record.id:
             title = self._titles.get(record.id, "") if record.id in self._ids else ""
-        if title.strip() and (record.title_is_chosen or not cursor.title_is_chosen):
+        is_barred = cursor.title_is_chosen or cursor.has_private  # It may retell private text.
+        if title.strip() and (record.title_is_chosen or not is_barred):
             cursor.title = " ".join(self._masked(title).split())[:200]
             cursor.title_is_chosen = record.title_is_chosen
 

@@ -1,7 +1,7 @@
-"""A summary made of the source's own sentences. It needs no model and invents nothing.
+"""What stands in for compacted turns: as many of their details as fit, in their own sentences.
 
-English cue phrases sort sentences into decisions, action items and outcomes. All others compete
-as facts, on how specific they are and on how much they add to those already chosen.
+Sentences that no cue sorts into a list compete as facts, on how specific they are and on how much
+they add to those already chosen.
 """
 
 import heapq
@@ -12,54 +12,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from recalld.base import _core
+from recalld.features.summaries import cues
+from recalld.features.summaries.wording import Topics, telling_terms
 from recalld.protocol.conversations import Summary, Turn
 from recalld.text.sentences import sentences
-from recalld.text.summary_format import LISTS, MOST_TOPICS
+from recalld.text.summary_format import LISTS
 
 PART_SENTENCES = 3000
 MOST_WORDS = 100_000
 
-_CUES = {
-    "decisions": re.compile(
-        r"\b(?:decid(?:ed|e to)|decision(?=:| is| was)|agreed|settled on|opted|chosen?|we picked"
-        r"|(?:go|going|went|stick|sticking) with|let's (?:use|keep|switch|drop|stay)"
-        r"|(?:we'll|we will|we're going to) (?:use|keep|switch|drop|stay)|switch(?:ed|ing) to"
-        r"|from now on|ruled out)\b"
-    ),
-    "action_items": re.compile(
-        r"^\[ \]|\b(?:to-?do|action items?|next steps?|follow[ -]up|remind me|don't forget"
-        r"|(?:i|we|you) (?:still )?(?:need|have) to|needs to|must|deadline|is due|due (?:on|by)"
-        r"|by (?:tomorrow|next|end of|(?:mon|tues|wednes|thurs|fri|satur|sun)day)"
-        r"|(?:will|'ll) .{1,80}\b(?:tomorrow|later|next week|tonight))\b"
-    ),
-    "outcomes": re.compile(
-        r"^\[x\]|^(?:done|fixed|added|created|updated|removed|shipped|merged|deployed|finished)\b"
-        r"|\b(?:i|we)(?:'ve| have)? (?:now |just )?(?:fixed|added|created|updated|removed|shipped"
-        r"|merged|deployed|finished|implemented|booked|sent|wrote|written|migrated|resolved)\b"
-        r"|\b(?:now (?:works|passes|pass)|tests? (?:now )?pass(?:es|ed)?"
-        r"|(?:is|are|was) (?:now )?(?:fixed|done|live|resolved|deployed|merged))\b"
-    ),
-}
 _WORTH_KEEPING = re.compile(
     r"\b(?:remember|note that|important|keep in mind|turns out|learn(?:ed|t)|root cause|because"
     r"|(?:my|our) (?:[\w'-]+ ){1,4}(?:is|are)|i(?: am|'m) |i (?:prefer|like|hate|live|work|use)"
     r"|always|never|allergic|is called|named)\b"
 )
-_NARRATION = re.compile(
-    r"(?:(?:ok(?:ay)?|now|first|next|great|sure|perfect)[,!]? )*"
-    r"(?:let me|i'll|i will|i need to|i'm going to|here(?:'s| is| are)|thanks|thank you|hi|hello)\b"
-)
 _SPECIFIC = re.compile(r"\d+|`|\w[/@_.]\w|(?<=[a-z,] )[A-Z]")
-_WORD = re.compile(r"[^\W\d_][\w-]{2,23}(?![\w-])")
-_CHATTER = (
-    "actually add already always another anything back based best better call check come create"
-    " current done else even every everything file first get give going good great got hello help"
-    " i'll instead keep know last let like look make maybe mean need never new next now okay one"
-    " only out over please put really remember right run said same see seem set show since"
-    " something start still sure take tell thank thing think time today try two use using want way"
-    " well work yes yet decide decided decision agreed todo user assistant note daily log"
-)
-_CHATTER_TERMS = frozenset(_core.terms(_CHATTER))
 
 
 @dataclass(slots=True)
@@ -80,14 +47,14 @@ class Extractor:
         self._kept: list[_Sentence] = []
         self._fresh: dict[str, _Sentence] = {}
         self._spread: Counter[str] = Counter()
-        self._words: Counter[str] = Counter()
+        self._topics = Topics()
         self._count = 0
         self._opening = self._heading = self._anything = ""
 
     def carry(self, earlier: Summary) -> None:
         """What has earned its place once is not easily displaced."""
         self._opening = next((text for text, _ in sentences(earlier.text)), "")
-        self._words.update(dict.fromkeys(earlier.topics, 3))
+        self._topics.add(" ".join(earlier.topics), 3)
         for kind in LISTS:
             for rank, text in enumerate(getattr(earlier, kind)):
                 weight = 1.5 * _weigh(text, text.lower(), "user") + 2 / (1 + rank)
@@ -98,21 +65,20 @@ class Extractor:
         self._anything = self._anything or turn.content.strip().partition("\n")[0][:200]
         for text, is_heading in sentences(turn.content):
             lowered = text.lower().replace("’", "'").replace("\xa0", " ")
-            words = _WORD.findall(text.lower())
-            self._words.update(words * 2 if is_heading or is_first else words)
+            self._topics.add(text, 2 if is_heading or is_first else 1)
             terms = frozenset(_core.terms(text))
             if is_heading:
                 self._heading = self._heading or text
             elif len(terms) >= 2:
-                if turn.role == "user" and not self._opening and len(terms - _CHATTER_TERMS) >= 2:
+                if turn.role == "user" and not self._opening and len(telling_terms(text)) >= 2:
                     self._opening = text
-                kind = _classify(lowered, turn.role)
+                kind = _classify(text, turn.role)
                 self._note(text, terms, kind, _weigh(text, lowered, turn.role) + is_first)
 
     def finish(self) -> Summary:
         self._end_part(self._most)
         lists = {kind: [s.text for s in self._kept if s.kind == kind] for kind in LISTS}
-        topics = self._topics()
+        topics = self._topics.main()
         return Summary(
             self._gist(topics),
             lists["facts"],
@@ -134,10 +100,8 @@ class Extractor:
         pool, self._fresh = [*self._kept, *self._fresh.values()], {}
         chosen = (self._choose([s for s in pool if s.kind == kind], most) for kind in LISTS)
         self._kept = [sentence for each in chosen for sentence in each]
-        for counter in (self._spread, self._words):
-            if len(counter) > MOST_WORDS:
-                for word, _ in counter.most_common()[MOST_WORDS // 2 :]:
-                    del counter[word]
+        if len(self._spread) > MOST_WORDS:
+            self._spread = Counter(dict(self._spread.most_common(MOST_WORDS // 2)))
 
     def _choose(self, pool: list[_Sentence], most: int) -> list[_Sentence]:
         """The best first. A sentence counts only for the words that it adds."""
@@ -172,16 +136,6 @@ class Extractor:
                 covered |= pool[number].terms
         return chosen
 
-    def _topics(self) -> list[str]:
-        spellings: dict[tuple[str, ...], str] = {}
-        counts: Counter[tuple[str, ...]] = Counter()
-        for word, count in self._words.most_common(400):
-            stems = tuple(_core.terms(word))
-            if stems and not _CHATTER_TERMS.issuperset(stems):
-                spellings.setdefault(stems, word)
-                counts[stems] += count
-        return [spellings[stems] for stems, _ in counts.most_common(MOST_TOPICS)]
-
     def _gist(self, topics: list[str]) -> str:
         """What was asked, and the sentences that say most about the main topics."""
         main = frozenset(_core.terms(" ".join(topics)))
@@ -195,14 +149,9 @@ class Extractor:
         return "\n".join(filter(None, quotes)) or self._heading or self._anything
 
 
-def _classify(lowered: str, role: str) -> str:
-    if lowered.rstrip("*\"')").endswith(("?", "？", ":")):
-        return ""
-    kind = next((kind for kind, cue in _CUES.items() if cue.search(lowered)), "facts")
-    is_narration = role == "assistant" and _NARRATION.match(lowered)
-    if is_narration and (kind == "facts" or "need to" in lowered):
-        return ""
-    return kind
+def _classify(sentence: str, role: str) -> str:
+    is_idle = cues.is_unfinished(sentence) or (role == "assistant" and cues.is_narration(sentence))
+    return cues.kind_of(sentence, role) or ("" if is_idle else "facts")
 
 
 def _weigh(text: str, lowered: str, role: str) -> float:

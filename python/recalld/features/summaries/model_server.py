@@ -17,6 +17,8 @@ AnswerT = TypeVar("AnswerT", bound=msgspec.Struct)
 
 _DEFAULT_URLS = {"ollama": "http://127.0.0.1:11434", "openai": "http://127.0.0.1:8080/v1"}
 _LARGEST_REPLY = 1 << 20
+_LONGEST_REASON = 300
+_REASONING_TOKENS = 8192
 _OVERFLOW_SIGNS = ("exceed_context", "context length", "context_length", "context size")
 
 
@@ -64,8 +66,15 @@ def ask(
         url += "/chat/completions" if url.count("/") > 2 else "/v1/chat/completions"
         form = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
         body |= {"response_format": form, "temperature": 0, "max_tokens": most}
-    status, data = _post(url, body, config.api_key, seconds or config.timeout_seconds)
-    content = _content(status, data, config)
+    deadline = time.monotonic() + (allowed := seconds or config.timeout_seconds)
+    while True:
+        status, data = _post(url, body, config.api_key, allowed, deadline)
+        reply = _decoded(data)
+        if status != 400 or not _adapt(body, _reason(reply, data)):
+            break
+    if status != 200 or reply.get("error"):
+        raise _failure(status, reply, data, config)
+    content = _content(reply, config)
     try:
         # Some models put the JSON in a code fence even so.
         return msgspec.json.decode(content[content.find("{") : content.rfind("}") + 1], type=answer)
@@ -73,16 +82,44 @@ def ask(
         raise Nonsense("did not answer in the format asked for") from None
 
 
-def _content(status: int, data: bytes, config: SummariserConfig) -> str:
+def _adapt(body: dict[str, Any], refusal: str) -> bool:
+    """OpenAI's newer models refuse two parameters that many other servers need."""
+    if "max_tokens" in body and "max_completion_tokens" in refusal:
+        # Their reasoning counts against this limit too.
+        body["max_completion_tokens"] = body.pop("max_tokens") + _REASONING_TOKENS
+        return True
+    return "temperature" in refusal.lower() and body.pop("temperature", None) is not None
+
+
+def _decoded(data: bytes) -> dict[str, Any]:
     try:
-        reply = msgspec.json.decode(data, type=dict[str, Any])
+        return msgspec.json.decode(data, type=dict[str, Any])
     except (ValueError, RecursionError):
-        reply = {}
-    if status != 200 or reply.get("error"):
-        if any(sign in str(reply.get("error")).lower() for sign in _OVERFLOW_SIGNS):
-            raise TooLong("has too small a context")
-        hints = {401: "; check summariser.api_key", 404: "; check summariser.model and .url"}
-        raise ModelFailure(f"answered with an error (HTTP {status}{hints.get(status, '')})")
+        return {}
+
+
+def _reason(reply: dict[str, Any], data: bytes) -> str:
+    error = reply.get("error") or reply.get("message") or reply.get("detail")
+    said = error.get("message") or error if isinstance(error, dict) else error
+    is_page = data.lstrip().startswith(b"<")
+    return str(said or ("" if is_page else data.decode(errors="replace")))
+
+
+def _failure(
+    status: int, reply: dict[str, Any], data: bytes, config: SummariserConfig
+) -> ModelFailure:
+    if any(sign in str(reply.get("error")).lower() for sign in _OVERFLOW_SIGNS):
+        return TooLong("has too small a context")
+    reason = _reason(reply, data)[: 10 * _LONGEST_REASON]
+    for own in filter(None, (config.api_key, urlsplit(config.url or "").netloc)):
+        reason = reason.replace(own, "…")
+    shown = " ".join(filter(str.isprintable, mask_secrets(reason).split()))[:_LONGEST_REASON]
+    hints = {401: "; check summariser.api_key", 404: "; check summariser.model and .url"}
+    cause = f"HTTP {status}{f': {shown}' if shown else ''}{hints.get(status, '')}"
+    return ModelFailure(f"answered with an error ({cause})")
+
+
+def _content(reply: dict[str, Any], config: SummariserConfig) -> str:
     try:
         choice = reply if config.kind == "ollama" else reply["choices"][0]
         content = choice["message"]["content"]
@@ -95,12 +132,13 @@ def _content(status: int, data: bytes, config: SummariserConfig) -> str:
     return content
 
 
-def _post(url: str, body: object, key: str | None, seconds: float) -> tuple[int, bytes]:
+def _post(
+    url: str, body: object, key: str | None, seconds: float, deadline: float
+) -> tuple[int, bytes]:
     """No proxy and no redirect: the text goes to the configured address and nowhere else."""
     headers = {"Content-Type": "application/json"}
     if key:
         headers["Authorization"] = f"Bearer {key}"
-    deadline = time.monotonic() + seconds
     try:
         address = urlsplit(url)
         is_secure = address.scheme == "https"

@@ -76,7 +76,7 @@ def parse(value: Json, kind: str) -> Record:
             record.parts = said_by_user(text_of(attachment.get("content")), is_injected=True)
     elif kind in ("ai-title", "custom-title"):
         record.title = text_at(value, "customTitle") or text_at(value, "aiTitle")
-        record.title_is_chosen = kind == "custom-title"
+        record.id, record.title_is_chosen = "", kind == "custom-title"
     elif kind == "summary":
         # It may describe another session; `id` says which message it is about.
         record.title, record.id = text_at(value, "summary"), text_at(value, "leafUuid")

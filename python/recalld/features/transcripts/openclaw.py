@@ -16,6 +16,7 @@ from recalld.features.transcripts.record import (
     text_of,
 )
 from recalld.features.transcripts.tool_speech import answered
+from recalld.features.transcripts.wrappers import split_elements
 
 _BOOKKEEPING = {
     *("branch_summary", "compaction", "custom", "custom_message", "label", "leaf", "model_change"),
@@ -26,7 +27,10 @@ _AUTOMATIC = re.compile(
     r"|Read HEARTBEAT\.md if it exists|Follow the heartbeat monitor|Pre-compaction memory flush"
     r"|Run the following periodic tasks|A new session was started via /new or /reset"
     r"|A scheduled reminder has been triggered|An async command you ran earlier has completed"
-    r"|\[Inter-session message\]|\[System(?: Message)?\]|Continue the OpenClaw runtime event)"
+    r"|\[Inter-session message\]|\[System(?: Message)?\]|Continue the OpenClaw runtime event"
+    r"|A (?:subagent|background) task \".{0,200}\" just |\[Queued announce messages"
+    r"|OpenClaw runtime context \(internal\)|GatewayRestart:"
+    r"|Your previous response was only an acknowledgement)"
 )
 _CONTEXT_HEADER = r"(?:⟦openclaw:ctx⟧|\(untrusted[^()\n]{0,80}\):)"
 _WRAPPERS = re.compile(
@@ -35,12 +39,15 @@ _WRAPPERS = re.compile(
     rf"|^.{{0,120}}{_CONTEXT_HEADER}[ \t]*(?:\n```json(?s:.*?)(?:\n```$|\Z)|(?:\n.+)*+$)"
     r"|^System(?: \(untrusted\))?: \[\d{4}-.*|^\[message_id: [^\]\n]{1,100}\]$|^Context:$(?=\n\n)"
     r"|^Delivery: .{0,200}`message` tool.*|^To send an image back, prefer the message tool.*"
-    r"|^Current time: .{5,80} UTC$|^\[Queued messages while agent was busy\]$",
+    r"|^Current time: .{5,60}\(\w+(?:/[\w/+-]+)?\).{0,40}$|^Reference UTC: .*"
+    r"|^Return your (?:summary|response) as plain text; it will be delivered automatically.*"
+    r"|^\[Queued messages while agent was busy\]$|^---\nQueued #\d+.{0,80}$",
     re.MULTILINE,
 )
 _TIME_STAMP = re.compile(
     r"\s*\[(?:[A-Z][^\[\]\n]{0,160} )?\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\[\]\n]{0,40}\] *"
 )
+_MEDIA = re.compile(r"^\[media attached[^\n]{0,2000}\]$|<media:\w+>", re.MULTILINE)
 _SCHEDULED = re.compile(r"\[cron:[\w-]{1,60} ?([^\]\n]{0,200})\] *")
 _SILENT = "(?:NO_REPLY|HEARTBEAT_OK|ANNOUNCE_SKIP|REPLY_SKIP)"
 _REPLY_TAGS = re.compile(
@@ -51,7 +58,7 @@ _REPLY_TAGS = re.compile(
 )
 _LONGEST_ACKNOWLEDGEMENT = 300
 """OpenClaw delivers no shorter text that comes with HEARTBEAT_OK."""
-_NOTICES = ("✅ New session started", "✅ Session reset", "⚙️", "🦞 OpenClaw", "🧹")
+_NOTICES = ("✅ New session started", "✅ Session reset", "⚠️", "⚙️", "🦞 OpenClaw", "🧹")
 
 
 def wrote(value: Json, kind: str) -> bool:
@@ -76,8 +83,11 @@ def parse(value: Json, kind: str) -> Record:
     elif kind == "session_info":
         record.id, record.title, record.title_is_chosen = "", text_at(value, "name"), True
     elif kind in ("custom_message", "compaction"):
-        record.recap = text_at(value, "summary")
-        record.parts = said_by_user(record.recap or value.get("content"), is_injected=True)
+        summary = text_at(value, "summary")
+        record.recap = (
+            "" if summary.startswith(("Summary unavailable", "No prior history")) else summary
+        )
+        record.parts = said_by_user(summary or value.get("content"), is_injected=True)
     elif role == "user":
         record.parts = _cleaned(said_by_user(content), "user", _without_wrappers)
         source = name_at(object_at(message, "provenance"), "kind")
@@ -108,7 +118,7 @@ def parse(value: Json, kind: str) -> Record:
 
 def delivered(reply: str) -> str:
     """What the gateway sends to the chat."""
-    text = _REPLY_TAGS.sub("", reply.strip())
+    text = _REPLY_TAGS.sub("", split_elements(reply, "think(?:ing)?")[0].strip())
     is_acknowledgement = "HEARTBEAT_OK" in reply and "HEARTBEAT_OK" not in text
     if is_acknowledgement and len(text) <= _LONGEST_ACKNOWLEDGEMENT:
         return ""
@@ -116,8 +126,11 @@ def delivered(reply: str) -> str:
 
 
 def _without_wrappers(prompt: str) -> str:
-    text = prompt[stamp.end() :] if (stamp := _TIME_STAMP.match(prompt)) else prompt
-    text = _WRAPPERS.sub("", text)
+    text, files = _MEDIA.subn("", _WRAPPERS.sub("", _unstamped(prompt)))
+    return f"{_unstamped(text)}\n\n[file]" if files else _unstamped(text)
+
+
+def _unstamped(text: str) -> str:
     return text[stamp.end() :] if (stamp := _TIME_STAMP.match(text)) else text
 
 

@@ -20,6 +20,9 @@ _NOTICES = (
     "Stop hook feedback:",
 )
 _CHAT_START = re.compile(r'\s*(?:\[SCHEDULED TASK[^\]]{0,400}\]\s*)?<(?:context timezone="|messages>|message [^<>]{0,400}sender=")')  # fmt: skip  # noqa: E501
+_TASK_OUTPUT = re.compile(
+    r"^(?:Full transcript available at|Read the output file to retrieve the result): .*", re.M
+)
 _SENDER = re.compile(r'\bsender="([^"]*)"')
 _METADATA = re.compile(
     r"^[A-Z][\w ]{0,40} \(untrusted[\w ,]{0,40}\):\n```json\n(?:[^`\n].*\n){0,200}+```\n*",
@@ -65,6 +68,8 @@ def user_parts(text: str) -> Iterator[Part]:
         yield Part("injected", text)
         return
     said, injected = split_elements(text, _INJECTED)
+    if any(element.tag == "task-notification" for element in injected):
+        said = _TASK_OUTPUT.sub("", said)
     wrapped = {element.tag: element.text.strip() for element in injected}
     if wrapped.get("command-args"):  # What follows a slash command was typed by the user.
         yield Part("user", f"{wrapped.get('command-name', '')} {wrapped['command-args']}".strip())

@@ -1,6 +1,6 @@
 """Commands: conversations."""
 
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 
@@ -14,7 +14,6 @@ from recalld.protocol.base import ReplyT, Request
 from recalld.text.summary_format import to_markdown
 
 SKIP_LLM = Option("--skip-llm", help="Summarise extractively, whatever is configured")
-_EXTRAS = get_args(messages.Extra)
 
 
 def send(invocation: DaemonInvocation, kind: type[Request[ReplyT]], **fields: Any) -> ReplyT:
@@ -31,37 +30,17 @@ def send(invocation: DaemonInvocation, kind: type[Request[ReplyT]], **fields: An
     return reply
 
 
-def import_(invocation: DaemonInvocation) -> int:
-    args, out = invocation.args, invocation.out
-    include = [name.strip().lower() for names in args.all("include") for name in names.split(",")]
-    if unknown := [name for name in include if name not in _EXTRAS]:
-        raise InvalidRequest(f"--include takes any of {', '.join(_EXTRAS)}; got {unknown[0]!r}")
-    reply = send(
-        invocation,
-        messages.Import,
-        transcripts=invocation.words(1),
-        dir=args.text("dir"),
-        include=include,
-        skip_llm=args.flag("skip-llm"),
-    )
-    for error in reply.errors:
-        out.warn(error)
-    if not invocation.printed_json(reply):
-        for each in reply.sessions:
-            if each.path is None:
-                out.print(f"{one_line(each.transcript)}: no turns to archive")
-            else:
-                turns = f"{each.new_turns} new turn{'s' * (each.new_turns != 1)}"
-                out.print(f"{one_line(each.path)}: {turns if each.new_turns else 'up to date'}")
-    return int(bool(reply.errors))
-
-
 def checkpoint(invocation: DaemonInvocation) -> None:
     args, out = invocation.args, invocation.out
+    if args.words and args.text("title"):
+        raise InvalidRequest("Give the title once: as words, or with --title")
     reply = send(
         invocation,
         messages.Checkpoint,
-        topic=" ".join(args.words) or None,
+        topic=" ".join(args.words) or args.text("title"),
+        summary=args.text("summary"),
+        decisions=args.all("decision"),
+        open_items=args.all("open"),
         session=args.text("session"),
         dir=args.text("dir"),
         skip_llm=args.flag("skip-llm"),
@@ -92,9 +71,10 @@ def sessions(invocation: DaemonInvocation) -> None:
             out.print(out.style(f"{group}:", BOLD))
         indent = "  " * bool(group)
         for each in (session for session in found if (session.group or "") == group):
-            out.print(one_line(f"{indent}{each.updated or ''}  {each.id}  {each.title}").rstrip())
-            for path in each.paths or ["not archived"]:
-                out.print(indent, "  ", out.style(one_line(path), DIM))
+            fields = each.updated or "", each.id, each.agent, each.title
+            out.print(indent, one_line("  ".join(fields)).rstrip())
+            for line in filter(None, [*(each.paths or ["not archived"]), each.resume]):
+                out.print(indent, "  ", out.style(one_line(line), DIM))
 
 
 def usage(invocation: DaemonInvocation) -> None:
@@ -129,25 +109,26 @@ def compact(invocation: DaemonInvocation) -> None:
 COMMANDS = [
     Command(
         "Conversations",
-        "import",
-        "TRANSCRIPT…",
-        "Archive Claude Code, NanoClaw or OpenClaw transcripts as markdown",
-        import_,
-        [DIR, Option("--include", "WHAT", f"Also keep: {', '.join(_EXTRAS)}"), SKIP_LLM, JSON],
-    ),
-    Command(
-        "Conversations",
         "checkpoint",
         "[TOPIC]",
         "Close the current thread with a summary; later turns start a new file",
         checkpoint,
-        [DIR, Option("--session", "ID", "Another session than the latest"), SKIP_LLM, JSON],
+        [
+            Option("--title", "TEXT", "The same as TOPIC"),
+            Option("--summary", "TEXT", "What was asked and how it ended, instead of a guess"),
+            Option("--decision", "TEXT", "A decision; may be repeated"),
+            Option("--open", "TEXT", "Something that is left to do; may be repeated"),
+            Option("--session", "ID", "Another session than the latest, by the start of its id"),
+            DIR,
+            SKIP_LLM,
+            JSON,
+        ],
     ),
     Command(
         "Conversations",
         "thread",
-        "TOPIC|DATE",
-        "Print the conversation about a topic, or of a date or period",
+        "TOPIC|DATE|ID",
+        "Print the conversation about a topic, of a date or period, or of a session",
         thread,
         [DIR, Option("--budget", "TOKENS", "Beyond this, only the relevant parts (8000)"), JSON],
     ),
@@ -155,7 +136,7 @@ COMMANDS = [
         "Conversations",
         "sessions",
         "",
-        "List sessions, with the id to resume and the archive file",
+        "List sessions, with the agent, the archive file and the command that resumes each",
         sessions,
         [DIR, JSON],
     ),

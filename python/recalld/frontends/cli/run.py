@@ -47,7 +47,7 @@ def run_in_daemon(call: Call, run: Run) -> Exit:
     is_owner = Right.ADMIN in call.scope.rights
 
     def execute(command: Command, args: Args) -> Exit:
-        if command.local:
+        if command.local or (is_owner and command.local_without_words and not args.words):
             if not is_owner:
                 raise Forbidden(f"Not allowed here: {command.name} is for the owner, on the host")
             return Exit(0, run_locally=True)
@@ -86,7 +86,7 @@ def run_here(program: str, tokens: list[str]) -> int:
     out = Console(run, send)
 
     def execute(command: Command, args: Args) -> Exit:
-        if not command.local:
+        if not (command.local or (command.local_without_words and not args.words)):
             raise InvalidRequest(f"Run this through the client: recall {command.name}")
         instance = locate(args.text("index"))
         if not args.flag("group") and not os.environ.get("RECALLD_SOCKET"):

@@ -81,6 +81,8 @@ class Command:
     """Runs in the caller's own process with an `Invocation`, not in the daemon."""
     lenient: bool = False
     """Warns about an unknown flag and goes on, as qmd's callers expect."""
+    local_without_words: bool = False
+    """Is `local` for the owner when it is given no argument, to look around and to ask."""
 
     @cached_property
     def flags(self) -> dict[str, Option]:
