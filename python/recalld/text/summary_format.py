@@ -27,11 +27,11 @@ def flat(text: str) -> str:
 
 
 def to_markdown(summary: Summary) -> str:
-    lines = map(flat, summary.text.split("\n"))
+    gist, lines = flat(summary.text), map(flat, summary.text.split("\n"))
     blocks = [f"\\{line}" if _MARKUP.match(line) else line for line in lines]
     for kind, label in LISTS.items():
         # A fact that is the gist says nothing more under its label; a decision does.
-        if items := [i for i in getattr(summary, kind) if kind != "facts" or i not in summary.text]:
+        if items := [i for i in getattr(summary, kind) if kind != "facts" or flat(i) not in gist]:
             blocks.append("\n".join([f"**{label}**", *(f"- {flat(item)}" for item in items)]))
     return "\n\n".join(filter(None, blocks))
 

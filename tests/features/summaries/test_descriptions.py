@@ -54,6 +54,11 @@ def test_a_conversation_is_what_was_asked_and_how_it_ended():
     assert summary.action_items == ["Replace the battery"]
 
 
+def test_a_short_answer_to_a_question_of_fact_is_a_fact():
+    summary = talk("Why does the pump rattle?", "It is loose.", "What is its model?", "Let me see.")
+    assert summary.facts == ["Why does the pump rattle? It is loose."]
+
+
 def test_a_request_that_only_points_is_named_by_its_answer():
     assert talk("fix this", "The quince import now passes.").title == "The quince import now passes"
 

@@ -105,11 +105,14 @@ class _Talk:
 
 def summarise_talk(turns: Iterable[Turn]) -> Summary:
     summary, talk, last = Summary(), _Talk(), Turn("", "")
-    for last in turns:
-        found = ((plain(text), is_heading) for text, is_heading in sentences(last.content[:_READ]))
+    for turn in turns:
+        found = ((plain(text), is_heading) for text, is_heading in sentences(turn.content[:_READ]))
         said = [each for each in found if any(map(str.isalpha, each[0]))]
-        talk.add(last.role, said)
-        _add_cued(summary, last, said)
+        talk.add(turn.role, said)
+        _add_cued(summary, turn, said)
+        if (last.role, turn.role) == ("user", "assistant") and len(said) == 1:
+            summary.facts += filter(None, [cues.answered(last.content, turn.content)])
+        last = turn
     asked = {each: talk.best_request(each) for each in talk.exchanges if each.requests}
     lines = _gist(talk, asked)
     summary.text = "\n".join(dict.fromkeys(lines))
