@@ -87,7 +87,7 @@ def test_no_hook_waits_for_the_language_model(home, place_in, server):
     assert f"**Decisions**\n- {ANSWER}" in place.text()
     other = place.session("s2").talk("A second one.")
     place.hook("pre-compact", other)
-    assert len(place.conversations()) == 2 and ANSWER in place.hook("session-start", session)
+    assert len(place.conversations()) == 2 and ANSWER in place.hook("session-start", other)
     server.released.set()
     wait_until(lambda: "Model on one." in place.index.read_text())
     assert place.conversations()[0].read_text().count("## Summary\n\nModel on") == 1
