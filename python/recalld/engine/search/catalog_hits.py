@@ -28,7 +28,7 @@ def pick_before_catalogs(
         if not catalogs:
             return picks
         for shard, stem in catalogs:
-            inside = np.logical_or(*(candidates.below(shard, stem + end) for end in (".md", "/")))
+            inside = np.any([candidates.below(shard, stem + end) for end in (".md", "/")], axis=0)
             if not inside.all():
                 best = int(np.argmax(np.where(inside, scores, -1)))
                 kept = scores[best] * CATALOG_SCORE
