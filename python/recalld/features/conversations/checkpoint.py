@@ -5,19 +5,17 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from recalld.base.errors import InvalidRequest, NotFound
-from recalld.features.conversations import document
 from recalld.features.conversations.background import ConversationWork
 from recalld.features.conversations.importer import Importer
-from recalld.features.conversations.read_positions import ThreadFile
 from recalld.features.conversations.sessions import find_session
 from recalld.features.conversations.sources import sent_by
 from recalld.features.conversations.store import ConversationStore
-from recalld.features.conversations.summarise import summarise_file, summarise_files
+from recalld.features.conversations.summarise import close, summarise_file, summarise_files
 from recalld.features.conversations.watched_transcripts import TranscriptWatch
 from recalld.features.places.finder import Places
 from recalld.features.summaries.summariser import summariser_for
 from recalld.protocol.conversations import Checkpoint, Closed, Summary
-from recalld.text.summary_format import overlaid, to_markdown
+from recalld.text.summary_format import overlaid
 
 
 def checkpoint(
@@ -38,7 +36,7 @@ def checkpoint(
     given = _given(store, request)
     if given and not given.text:
         given = overlaid(summarise_file(store, file, summariser), given)
-    file = _close(store, file, store.masked(request.topic or "").strip(), given)
+    file = close(store, file, store.masked(request.topic or "").strip(), given)
     summarise_files(store, [file], summariser)
     store.reindex()
     file = next((each for each in store.files(file.updated) if each.path == file.path), file)
@@ -56,20 +54,3 @@ def _given(store: ConversationStore, request: Checkpoint) -> Summary | None:
         action_items=cleaned(request.open_items),
     )
     return None if given == Summary() else given
-
-
-def _close(
-    store: ConversationStore, file: ThreadFile, title: str, given: Summary | None
-) -> ThreadFile:
-    def change(text: str) -> str:
-        text = document.with_title(text, title) if title else text
-        if given:
-            text = document.with_summary(text, to_markdown(given))
-            text = document.with_flag(text, "summary_given")
-        return document.with_flag(text, "closed")
-
-    with store.ledger() as ledger:
-        now = next((f for f in ledger.files_of(file.session) if f.part == file.part), file)
-        now.title_source = "" if title else now.title_source
-        store.rewrite(ledger, now, change)
-    return now

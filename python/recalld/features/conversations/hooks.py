@@ -67,7 +67,7 @@ def on_hook(
         return
     if has_ended and importer.files:
         if is_reset and not importer.files[-1].is_closed:
-            close(store, importer.files[-1], None)
+            close(store, importer.files[-1])
         files = mark_ended(store, importer.files)
         if files and files[-1].size <= QUICK_BYTES:
             quick = Summariser(place.config.summariser, skip_llm=True)

@@ -124,6 +124,23 @@ def mark_ended(store: ConversationStore, files: Iterable[ThreadFile]) -> list[Th
     return ended
 
 
+def close(
+    store: ConversationStore, file: ThreadFile, title: str = "", given: Summary | None = None
+) -> ThreadFile:
+    def change(text: str) -> str:
+        text = document.with_title(text, title) if title else text
+        if given:
+            text = document.with_summary(text, to_markdown(given))
+            text = document.with_flag(text, "summary_given")
+        return document.with_flag(text, "closed")
+
+    with store.ledger() as ledger:
+        now = _stored(ledger, file.session, file.part) or file
+        now.title_source = "" if title else now.title_source
+        store.rewrite(ledger, now, change)
+    return now
+
+
 def _seconds_paused(file: ThreadFile) -> float:
     return time.time() - file.last_extended if file.extended_at else 0.0
 
