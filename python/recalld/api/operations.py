@@ -13,7 +13,6 @@ from recalld.engine.access.caller import Caller
 from recalld.engine.access.scope import Right
 from recalld.protocol import (
     agents,
-    browsing,
     conversations,
     find,
     folders,
@@ -144,6 +143,7 @@ def _cold_tier_operations() -> list[Operation]:
 
 def _browsing_operations() -> list[Operation]:
     from recalld.features.browsing import days, facts, files, pages
+    from recalld.protocol import browsing
 
     return [
         Operation(browsing.GetPage, READ, pages.get_page, [INDEX]),

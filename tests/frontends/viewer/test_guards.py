@@ -142,5 +142,5 @@ def test_the_daemons_commands_load_none_of_the_viewer():
     code = "import sys, recalld.daemon.serve, recalld.frontends.cli.run; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "recalld.frontends.cli.viewer" in loaded
-    heavy = "recalld.frontends.viewer", "recalld.features.browsing", "jinja2", "starlette"
-    assert [name for name in loaded if name.startswith(heavy)] == []
+    of_viewer = "recalld.frontends.viewer", "jinja2", "starlette", "markdown_it"
+    assert [name for name in loaded if name.startswith(of_viewer) or "browsing" in name] == []
