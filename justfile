@@ -102,6 +102,10 @@ fuzz seconds="600": build
 eval *sets: build
     python benches/evaluate.py "$@"
 
+# Measure names, aliases and links on Obsidian vaults
+eval-vault *vaults: build
+    python benches/vault.py "$@"
+
 # Build a portable wheel for this platform into dist/, and try it
 wheel:
     build_backend/wheel.sh

@@ -26,7 +26,7 @@ def find_section(text: str, section: str) -> range:
     if not found:
         titles = list(dict.fromkeys(heading.title for heading in outline.headings))
         near = difflib.get_close_matches(section[:200], titles[:MOST_COMPARED], MOST_SUGGESTIONS, 0)
-        hint = "".join(f"\n  {title}" for title in near)
+        hint = "".join(f"\n  {title[:200]}" for title in near)
         raise NotFound(f"Heading not found: {section}" + (f"\nIts headings:{hint}" if hint else ""))
     return _without_blank_end(outline.lines, found)
 

@@ -64,6 +64,11 @@ def test_it_can_be_turned_off_and_spares_a_file_that_was_named(site):
         site.run("collection", "remove", name)
 
 
+def test_a_fact_is_not_written_where_no_search_would_find_it(site):
+    refusal = site.fails("remember", "Lost.", "--dir", "repo", "--to", "b.tmp.md")
+    assert "`*.tmp.md` in .gitignore" in refusal and not (site.path / "repo/b.tmp.md").exists()
+
+
 def test_a_memory_in_an_ignored_folder_is_still_searched(site):
     site.run("remember", "The wombat is fed at noon.", "--dir", "repo/drafts")
     assert site.found("wombat") == ["drafts/context/profile.md"]

@@ -9,7 +9,9 @@ from recalld.text.tokens import estimate_tokens
 from wire import exchange
 
 FILLER = "The shelves were swept and the floor was washed. " * 7
-KILN = f"# Kiln\n\n## Firing\n\n{FILLER}\nWe fired the **celadon** bowls.\x1b[2J {FILLER}\n"
+KILN = (
+    f"# Kiln\n\n## Firing\n\n{FILLER}\nWe fired the **celadon** [[Cups|bowls]].\x1b[2J {FILLER}\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +36,7 @@ def test_a_terminal_gets_the_date_the_headings_and_marked_words(home):
     assert "\x1b[2J" not in shown
     lines = on_terminal(home, "search", "firing celadon", NO_COLOR="1").split("\n")
     assert lines[1] == "Kiln > Firing" and lines[2].endswith("%   Date: 2026-03-04")
-    assert lines[9].startswith("6  We fired the **celadon** bowls.␛[2J")
+    assert lines[9].startswith("6  We fired the **celadon** [[Cups|bowls]].␛[2J")
 
 
 def test_a_compact_hit_is_short_and_leads_to_its_passage(home):

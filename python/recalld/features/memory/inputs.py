@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from recalld.base.errors import InvalidRequest
 from recalld.engine.access.nanoclaw import without_container_folder
+from recalld.engine.index import skip_reasons
 from recalld.engine.search.scoped_index import split_uri
 from recalld.features.memory.startup_files import is_markdown
 from recalld.features.places.finder import Places
@@ -14,6 +15,7 @@ from recalld.text.files.folder import split_relative
 
 LONGEST_NAME = 200
 
+_SKIPPED_BY_NAME = ("gitignored", "ignored", "conflict")
 _CONTROLS = re.compile("[\x00-\x1f\x7f]")
 
 
@@ -77,6 +79,11 @@ def indexable(place: Place, name: str) -> str:
     if not parts or _CONTROLS.search(name) or max(len(p.encode()) for p in parts) > LONGEST_NAME:
         raise InvalidRequest(f"A file's name takes 1 to {LONGEST_NAME} bytes, on one line")
     relative = _with_extension("/".join(parts))
+    for target in place.index.targets_of([place.collection]):
+        skip = target.watched.shard.why_skipped(place.prefix + relative)
+        if target.source == place.source and skip and skip[0] in _SKIPPED_BY_NAME:
+            reason = skip_reasons.explain(*skip)
+            raise InvalidRequest(f"{relative} would not be indexed, since it {reason}")
     if not place.is_indexed(relative):
         raise InvalidRequest(f"{relative} would not be indexed; choose another name")
     is_composed = place.layout.name == "nanoclaw" and place.layout is not NANOCLAW

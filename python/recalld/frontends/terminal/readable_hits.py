@@ -15,7 +15,8 @@ MARK = f"{BOLD};{YELLOW}"
 SEPARATOR = " > "
 
 _HEADING_LINE = re.compile(r"^ {0,3}#{1,6} .*", re.MULTILINE)
-_LINK_ADDRESS = re.compile(r"!?\[([^\[\]\n]*)\]\([^()\n]*\)")
+_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^()\n]*\)|!?\[\[(?:[^\[\]|\n]*\|)?([^\[\]\n]*)\]\]")
+"""Its groups are what a markdown link and a wikilink show."""
 
 
 def heading_path(hit: Hit) -> list[str]:
@@ -73,7 +74,7 @@ def compact(hit: Hit, name: str, query: _core.Query) -> str:
 def _excerpt(hit: Hit, query: _core.Query, room: int) -> str:
     """The stretch of the passage that has the most different words of the query."""
     prose = _HEADING_LINE.sub("", hit.text).strip() or hit.text
-    text = " ".join(_LINK_ADDRESS.sub(r"\1", prose).replace("**", "").split())
+    text = " ".join(_LINK.sub(r"\1\2", prose).replace("**", "").split())
     width = room * len(text) // max(len(text.encode()), 1)
     spans = query.matches(text)
 
