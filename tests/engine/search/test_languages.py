@@ -80,6 +80,11 @@ def test_a_stem_finds_the_compounds_that_it_starts(notes):
     assert memory.names("--mode", "keyword", "Rechnungen") == ["b.md", "a.md"]
 
 
+def test_a_word_counts_for_more_than_a_part_of_an_identifier(notes):
+    memory = notes({"a.md": "Call getUserInvoices.", "b.md": "Send them the invoices by Friday."})
+    assert memory.names("--mode", "keyword", "invoice") == ["b.md", "a.md"]
+
+
 def test_function_words_go_only_where_the_query_shows_their_language():
     def words(query):
         return " ".join(_core.Query(query, False).words)

@@ -6,6 +6,11 @@ const LONGEST_IDENTIFIER: usize = 80;
 /// With shorter parts on average, it is a key or a hash.
 const LEAST_PART_LENGTH: usize = 3;
 
+/// Parts have terms of their own, so that they count for less than words and make none seem common.
+pub fn part_term(term: &str) -> String {
+    ["\u{2}", term].concat()
+}
+
 /// A quick test that most words fail.
 pub fn may_have_parts(word: &str) -> bool {
     word.as_bytes()[1..].iter().any(u8::is_ascii_uppercase)

@@ -11,6 +11,7 @@ use ahash::AHashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::text::clip;
+pub use identifiers::part_term;
 pub use spelling::{fold, is_pictograph};
 use spelling::{is_half_of_flag, is_in_word, is_unspaced, normalise};
 use stemming::{Clues, Languages, Votes, english_stem, stem_term};
@@ -192,7 +193,8 @@ impl Analyzer {
             let part = word.start + part.start..word.start + part.end;
             self.set_word(&text[part.clone()]);
             let number = self.learn_word();
-            emit(self.known[number as usize].token(position, part, Shape::Part));
+            let word = self.known[number as usize].token(position, part, Shape::Part);
+            emit(Token { term: &part_term(word.term), ..word });
         }
     }
 
@@ -292,7 +294,7 @@ mod tests {
     fn identifiers_have_parts() {
         assert_eq!(
             other_forms("getUserInvoices, HTTPServer's"),
-            ["get", "user", "invoic", "http", "server"]
+            ["get", "user", "invoic", "http", "server"].map(part_term)
         );
         assert!(other_forms("Plain PDFs NASA aB3dEfGh1JkLmN").is_empty());
     }

@@ -9,13 +9,14 @@ use super::corpus::{Corpus, UnitRef};
 use super::other_forms;
 use super::postings::{self, Posting};
 use super::query::{Query, QueryTerm};
+use crate::analyzer::part_term;
 use crate::analyzer::stemming::Languages;
 
 const PASSAGE_K1: f32 = 0.8;
 const PASSAGE_B: f32 = 0.5;
 const FILE_K1: f32 = 1.5;
 const FILE_B: f32 = 0.6;
-/// How much an occurrence of a longer form counts beside one of the word itself.
+/// How much an occurrence in a longer form or an identifier counts beside one of the word itself.
 const LONGER_FORM_WEIGHT: f32 = 0.25;
 /// How much a word counts that was found only in another form.
 const GUESS_WEIGHT: f32 = 0.7;
@@ -146,6 +147,7 @@ impl Keywords {
             postings::longer_forms(corpus, term, found)?;
         }
         if may_vary {
+            postings::exact(corpus, &part_term(&term.term), found)?;
             other_forms::longer_stems(corpus, term, languages, found, start + exact)?;
         }
         let is_spelt = term.word.len() >= 5 && term.word.bytes().all(|b| b.is_ascii_lowercase());

@@ -6,7 +6,7 @@ use ahash::{AHashMap, AHashSet};
 
 use super::query::{Query, QueryTerm};
 use crate::analyzer::stemming::{language_of, stem_term};
-use crate::analyzer::{Analyzer, Shape};
+use crate::analyzer::{Analyzer, Shape, part_term};
 
 /// In bytes, ascending and apart.
 pub fn matches(query: &Query, text: &str) -> Vec<Range<usize>> {
@@ -16,7 +16,8 @@ pub fn matches(query: &Query, text: &str) -> Vec<Range<usize>> {
         one.is_gram && query.terms.iter().any(holds)
     };
     let wanted = query.terms.iter().filter(|term| !is_in_pair(term));
-    let terms: AHashSet<&str> = wanted.map(|term| term.term.as_str()).collect();
+    let terms: AHashSet<String> =
+        wanted.flat_map(|term| [term.term.clone(), part_term(&term.term)]).collect();
     let varying = query.terms.iter().filter(|term| query.may_vary(term));
     let is_start =
         |term: &&QueryTerm| term.is_prefix || query.is_keywords() && term.word.len() >= 3;
