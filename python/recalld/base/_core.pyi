@@ -242,10 +242,11 @@ class TokenTable:
     ) -> TokenTable: ...
 
 @final
-class LinePattern:
-    """A regular expression in the syntax of Rust's `regex`, for lines in lower case."""
+class Pattern:
+    """A regular expression in the syntax of Rust's `regex`; its classes are ASCII."""
 
-    def __new__(cls, pattern: str) -> LinePattern: ...
+    def __new__(cls, pattern: str) -> Pattern: ...
+    def is_in(self, text: str) -> bool: ...
 
 @final
 class Pick:
@@ -274,7 +275,7 @@ class Candidates:
         """int8: a row for each candidate."""
     def sequence(self) -> bytes:
         """float32: for each candidate, how many were written before it."""
-    def read_lines(self, indices: Sequence[int], answer: LinePattern | None) -> bytes:
+    def read_lines(self, indices: Sequence[int], answer: Pattern | None) -> bytes:
         """float32: the rows of `LineSignals` (line, label, answer); zeros outside `indices`."""
     def said_by_others(self, indices: Sequence[int]) -> list[float]: ...
     def below(self, shard: int, prefix: str) -> list[bool]:

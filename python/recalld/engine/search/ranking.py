@@ -29,10 +29,10 @@ WEIGHTS = {
     "line": 1.5,
     "label": 3.0,
     "answer": 3.0,
-    "length": 0.4,
+    "length": 0.3,
     "deep": 0.8,
     "agreement": 4.5,
-    "speaker": 5.0,
+    "speaker": 4.0,
     "assistant": 7.0,
     "date": 5.0,
     "newer": 1.0,
@@ -122,6 +122,8 @@ class Ranking:
             signals["cosine"] = np.minimum(
                 question.cosine_scale.apply(signals["cosine"]), MOST_COSINE
             )
+        # In a chat with an assistant, the passage before is mostly someone else's.
+        signals["neighbour"] *= 1 - signals["user"] - signals["assistant"]
         self._meaning = self._trust * (signals["cosine"] + signals["related"]) / 2
         self._equals = self._find_equals()
         for name in _MEASURED[question.blend]:
@@ -335,7 +337,7 @@ class Ranking:
         # A message that only asks states nothing, and its reply may.
         values = -replies
         for index in np.flatnonzero(messages * (self._signals["length"] <= SHORT_MESSAGE)).tolist():
-            values[index] = -only_asks(self._candidates.prose(index))
+            values[index] = -1.5 * only_asks(self._candidates.prose(index))
         self.add("assistant", values)
 
     def _weigh_terms(self) -> None:

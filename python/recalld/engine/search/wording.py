@@ -14,27 +14,29 @@ KEYWORD_QUERY_WORDS = 4
 _OPENING = (
     r"(?:wh(?:at|o|om|ose|ich|en|ere|y)|how|is|are|was|were|do|does|did|am|can|should|has|have)\b"
 )
-_QUESTION = re.compile(rf"[?？؟]|^\W*{_OPENING}\S* ")
+_QUESTION = rf"\?|？|؟|^\W*{_OPENING}\S* "
 _ONLY_ASKS = re.compile(rf"(?:\w+: )?{_OPENING}[^,;]*\?")
-_NOW = re.compile(
+_NOW = (
     r"\b(?:now|current(?:ly)?|latest|newest|most recent(?:ly)?|these days|at the moment|at present"
     r"|nowadays|still|any ?more|up[- ]to[- ]date)\b"
 )
-_FIRST = re.compile(r"\b(?:at first|original(?:ly)?|initial(?:ly)?|earliest)\b")
-_PAST = re.compile(
+_FIRST = r"\b(?:at first|original(?:ly)?|initial(?:ly)?|earliest)\b"
+_PAST = (
     r"\b(?:did|was|were|had|happened|ago|before|between|why|used to"
     r"|previous(?:ly)?|former(?:ly)?)\b"
+    # A sum needs every mention, the old ones too.
+    r"|\b(?:across|in total|altogether|how many (?:different|times))\b"
 )
 # These say when, and a note that answers has no reason to hold their words.
-_TIME_PHRASES = re.compile(
-    r"(?i)\b(?:these days|at the moment|at present|at first|right(?= now)|nowadays|currently"
+_TIME_PHRASES = (
+    r"(?i)\b(?:these days|at the moment|at present|at first|right now|nowadays|currently"
     r"|originally|initially)\b"
 )
 _DEFINITION = re.compile(
     r"(?:what|who)(?:'s|’s| is| are| was) (?!(?:the|my|our|your) )(?:\S+ ?){1,3}$"
 )
 _ASSISTANT = r"(?:you|assistant|ai|claude|chatgpt|gemini|codex)"
-_ASKS_FOR_REPLY = re.compile(
+_ASKS_FOR_REPLY = (
     rf"\b(?:did|have|has|had) (?:the )?{_ASSISTANT}\b"
     rf"|\b{_ASSISTANT} (?:\w+ )?(?:said|told|gave|wrote|found|made|\w\w+[^e]ed)\b"
     r"|\b(?:your|assistant's|claude's) (?:\w+ )?(?:advice|answer|reply|suggest|recommend|plan)"
@@ -47,24 +49,21 @@ _DATE = (
     rf"\b(?:yesterday|last|ago|next|tomorrow|tonight|\w+day|20\d\d)\b|\b(?:{_MONTH})\w*\.? \d"
     rf"|(?:\d\w*|\bin|\bof) (?:{_MONTH})"
 )
-_ANSWERS = tuple(
-    (re.compile(asked), answer)
-    for asked, answer in (
-        (r"\bwhy\b|\bwhat cause|\breason\b", _CAUSE),
-        (r"^when\b|\bwh(?:at|ich) (?:day|date|month|year)\b|\bdeadline\b", _DATE),
-        (r"\bwhat time\b", r"\d:\d\d|\d ?[ap]\.?m\b|noon"),
-        (r"\bversion\b", r"\d\.\d|\bv\d"),
-        (
-            r"\b(?:costs?|price|budget|balance|salary|fee|rent|how much .* (?:pay|spend))\b",
-            r"(?:\$|€|£|¥|₹) ?\d|\d ?(?:\$|€|£|usd|eur|gbp|chf|dollar|pound|cent)",
-        ),
-        (r"\b(?:percent(?:age)?|rate|accuracy)\b", r"\d ?(?:%|percent|/|per )"),
-        (
-            r"\bhow (?:many|much|long|big|often|old|far)\b"
-            r"|\b(?:number|port|size|limit|threshold)s?\b",
-            r"(?:^|[^\w#/.:-])\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|once|twice)\b",
-        ),
-    )
+_ANSWERS = (
+    (r"\bwhy\b|\bwhat cause|\breason\b", _CAUSE),
+    (r"^when\b|\bwh(?:at|ich) (?:day|date|month|year)\b|\bdeadline\b", _DATE),
+    (r"\bwhat time\b", r"\d:\d\d|\d ?[ap]\.?m\b|noon"),
+    (r"\bversion\b", r"\d\.\d|\bv\d"),
+    (
+        r"\b(?:costs?|price|budget|balance|salary|fee|rent|how much .* (?:pay|spend))\b",
+        r"(?:\$|€|£|¥|₹) ?\d|\d ?(?:\$|€|£|usd|eur|gbp|chf|dollar|pound|cent)",
+    ),
+    (r"\b(?:percent(?:age)?|rate|accuracy)\b", r"\d ?(?:%|percent|/|per )"),
+    (
+        r"\bhow (?:many|much|long|big|often|old|far)\b"
+        r"|\b(?:number|port|size|limit|threshold)s?\b",
+        r"(?:^|[^\w#/.:-])\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|once|twice)\b",
+    ),
 )
 
 
@@ -74,7 +73,7 @@ class Wording(NamedTuple):
     is_question: bool
     """Or any other sentence, as against a few keywords."""
     time: Time
-    answer: _core.LinePattern | None = None
+    answer: _core.Pattern | None = None
     """What a line that answers will hold: a number for "how many", a cause for "why"."""
     asks_for_date: bool = False
     asks_for_definition: bool = False
@@ -84,18 +83,19 @@ class Wording(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "Wording":
         lowered = " ".join(text.lower().split())
-        is_asking = _QUESTION.search(lowered) is not None
+        is_asking = _pattern(_QUESTION).is_in(lowered)
         is_question = is_asking or lowered.count(" ") >= KEYWORD_QUERY_WORDS + 1
-        asked = (answer for cue, answer in _ANSWERS if cue.search(lowered))
+        asked = (answer for cue, answer in _ANSWERS if _pattern(cue).is_in(lowered))
         answer = next(asked, None) if is_asking else None
+        has_phrase = is_asking and '"' not in text and _pattern(_TIME_PHRASES).is_in(text)
         return cls(
-            _TIME_PHRASES.sub(" ", text) if is_asking and '"' not in text else text,
+            re.sub(_TIME_PHRASES, " ", text) if has_phrase else text,
             is_question,
             _time(lowered, asks_for_value=answer is not None),
-            _line_pattern(answer) if answer else None,
+            _pattern(answer) if answer else None,
             answer is _DATE,
             is_asking and _DEFINITION.match(lowered) is not None,
-            _ASKS_FOR_REPLY.search(lowered) is not None,
+            _pattern(_ASKS_FOR_REPLY).is_in(lowered),
         )
 
 
@@ -105,15 +105,15 @@ def only_asks(message: str) -> bool:
 
 
 def _time(lowered: str, asks_for_value: bool) -> Time:
-    if _FIRST.search(lowered):
+    if _pattern(_FIRST).is_in(lowered):
         return "first"
-    if _NOW.search(lowered):
+    if _pattern(_NOW).is_in(lowered):
         return "now"
-    if _PAST.search(lowered):
+    if _pattern(_PAST).is_in(lowered):
         return "past"
     return "value" if asks_for_value else "present"
 
 
 @cache
-def _line_pattern(pattern: str) -> _core.LinePattern:
-    return _core.LinePattern(pattern)
+def _pattern(pattern: str) -> _core.Pattern:
+    return _core.Pattern(pattern)

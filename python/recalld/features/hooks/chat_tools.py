@@ -20,6 +20,7 @@ def search_memory(places: Places, request: SearchMemory) -> Hits:
     place = places.find(request.dir)
     asked = Search(
         request.query,
+        "deep",
         limit=request.limit + SPARE_HITS * (request.shared and request.limit > 0),
         min_score=request.min_score,
         path=(request.shared and place.prefix) or None,

@@ -158,7 +158,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<shard::MappedFiles>()?;
     module.add_class::<shard::Shard>()?;
     module.add_class::<search::Candidates>()?;
-    module.add_class::<search::LinePattern>()?;
+    module.add_class::<search::Pattern>()?;
     module.add_class::<search::Pick>()?;
     module.add_class::<search::Query>()?;
     module.add_class::<search::TokenTable>()?;

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyString};
 
 use super::shard::{File, Shard};
 use crate::dates::Day;
@@ -70,15 +70,19 @@ impl TokenTable {
     }
 }
 
-/// A regular expression over the bytes of a line in lower case.
+/// A regular expression over bytes. On cues that are mostly absent it is far faster than Python's.
 #[pyclass(frozen)]
-pub struct LinePattern(regex::bytes::Regex);
+pub struct Pattern(regex::bytes::Regex);
 
 #[pymethods]
-impl LinePattern {
+impl Pattern {
     #[new]
     fn new(pattern: &str) -> Result<Self> {
         Ok(Self(regex::bytes::RegexBuilder::new(pattern).unicode(false).build()?))
+    }
+
+    fn is_in(&self, text: &Bound<PyString>) -> bool {
+        self.0.is_match(text.to_string_lossy().as_bytes())
     }
 }
 
@@ -121,7 +125,7 @@ impl Candidates {
         &self,
         py: Python<'py>,
         indices: Vec<usize>,
-        answer: Option<&LinePattern>,
+        answer: Option<&Pattern>,
     ) -> Result<Bound<'py, PyBytes>> {
         let count = self.0.list.len();
         let mut matrix = vec![0.0; 3 * count];

@@ -1,5 +1,8 @@
 //! Which lines of a passage hold the query's words, and who says them.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
 use super::keywords::Clause;
@@ -12,30 +15,32 @@ use crate::markdown::{HEADING_SEPARATOR, split_heading};
 use crate::text::clip;
 
 const LONGEST_LABEL: usize = 64;
-const LABEL_ENDS: [&str; 10] = [":", "**", " — ", " – ", " - ", " is ", " are ", " = ", " (", " |"];
+static LABEL_END: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u):|\*\*| (?:—|–|-|=|is|are) | [(|]").expect("a valid pattern")
+});
 
 struct Stem {
     word: String,
     /// What a word and its stem share is in most of its other forms too.
-    start: String,
+    start: Finder<'static>,
     weight: f32,
     is_gram: bool,
 }
 
 impl Stem {
     fn is_in(&self, text: &str) -> bool {
-        // `contains` is much faster, and most texts fail it.
-        text.contains(&self.start)
-            && (self.is_gram
-                || text.match_indices(&self.start).any(|(at, _)| {
-                    let after = &text[at + self.start.len()..];
-                    let is_letter = |c: char| c.is_ascii_alphabetic();
-                    // "pr" is in "prs", but not in "price" or "april".
-                    self.start.len() > 3 && !after.starts_with(is_letter)
-                        || !text[..at].ends_with(is_letter)
-                            && (self.start.len() > 2
-                                || !after.trim_start_matches('s').starts_with(is_letter))
-                }))
+        let (text, length) = (text.as_bytes(), self.start.needle().len());
+        self.start.find_iter(text).any(|at| {
+            let is_letter = |at: usize| text.get(at).is_some_and(u8::is_ascii_alphabetic);
+            let (end, opens_word) = (at + length, !is_letter(at.wrapping_sub(1)));
+            match length {
+                _ if self.is_gram => true,
+                // "pr" is in "prs", but not in "price" or "april".
+                0..3 => opens_word && !is_letter(end + usize::from(text.get(end) == Some(&b's'))),
+                3 => opens_word,
+                _ => opens_word || !is_letter(end),
+            }
+        })
     }
 }
 
@@ -73,6 +78,7 @@ impl LineMatcher {
                 0..3 => term.word.clone(),
                 _ => shared,
             };
+            let start = Finder::new(&start).into_owned();
             let weight = clause.worth() / total.max(f32::MIN_POSITIVE);
             Stem { word: term.word.clone(), start, weight, is_gram: term.is_gram }
         });
@@ -87,9 +93,9 @@ impl LineMatcher {
 
     /// Both texts are `folded`.
     pub fn read(&self, heading: &str, text: &str, answer: Option<&Regex>) -> LineSignals {
-        let above: f32 = self.weigh(heading);
-        let wanted = |stem: &&Stem| !stem.is_in(heading) && stem.is_in(text);
-        let wanted: Vec<&Stem> = self.0.iter().filter(wanted).collect();
+        let (above, mut wanted): (Vec<_>, Vec<_>) = self.0.iter().partition(|it| it.is_in(heading));
+        let above: f32 = above.iter().map(|stem| stem.weight).sum();
+        wanted.retain(|stem| stem.is_in(text));
         let own_heading = split_heading(heading).0.rsplit(HEADING_SEPARATOR).next();
         let label = own_heading.map_or(0.0, |heading| self.weigh_label(heading));
         let mut found = LineSignals { label, ..Default::default() };
@@ -113,11 +119,7 @@ impl LineMatcher {
 
     fn label_of(&self, line: &str) -> f32 {
         let start = clip(line.trim_start_matches(|c: char| !c.is_alphanumeric()), LONGEST_LABEL);
-        if self.weigh(start) == 0.0 {
-            return 0.0;
-        }
-        let ends = LABEL_ENDS.iter().filter_map(|end| start.find(end));
-        ends.min().map_or(0.0, |end| self.weigh_label(&start[..end]))
+        LABEL_END.find(start.as_bytes()).map_or(0.0, |end| self.weigh_label(&start[..end.start()]))
     }
 
     fn weigh_label(&self, label: &str) -> f32 {

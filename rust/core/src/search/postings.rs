@@ -132,13 +132,35 @@ pub fn combine(postings: &mut Vec<Posting>, start: usize) {
     merge(postings, start, |a, b| a + b);
 }
 
+/// Mostly a few postings join a long list that ascends already, so only they are sorted.
 pub fn merge(postings: &mut Vec<Posting>, start: usize, join: impl Fn(f32, f32) -> f32) {
-    let mut added = postings.split_off(start);
+    let descent = postings[start..].windows(2).position(|pair| pair[0].unit >= pair[1].unit);
+    let Some(descent) = descent else { return };
+    let mut added = postings.split_off(start + descent + 1);
     added.sort_by_key(|posting| posting.unit);
-    postings.extend(added.chunk_by(|a, b| a.unit == b.unit).map(|same| Posting {
-        frequency: same.iter().map(|posting| posting.frequency).fold(0.0, &join),
-        ..same[0]
-    }));
+    added.dedup_by(|later, first| {
+        let is_same = later.unit == first.unit;
+        if is_same {
+            first.frequency = join(first.frequency, later.frequency);
+        }
+        is_same
+    });
+    let mut from = start;
+    let mut new = Vec::new();
+    for posting in added {
+        from += postings[from..].partition_point(|known| known.unit < posting.unit);
+        match postings.get_mut(from).filter(|known| known.unit == posting.unit) {
+            Some(known) => known.frequency = join(known.frequency, posting.frequency),
+            None => new.push((from, posting)),
+        }
+    }
+    let mut end = postings.len();
+    postings.extend(new.iter().map(|&(_, posting)| posting));
+    for (before, &(at, posting)) in new.iter().enumerate().rev() {
+        postings.copy_within(at..end, at + before + 1);
+        postings[at + before] = posting;
+        end = at;
+    }
 }
 
 pub fn with_positions(part: &Part, text: &str) -> Result<Option<SegmentPostings>> {
@@ -187,4 +209,29 @@ pub fn phrase(corpus: &Corpus, terms: &[String], out: &mut Vec<Posting>) -> Resu
 /// tantivy's own `seek` must not be asked to go back.
 pub fn seek(list: &mut SegmentPostings, doc: u32) -> u32 {
     if list.doc() < doc { list.seek(doc) } else { list.doc() }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn any_lists_combine_into_one_that_ascends() {
+        for seed in 0..500u64 {
+            let random = |at: u64| xxhash_rust::xxh3::xxh3_64_with_seed(&at.to_le_bytes(), seed);
+            let ascending = (0..40).filter(|&unit| random(unit) % 3 == 0);
+            let units = ascending.chain((100..100 + seed % 20).map(|at| random(at) % 50));
+            let mut postings = vec![Posting { unit: 99, frequency: 7.0 }];
+            let mut expected = BTreeMap::new();
+            for unit in units.map(|unit| unit as u32) {
+                postings.push(Posting { unit, frequency: 1.0 });
+                *expected.entry(unit).or_insert(0.0) += 1.0;
+            }
+            combine(&mut postings, 1);
+            let found = postings.iter().map(|posting| (posting.unit, posting.frequency));
+            assert!(found.eq([(99, 7.0)].into_iter().chain(expected)), "{seed}");
+        }
+    }
 }
