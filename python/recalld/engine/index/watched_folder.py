@@ -5,8 +5,9 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from recalld.base import _core
 from recalld.base.stamps import identity_of
@@ -104,6 +105,7 @@ class WatchedFolder:
         self._identity = identity_of(self.root)
         self.is_loaded = False
         self._may_lack_vectors = True
+        self._unembedded_segments = 0
         self._turn = threading.Condition()
         self._is_working = False
         self._round_ticket = self._applied_ticket = 0
@@ -258,15 +260,23 @@ class WatchedFolder:
         elif self.backlog > 1:
             self._on_change()
 
+    @contextmanager
+    def _embedding(self, segments: int) -> Iterator[None]:
+        """That many are embedded meanwhile, each on a thread."""
+        with ThreadPoolExecutor(max(segments, 1), "embed") as pool:
+            results = pool.map(self.embed, [1] * segments)
+            yield
+            list(results)
+
     def _absorb(self) -> None:
-        new, updated, removed, remaining, segments = self.shard.absorb(BATCH_BYTES)
+        # The last batch is embedded while this one is read, so that no core waits for another.
+        with self._embedding(self._unembedded_segments):
+            new, updated, removed, remaining, segments = self.shard.absorb(BATCH_BYTES)
         self.tally.update(new=new, updated=updated, removed=removed)
-        if segments > 1:
-            # The model spreads over the cores, but what comes before and after it does not.
-            with ThreadPoolExecutor(segments, "embed") as pool:
-                list(pool.map(self.embed, [1] * segments))
-        else:
-            self.embed(segments)
+        self._unembedded_segments = segments if remaining else 0
+        if segments and not remaining:
+            with self._embedding(segments - 1):
+                self.embed(1)
         # Every sweep tries an unreadable file again, which must not count as work for ever.
         if new or updated or removed:
             self.note_change()
