@@ -12,6 +12,7 @@ mod name_days;
 pub mod persist;
 pub mod record;
 pub mod state;
+mod stem_filter;
 mod update;
 pub mod vectors;
 pub mod words;

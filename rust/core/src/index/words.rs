@@ -17,6 +17,7 @@ use tantivy::{Index, IndexSettings, InvertedIndexReader, SegmentReader, TantivyD
 
 use super::blob::Blob;
 use super::bundle::{self, Bundle};
+use super::stem_filter::StemFilter;
 use crate::analyzer::Analyzer;
 use crate::markdown::Kind;
 
@@ -81,6 +82,7 @@ pub struct Columns {
 pub struct Words {
     pub columns: Columns,
     pub inverted: Arc<InvertedIndexReader>,
+    pub stems: StemFilter,
     pub blob: Blob,
     store: StoreReader,
     bundle: Bundle,
@@ -148,7 +150,8 @@ impl Words {
         let reader = SegmentReader::open(&only_segment(&bundle)?)?;
         anyhow::ensure!(reader.max_doc() as usize == columns.ids.len(), "wrong document count");
         let (inverted, store) = (reader.inverted_index(TERMS)?, reader.get_store_reader(1)?);
-        Ok(Self { columns, inverted, blob, store, bundle })
+        let stems = StemFilter::of(inverted.terms())?;
+        Ok(Self { columns, inverted, stems, blob, store, bundle })
     }
 
     #[allow(clippy::len_without_is_empty)] // A segment is never empty.

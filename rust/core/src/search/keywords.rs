@@ -102,7 +102,7 @@ impl Keywords {
         zero(&mut scores.file_frequencies, corpus.file_lengths.len());
         let mut keywords = Self { scores, clauses: Vec::new(), barred: Vec::new() };
 
-        let languages = other_forms::stemmed_languages(corpus)?;
+        let languages = other_forms::stemmed_languages(corpus);
         for (index, term) in query.terms.iter().enumerate() {
             keywords.add_term(corpus, query, term, importance(index), languages, forgive_typos)?;
         }
@@ -139,8 +139,8 @@ impl Keywords {
         let start = found.len();
         let may_vary = query.may_vary(term);
         postings::exact(corpus, &term.term, found)?;
-        let languages = languages.and(term.languages());
-        let stem = other_forms::same_stems(corpus, term, languages, found, start)?;
+        let stems = other_forms::stems_of(term, languages);
+        let stem = other_forms::same_stems(corpus, &stems, found, start)?;
         let exact = found.len() - start;
         let is_abbreviation = term.word.len() >= 3 && (query.is_keywords() || exact == 0);
         if term.is_prefix || (may_vary && is_abbreviation) {
@@ -148,14 +148,14 @@ impl Keywords {
         }
         if may_vary {
             postings::exact(corpus, &part_term(&term.term), found)?;
-            other_forms::longer_stems(corpus, term, languages, found, start + exact)?;
+            other_forms::longer_stems(corpus, &stems, found, start + exact)?;
         }
         let is_spelt = term.word.len() >= 5 && term.word.bytes().all(|b| b.is_ascii_lowercase());
         if found.len() == start && may_vary && forgive_typos && is_spelt {
             postings::misspellings(corpus, term, found)?;
         }
         if found.len() == start && may_vary && forgive_typos {
-            other_forms::misspelt_stems(corpus, term, languages, found)?;
+            other_forms::misspelt_stems(corpus, &stems, found)?;
         }
         let is_guess = exact == 0 && !term.is_prefix;
         if found.len() > start + exact {

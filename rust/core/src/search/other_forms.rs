@@ -5,46 +5,37 @@ use anyhow::Result;
 use super::corpus::Corpus;
 use super::postings::{self, Posting, exact, matching, merge, within_one_edit};
 use super::query::QueryTerm;
-use crate::analyzer::stemming::{Languages, STEM_MARK, language_of, letters_of, stem_term};
+use crate::analyzer::stemming::{Languages, letters_of, stem_term};
 
 /// A shorter stem is the start of, or one slip away from, too many unrelated words.
 const LEAST_TELLING_LETTERS: usize = 5;
 
 /// Those that some passage has stems in.
-pub fn stemmed_languages(corpus: &Corpus) -> Result<Languages> {
-    let mut languages = Languages(0);
-    for part in &corpus.parts {
-        let terms = part.segment.words.inverted.terms();
-        let mut next = 0;
-        loop {
-            let mut stems =
-                terms.range().ge([STEM_MARK, next]).lt([STEM_MARK + 1]).into_stream()?;
-            if !stems.advance() {
-                break;
-            }
-            let language = language_of(stems.key());
-            languages.0 |= 1 << language;
-            next = language as u8 + 1;
-        }
-    }
-    Ok(languages)
+pub fn stemmed_languages(corpus: &Corpus) -> Languages {
+    let of_parts = corpus.parts.iter().map(|part| part.segment.words.stems.languages.0);
+    Languages(of_parts.fold(0, |all, own| all | own))
+}
+
+/// The word's stem in each language.
+pub fn stems_of(word: &QueryTerm, languages: Languages) -> Vec<String> {
+    let languages = languages.and(word.languages());
+    languages.iter().map(|language| stem_term(language, &word.spelling)).collect()
 }
 
 /// Adds the word's other forms to its own postings, which begin at `start`. Returns the stem's term
 /// that found the most units, if that is more than the word did.
 pub fn same_stems(
     corpus: &Corpus,
-    wanted: &QueryTerm,
-    languages: Languages,
+    stems: &[String],
     out: &mut Vec<Posting>,
     start: usize,
 ) -> Result<Option<String>> {
     let (own_end, mut best) = (out.len(), (out.len() - start, None));
-    for stem in languages.iter().map(|language| stem_term(language, &wanted.spelling)) {
+    for stem in stems {
         let before = out.len();
-        exact(corpus, &stem, out)?;
+        exact(corpus, stem, out)?;
         if out.len() - before > best.0 {
-            best = (out.len() - before, Some(stem));
+            best = (out.len() - before, Some(stem.clone()));
         }
     }
     if out.len() > own_end {
@@ -58,13 +49,12 @@ pub fn same_stems(
 /// They join the longer forms that begin at `start`.
 pub fn longer_stems(
     corpus: &Corpus,
-    wanted: &QueryTerm,
-    languages: Languages,
+    stems: &[String],
     out: &mut Vec<Posting>,
     start: usize,
 ) -> Result<()> {
     let before = out.len();
-    for stem in telling_stems(wanted, languages) {
+    for stem in telling(stems) {
         matching(corpus, stem.as_bytes(), out, |found| found != stem.as_bytes())?;
     }
     if out.len() > before {
@@ -76,15 +66,14 @@ pub fn longer_stems(
 /// Stems that are one slip of the finger away, and start with the same letter.
 pub fn misspelt_stems(
     corpus: &Corpus,
-    wanted: &QueryTerm,
-    languages: Languages,
+    stems: &[String],
     out: &mut Vec<Posting>,
 ) -> Result<()> {
     let start = out.len();
-    for stem in telling_stems(wanted, languages) {
+    for stem in telling(stems) {
         let letters: Vec<char> = stem.chars().collect();
         let first =
-            stem.len() - letters_of(&stem).chars().skip(1).map(char::len_utf8).sum::<usize>();
+            stem.len() - letters_of(stem).chars().skip(1).map(char::len_utf8).sum::<usize>();
         matching(corpus, &stem.as_bytes()[..first], out, |found| {
             found.len().abs_diff(stem.len()) <= size_of::<char>()
                 && within_one_edit(
@@ -97,9 +86,8 @@ pub fn misspelt_stems(
     Ok(())
 }
 
-fn telling_stems(wanted: &QueryTerm, languages: Languages) -> impl Iterator<Item = String> {
-    let stems = languages.iter().map(|language| stem_term(language, &wanted.spelling));
-    stems.filter(|stem| letters_of(stem).chars().count() >= LEAST_TELLING_LETTERS)
+fn telling(stems: &[String]) -> impl Iterator<Item = &String> {
+    stems.iter().filter(|stem| letters_of(stem).chars().count() >= LEAST_TELLING_LETTERS)
 }
 
 /// With its words in any of their forms, as in English.

@@ -32,7 +32,7 @@ pub fn by_part<'a>(
 
 /// Appends in the order of unit numbers.
 pub fn exact(corpus: &Corpus, text: &str, out: &mut Vec<Posting>) -> Result<()> {
-    for part in &corpus.parts {
+    for part in corpus.parts.iter().filter(|p| p.segment.words.stems.may_hold(text.as_bytes())) {
         if let Some(info) = part.segment.words.inverted.terms().get(text)? {
             read(part, &info, out)?;
         }
@@ -101,7 +101,7 @@ pub fn matching(
     wanted: impl Fn(&[u8]) -> bool,
 ) -> Result<()> {
     let end = [prefix, &[0xFF]].concat();
-    for part in &corpus.parts {
+    for part in corpus.parts.iter().filter(|p| p.segment.words.stems.may_hold_longer(prefix)) {
         let mut terms =
             part.segment.words.inverted.terms().range().ge(prefix).lt(&end).into_stream()?;
         let mut taken = 0;
@@ -148,7 +148,7 @@ pub fn merge(postings: &mut Vec<Posting>, start: usize, join: impl Fn(f32, f32) 
     let mut from = start;
     let mut new = Vec::new();
     for posting in added {
-        from += postings[from..].partition_point(|known| known.unit < posting.unit);
+        from += count_before(&postings[from..], posting.unit);
         match postings.get_mut(from).filter(|known| known.unit == posting.unit) {
             Some(known) => known.frequency = join(known.frequency, posting.frequency),
             None => new.push((from, posting)),
@@ -161,6 +161,15 @@ pub fn merge(postings: &mut Vec<Posting>, start: usize, join: impl Fn(f32, f32) 
         postings[at + before] = posting;
         end = at;
     }
+}
+
+/// In steps that double, since the answer is mostly small and far postings are not in the cache.
+fn count_before(postings: &[Posting], unit: u32) -> usize {
+    let mut end = 1;
+    while postings.get(end).is_some_and(|posting| posting.unit < unit) {
+        end *= 2;
+    }
+    end / 2 + postings[end / 2..end.min(postings.len())].partition_point(|p| p.unit < unit)
 }
 
 pub fn with_positions(part: &Part, text: &str) -> Result<Option<SegmentPostings>> {
