@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from pathlib import Path
 from statistics import fmean, median
+from unittest import mock
 
 import steps
 from measuring import (
@@ -53,7 +54,10 @@ def report(scratch: Scratch, peer_home: Path, files: list[Path], questions: list
         scratch.settle()
         _report_graph(scratch, files, questions, ", after rewriting a third of the files")
     _report_transformer(scratch, questions)
-    steps.report(scratch, questions)
+    scratch.settle()
+    scratch.run("daemon", "stop")
+    with mock.patch.dict("os.environ", scratch.env):
+        steps.report(scratch.instance, questions)
 
 
 def _warm_query(scratch: Scratch, questions: list[str]) -> float:

@@ -1,6 +1,5 @@
-"""Each step's share of a build and of a search. The daemon's code runs in this process, timed."""
+"""Each step's share of a search. The daemon's code runs in this process, timed by CPU time."""
 
-import shutil
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -8,96 +7,82 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 
-from measuring import duration, print_header, print_row, run_process
+from measuring import duration, print_header, print_row
 from recalld.api.call import Call
 from recalld.base import _core
+from recalld.base.instance import Instance
 from recalld.daemon.assembly import Daemon
 from recalld.daemon.installation import Installation
 from recalld.daemon.listener import Listener
 from recalld.engine.access.caller import Caller
 from recalld.engine.models.static import StaticModel
-from recalld.engine.search import retrieval
+from recalld.engine.search.date_signals import DateSignals
 from recalld.engine.search.ranking import Ranking
 from recalld.engine.search.scoped_index import ScopedIndex
+from recalld.engine.search.wording import Wording
 from recalld.frontends.cli.run import run_in_daemon
 from recalld.protocol.base import Run
 from recalld.protocol.upkeep import Embed
-from scratch import RECALL, Scratch
 
-BUILD = {
-    "Walk the folders": [(_core.Shard, "scan")],
-    "Read, hash, chunk, and index the words": [(_core.Shard, "absorb")],
-}
-SEARCH = {
+STEPS = {
     "Read file events, and check the root": [(ScopedIndex, "fresh_targets")],
-    "Tokenise, and read dates": [(StaticModel, "read"), (retrieval.DateSignals, "of")],
-    "Find and measure candidates (Rust)": [(_core, "search")],
-    "Weigh them": [(Ranking, "__init__"), (Ranking, "scores")],
-    "Fetch passages, and compare for copies": [(_core.Candidates, "pick")],
+    "Tokenise, and read dates and wording": [
+        (StaticModel, "read"),
+        (DateSignals, "of"),
+        (Wording, "of"),
+    ],
+    "Find and measure candidates, in Rust": [(_core, "search")],
+    "Read their lines, and weigh them": [
+        (Ranking, "__init__"),
+        (Ranking, "weigh_agreement"),
+        (Ranking, "scores"),
+    ],
+    "Compare the best for copies": [(_core.Candidates, "pick")],
 }
+REST = "Parse the command, make the hits, and write JSON"
 
 
 @contextmanager
-def timing(steps: dict[str, list[tuple[Any, str]]]) -> Iterator[Counter[str]]:
-    spent: Counter[str] = Counter(dict.fromkeys(steps, 0))
+def timing() -> Iterator[Counter[str]]:
+    spent: Counter[str] = Counter(dict.fromkeys(STEPS, 0))
 
     def wrap(step: str, work: Callable[..., Any]) -> Callable[..., Any]:
         def timed(*args: Any, **options: Any) -> Any:
-            started = time.perf_counter()
+            started = time.thread_time()
             try:
                 return work(*args, **options)
             finally:
-                spent[step] += time.perf_counter() - started
+                spent[step] += time.thread_time() - started
 
         return timed
 
     with ExitStack() as stack:
-        for step, places in steps.items():
+        for step, places in STEPS.items():
             for owner, name in places:
                 stack.enter_context(
                     mock.patch.object(owner, name, wrap(step, getattr(owner, name)))
                 )
-        started = time.perf_counter()
+        started = time.thread_time()
         yield spent
-        spent["rest"] = time.perf_counter() - started - spent.total()
+        spent[REST] = time.thread_time() - started - spent.total()
 
 
-def report(scratch: Scratch, questions: list[str]) -> None:
-    searches = [["search", "--json", question] for question in questions * 10]
-    scratch.run("daemon", "start")
-    # The daemon answers `--version`, with next to no work.
-    commands = ["true"], [RECALL, "--version"]
-    turns = [[run_process(each, scratch.env).seconds for each in commands] for _ in searches]
-    empty, round_trip = map(sum, zip(*turns, strict=True))
-    scratch.run("daemon", "stop")
-    shutil.rmtree(scratch.instance.index_dir)
-    with mock.patch.dict("os.environ", scratch.env):
-        search = _run_here(scratch, searches)
-    search["Parse the command, and write JSON"] = search.pop("rest")
-    search["Start and end any process"] = empty
-    search["The client, the socket and thread hand-over"] = round_trip - empty
-    _print("Steps of a search, mean", search, len(searches))
-
-
-def _run_here(scratch: Scratch, searches: list[list[str]]) -> Counter[str]:
-    daemon = Daemon(scratch.instance, Installation(), Listener(lambda *_: None))
-    indexer = daemon.parts.indexer
+def report(instance: Instance, questions: list[str]) -> None:
+    """`instance` has a settled index, and no daemon."""
+    _core.limit_spare_memory()
+    daemon = Daemon(instance, Installation(), Listener(lambda *_: None))
     call = Call(daemon.parts, Caller(daemon.parts.registry.current.scope_of(None)))
-    with timing(BUILD) as build:
-        daemon.start()
-        call.run(Embed())
-    build["Embed, on several threads, and load the model"] = build.pop("rest")
-    _print("Steps of a first build", build, 1)
-    while any(map(indexer.maintenance.is_pending, indexer.all)):
-        time.sleep(0.5)
-    with timing(SEARCH) as search:
-        for words in searches:
-            assert run_in_daemon(call, Run(words)).exit_code == 0
+    daemon.start()
+    call.run(Embed())
+
+    def ask(asked: list[str]) -> None:
+        for question in asked:
+            assert run_in_daemon(call, Run(["search", "--json", question])).exit_code == 0
+
+    ask(questions)
+    with timing() as spent:
+        ask(questions * 10)
     daemon.stop()
-    return search
-
-
-def _print(title: str, spent: Counter[str], runs: int) -> None:
-    print_header(title, "Time", "Share")
+    print_header("Steps of a search, mean", "CPU time", "Share")
     for step, seconds in spent.items():
-        print_row(step, duration(seconds / runs), f"{seconds / spent.total():.0%}")
+        print_row(step, duration(seconds / (10 * len(questions))), f"{seconds / spent.total():.0%}")

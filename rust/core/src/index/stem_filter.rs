@@ -25,7 +25,8 @@ impl StemFilter {
     pub fn of(terms: &TermDictionary) -> Result<Self> {
         let (mut filter, mut next) = (Self::default(), 0);
         loop {
-            let mut stems = terms.range().ge([STEM_MARK, next]).lt([STEM_MARK + 1]).into_stream()?;
+            let mut stems =
+                terms.range().ge([STEM_MARK, next]).lt([STEM_MARK + 1]).into_stream()?;
             if !stems.advance() {
                 return Ok(filter);
             }

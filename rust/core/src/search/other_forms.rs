@@ -64,11 +64,7 @@ pub fn longer_stems(
 }
 
 /// Stems that are one slip of the finger away, and start with the same letter.
-pub fn misspelt_stems(
-    corpus: &Corpus,
-    stems: &[String],
-    out: &mut Vec<Posting>,
-) -> Result<()> {
+pub fn misspelt_stems(corpus: &Corpus, stems: &[String], out: &mut Vec<Posting>) -> Result<()> {
     let start = out.len();
     for stem in telling(stems) {
         let letters: Vec<char> = stem.chars().collect();
