@@ -32,7 +32,7 @@ def write_transcripts(folder: Path, count: int) -> Path:
     session = Session(folder)
     for number in range(count):
         session.path = folder / f"s{number}.jsonl"
-        session.grow(6000, 0.9)
+        session.grow(1, 1)
     return folder
 
 

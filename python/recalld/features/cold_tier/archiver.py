@@ -9,10 +9,12 @@ import errno
 import itertools
 import os
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 
 from recalld.base.decoding import decode, split_lines
@@ -61,11 +63,13 @@ class Archiver:
                 result.kept.append(Kept(file.path, f"it was restored, and stays until {until}"))
             else:
                 due.append(file)
+        by_day: defaultdict[date, list[DatedFile]] = defaultdict(list)
+        for file in archived:
+            by_day[file.day].append(file)
         for file in due:
             try:
-                data = self.folder.read(file.path)
-                twins = (each for each in archived if each.day == file.day and each != file)
-                if file not in archived and any(self.folder.read(t.path) == data for t in twins):
+                data, twins = self.folder.read(file.path), by_day[file.day]
+                if file not in twins and any(self.folder.read(t.path) == data for t in twins):
                     result.kept.append(Kept(file.path, "the archive has an exact copy of it"))
                 elif dry_run:
                     result.moved.append(Move(str(file.day), file.path, self._destination(file)))
@@ -109,9 +113,12 @@ class Archiver:
         return link is not None and found is not None and found.st_size == link.size
 
     def likely_source(self, archived: str) -> str:
+        return posixpath.join(self._log_folder, posixpath.basename(archived))
+
+    @cached_property
+    def _log_folder(self) -> str:
         folders = log_folders(self.layout)
-        in_use = (folder for folder in folders if dated_files(self.folder, folder))
-        return posixpath.join(next(in_use, folders[0]), posixpath.basename(archived))
+        return next((folder for folder in folders if dated_files(self.folder, folder)), folders[0])
 
     def _summarise(self, file: DatedFile, data: bytes, summariser: Summariser) -> Row:
         text = decode(data)
@@ -130,7 +137,7 @@ class Archiver:
                 link = FileOfRow(0, file.path, path, size, "moving")
                 if path == file.path:
                     link = FileOfRow(0, self.likely_source(path), path, size, "found")
-                    for before in (each for each in records.links() if each.path == path):
+                    for before in records.links(path):
                         records.remove(before.id)
                         link = before._replace(size=size)
                 source_file = os.fsencode(self.folder.root / link.source).decode(errors="replace")

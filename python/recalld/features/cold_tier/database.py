@@ -81,10 +81,11 @@ class ArchiveTables:
         query = "SELECT * FROM archived_sessions ORDER BY session_date DESC, id DESC"
         return {values["id"]: Row.read(values) for values in self._db.execute(query)}
 
-    def links(self) -> list[FileOfRow]:
-        """Without those whose row someone has deleted."""
+    def links(self, path: str | None = None) -> list[FileOfRow]:
+        """All, or that to one file. Without those whose row someone has deleted."""
         query = "SELECT recalld_files.* FROM recalld_files JOIN archived_sessions USING (id)"
-        return [FileOfRow(*values) for values in self._db.execute(query)]
+        query, given = (f"{query} WHERE path = ?", [path]) if path else (query, [])
+        return [FileOfRow(*values) for values in self._db.execute(query, given)]
 
     def add(self, row: Row) -> int:
         lists = (json.dumps(items, ensure_ascii=False) for items in (row.key_facts, row.topics))

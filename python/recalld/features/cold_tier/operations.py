@@ -57,7 +57,7 @@ def import_archive(places: Places, request: messages.ImportArchive) -> messages.
 
 
 def _archiver(place: Place) -> Archiver:
-    return Archiver(place.folder, place.layout, place.data_dir / "archive.db")
+    return Archiver(place.folder.for_many_writes(), place.layout, place.data_dir / "archive.db")
 
 
 def _shown(place: Place, result: messages.Moved) -> messages.Moved:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from recalld.base import _core
 from recalld.features.conversations.document import ArchivedTurn, Head
 from recalld.features.places.layouts import Layout
-from recalld.features.summaries.exchanges import LONGEST_TITLE, summarise_talk
+from recalld.features.summaries.exchanges import LONGEST_TITLE, title_of
 from recalld.features.summaries.wording import clipped
 from recalld.protocol.conversations import Turn
 from recalld.text.sentences import sentences
@@ -35,7 +35,7 @@ def title_from(entries: Iterable[ArchivedTurn]) -> str:
     spoken = (entry for entry in entries if entry.is_spoken)
     turns = [Turn(e.label.lower(), e.text) for e in itertools.islice(spoken, _TITLE_TURNS)]
     said = (text for turn in turns for text, _ in sentences(turn.content[:2000]))
-    return summarise_talk(turns).title or clipped(next(said, "Conversation"), LONGEST_TITLE)
+    return title_of(turns) or clipped(next(said, "Conversation"), LONGEST_TITLE)
 
 
 def file_names(layout: Layout, head: Head, day: str, is_shared: bool) -> Iterator[str]:

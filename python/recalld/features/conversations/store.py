@@ -10,7 +10,6 @@ from typing import get_args
 
 from recalld.base.decoding import decode
 from recalld.base.errors import InvalidRequest, RecallError
-from recalld.base.splice import Original
 from recalld.engine.index.cache_database import StartedOver
 from recalld.features.conversations import document, journal, naming
 from recalld.features.conversations.document import ArchivedTurn, Head
@@ -22,7 +21,6 @@ from recalld.features.conversations.read_positions import (
 )
 from recalld.features.places.place import Place
 from recalld.text.files import edit
-from recalld.text.files.shared_file import SharedFile
 from recalld.text.secrets.masking import mask_secrets
 from recalld.text.secrets.private import without_private
 from recalld.text.summary_format import flat
@@ -43,6 +41,7 @@ class ConversationStore:
     def __init__(self, place: Place) -> None:
         self.place = place
         self.config = place.config.conversations
+        self._folder = place.folder.for_many_writes()
         self._foreign: set[str] = set()
         self._written: set[str] = set()
         self._listed: set[str] | None = None
@@ -58,7 +57,7 @@ class ConversationStore:
 
         A command that `only_reads` leaves the journal for the next one that writes to complete.
         """
-        with edit.locked(self.place.folder, "conversations"):  # noqa: SIM117
+        with edit.locked(self._folder, "conversations"):  # noqa: SIM117
             with open_ledger(self.place.data_dir) as ledger:
                 stamp, is_complete = ledger.journal_state()
                 if stamp != self._journal.stamp() or not (is_complete or only_reads):
@@ -82,7 +81,7 @@ class ConversationStore:
     def names(self) -> list[str]:
         """The markdown files in the conversations folder, whoever wrote them."""
         folder = self.place.layout.conversations
-        names = (n for n in self.place.folder.files(folder) if n[0] != "." and _is_text(n))
+        names = (n for n in self._folder.files(folder) if n[0] != "." and _is_text(n))
         paths = (f"{folder}/{name}" for name in names if name.lower().endswith(".md"))
         return [path for path in paths if path.lower() != INDEX]
 
@@ -132,7 +131,7 @@ class ConversationStore:
             following = head._replace(part=file.part + 1, title=self.masked(file.title))
             file = self._start(following, entries[0].time, text)
         else:
-            edit.append(self.place.folder, file.path, text)
+            edit.append(self._folder, file.path, text)
         file.turns += sum(entry.is_spoken for entry in entries)
         file.updated = max(file.updated, *(entry.time for entry in entries))
         file.extended_at, file.is_summarised, file.has_ended = time.time(), False, False
@@ -161,12 +160,12 @@ class ConversationStore:
             ledger.save(file)
 
     def edit(self, path: str, change: Callable[[str], str]) -> None:
-        edit.edit(self.place.folder, path, change, self.place.data_dir / "recovery/conversations")
+        edit.edit(self._folder, path, change, self.place.data_dir / "recovery/conversations")
         self._written.add(path)
 
     def head_text(self, path: str) -> str:
         try:
-            with open(self.place.folder.open(path), "rb") as file:
+            with open(self._folder.open(path), "rb") as file:
                 return decode(file.read(document.HEAD_BYTES))
         except (FileNotFoundError, PermissionError):
             return ""
@@ -181,9 +180,9 @@ class ConversationStore:
         self._ignored.add((rules, pattern))
         if pattern not in self.place.read(rules).split():
             note = "# Conversations stay private; see conversations.git_ignore in recalld's config."
-            if not edit.create(self.place.folder, rules, f"{note}\n.gitignore\n{pattern}\n"):
+            if not edit.create(self._folder, rules, f"{note}\n.gitignore\n{pattern}\n"):
                 with suppress(InvalidRequest):  # It is a link, which git ignores too.
-                    edit.append(self.place.folder, rules, f"{pattern}\n")
+                    edit.append(self._folder, rules, f"{pattern}\n")
 
     def reindex(self) -> None:
         """Returns once what was written is searchable."""
@@ -220,17 +219,15 @@ class ConversationStore:
         for name in naming.file_names(layout, head, day, self._is_shared):
             path = f"{layout.conversations}/{name}"
             self.keep_out_of_git(path)
-            # Not `edit.create`: it lists the whole folder, to wait for an editor's save of `path`.
-            with SharedFile(self.place.folder, path) as new:
-                if new.create(Original(b"", path).addition(text)):
-                    break
+            if edit.create(self._folder, path, text):
+                break
         if self._listed is not None:
             self._listed.add(path)
         title = flat(head.title)
         return ThreadFile(head.session, head.part, path, title, head.agent, started, started)
 
     def _has_moved(self, file: ThreadFile) -> bool:
-        return file.path in (self._listed or ()) and not self.place.folder.stat(file.path)
+        return file.path in (self._listed or ()) and not self._folder.stat(file.path)
 
     def _discover(self, ledger: Ledger) -> None:
         """Takes in files of ours that were renamed, copied here, or written just before a crash."""
@@ -274,7 +271,7 @@ class ConversationStore:
         return True
 
     def _stamp(self, file: ThreadFile) -> bool:
-        found = self.place.folder.stat(file.path) if file.path else None
+        found = self._folder.stat(file.path) if file.path else None
         if found:
             file.size, file.modified_ns = found.st_size, found.st_mtime_ns
         return found is not None

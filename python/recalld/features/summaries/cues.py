@@ -73,7 +73,7 @@ _NARRATION = re.compile(
 def kind_of(sentence: str, role: str) -> str:
     """One of `LISTS`, or empty."""
     text = _lowered(sentence)
-    if is_unfinished(text) or len(telling_terms(text)) < 1:
+    if is_unfinished(text):
         return ""
     decided = _DECIDED_BY.get(role, _DECIDED_BY["note"]).search(text)
     if decided and not _UNSETTLED.search(text, 0, decided.end()):

@@ -23,6 +23,7 @@ _READ = 4000
 _PASTED = 1500
 _MANY_REQUESTS = 6
 _MOST_EXCHANGES, _MOST_SENTENCES, _TERMS_WEIGHED = 3, 10, 4
+_LEAST_TOPIC_WEIGHT = 4
 _OF_WEIGHT = 0.45
 """The share of the best request's score that the opening one needs."""
 
@@ -98,31 +99,48 @@ class _Talk:
         weights = (math.log(1 + self._spread[term]) for term in terms)
         return math.fsum(heapq.nlargest(_TERMS_WEIGHED, weights))
 
-    def best_request(self, exchange: _Exchange) -> tuple[float, _Request]:
-        scored = ((self.weigh(each.terms) * each.prominence, each) for each in exchange.requests)
-        return max(scored, key=lambda pair: pair[0])
+    def asked(self) -> dict[_Exchange, tuple[float, _Request]]:
+        """Each exchange's best request, with its score."""
+
+        def best(requests: list[_Request]) -> tuple[float, _Request]:
+            scored = ((self.weigh(each.terms) * each.prominence, each) for each in requests)
+            return max(scored, key=lambda pair: pair[0])
+
+        return {each: best(each.requests) for each in self.exchanges if each.requests}
+
+
+def title_of(turns: Iterable[Turn]) -> str:
+    """That of `summarise_talk`, for less."""
+    talk = _Talk()
+    for turn in turns:
+        talk.add(turn.role, _said(turn))
+    return _title(talk, talk.asked(), talk.topics.ranked())
 
 
 def summarise_talk(turns: Iterable[Turn]) -> Summary:
     summary, talk, last = Summary(), _Talk(), Turn("", "")
     for turn in turns:
-        found = ((plain(text), is_heading) for text, is_heading in sentences(turn.content[:_READ]))
-        said = [each for each in found if any(map(str.isalpha, each[0]))]
-        talk.add(turn.role, said)
+        talk.add(turn.role, said := _said(turn))
         _add_cued(summary, turn, said)
         if (last.role, turn.role) == ("user", "assistant") and len(said) == 1:
             summary.facts += filter(None, [cues.answered(last.content, turn.content)])
         last = turn
-    asked = {each: talk.best_request(each) for each in talk.exchanges if each.requests}
+    asked, topics = talk.asked(), talk.topics.ranked()
     lines = _gist(talk, asked)
     summary.text = "\n".join(dict.fromkeys(lines))
-    summary.topics, summary.title = talk.topics.main(), _title(talk, asked, lines)
+    summary.topics, summary.title = list(map(str.lower, topics)), _title(talk, asked, topics)
     by_effort = sorted(talk.exchanges, key=lambda each: -each.effort)
     outcomes = (each.outcome for each in by_effort if each.outcome)
     summary.outcomes = [o for o in outcomes if not any(line.startswith(o[:60]) for line in lines)]
     if last.role == "assistant":
         summary.action_items += written_in(last.content[-_READ:]).action_items
     return summary
+
+
+def _said(turn: Turn) -> list[tuple[str, bool]]:
+    """Its sentences, each with whether it is a heading."""
+    found = ((plain(text), is_heading) for text, is_heading in sentences(turn.content[:_READ]))
+    return [each for each in found if any(map(str.isalpha, each[0]))]
 
 
 def _gist(talk: _Talk, asked: dict[_Exchange, tuple[float, _Request]]) -> list[str]:
@@ -150,11 +168,15 @@ def _gist(talk: _Talk, asked: dict[_Exchange, tuple[float, _Request]]) -> list[s
     return [*lines, last.reply] if last else lines
 
 
-def _title(talk: _Talk, asked: dict[_Exchange, tuple[float, _Request]], gist: list[str]) -> str:
+def _title(
+    talk: _Talk, asked: dict[_Exchange, tuple[float, _Request]], topics: dict[str, int]
+) -> str:
     """The request that is most about the subject, or for a talk that wanders, its topics."""
     if not asked:
-        return clipped(_headline(_first(gist[0]) or gist[0]), LONGEST_TITLE) if gist else ""
-    is_long, main = len(asked) >= _MANY_REQUESTS, talk.topics.spelled(least=4)
+        reply = _first("".join(_gist(talk, asked)))
+        return clipped(_headline(reply), LONGEST_TITLE) if reply else ""
+    is_long = len(asked) >= _MANY_REQUESTS
+    main = [topic for topic, weight in topics.items() if weight >= _LEAST_TOPIC_WEIGHT]
     scores = [score for score, _ in asked.values()]
     # The first request usually sets the subject. In a long talk, no later one stands for the rest.
     scores[0] *= 1.2 + 2 / len(scores)

@@ -1,7 +1,9 @@
 """The words of a text that say what it is about, and quotations that read well on one line."""
 
 import re
+import string
 from collections import Counter
+from itertools import filterfalse
 
 from recalld.base import _core
 from recalld.text.sentences import cut
@@ -19,7 +21,7 @@ _CHATTER = """
     time today todo try two update use user using via want way well within won work www yeah yep yes
     yet
 """
-_CHATTER_TERMS = frozenset(_core.terms(_CHATTER))
+_CHATTER_TERMS = frozenset([*_core.terms(_CHATTER), *string.ascii_lowercase])
 # Common enough to name no subject, though they may be part of one.
 _COMMON = """
     able above across add after against ago allow almost along among anyone anyway around ask
@@ -51,17 +53,16 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]{2,23}(?: [A-Z][A-Za-z]{2,23}){0,2
 _CODE = re.compile(r"`[^`]{1,300}`|\.[a-z]{1,4}\b")
 _LINK = re.compile(r"!?\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
 _DECORATION = re.compile(r"\*\*|[\u2600-\u27bf\u23e9-\u23fa\u2b50\ufe0f\U0001f000-\U0001faff]")
-_MOST_WORDS = 100_000
+_MOST_WORDS, _MOST_CANDIDATES = 100_000, 60
 
 
 def telling_terms(text: str) -> frozenset[str]:
     """Without numbers, and without the words that any conversation has."""
-    terms = (term for term in _core.terms(text) if not term.isdigit())
-    return frozenset(term for term in terms if len(term) > 1) - _CHATTER_TERMS
+    return frozenset(filterfalse(str.isdigit, _core.terms(text))) - _CHATTER_TERMS
 
 
 def subject_terms(text: str) -> frozenset[str]:
-    return telling_terms(text) - _COMMON_TERMS
+    return frozenset([term for term in telling_terms(text) - _COMMON_TERMS if len(term) > 1])
 
 
 def plain(text: str) -> str:
@@ -88,23 +89,27 @@ class Topics:
         if len(self._counts) > _MOST_WORDS:
             self._counts = Counter(dict(self._counts.most_common(_MOST_WORDS // 2)))
 
-    def spelled(self, least: int = 1) -> list[str]:
-        """The main ones. Names keep their capitals, and a word its usual companion."""
+    def ranked(self) -> dict[str, int]:
+        """The main ones, each with its weight. Names keep their capitals, and words their pairs."""
         spellings: dict[frozenset[str], str] = {}
         counts: Counter[frozenset[str]] = Counter()
         for words, count in self._counts.most_common(1000):
-            is_name = words[0].isupper()
-            if subject_terms(words) and (is_name or all(map(subject_terms, words.split()))):
-                spellings.setdefault(stems := subject_terms(words), words)
+            is_pair = " " in words and words.islower()
+            if is_pair and (count < _LEAST_PAIRS or not all(map(subject_terms, words.split()))):
+                continue
+            if stems := subject_terms(words):
+                spellings.setdefault(stems, words)
                 counts[stems] += count
-        ranked = [stems for stems, count in counts.most_common(200) if count >= least]
+            if len(counts) == _MOST_CANDIDATES:
+                break
+        ranked = [stems for stems, _ in counts.most_common()]
         chosen: list[frozenset[str]] = []
         for stems in ranked:
             if len(chosen) < MOST_TOPICS and all(map(stems.isdisjoint, chosen)):
                 usual = max(_LEAST_PAIRS, counts[stems] * _USUAL_SHARE)
                 pairs = (each for each in ranked if each > stems and counts[each] >= usual)
                 chosen.append(next((p for p in pairs if all(map(p.isdisjoint, chosen))), stems))
-        return [spellings[stems] for stems in chosen]
+        return {spellings[stems]: counts[stems] for stems in chosen}
 
     def main(self) -> list[str]:
-        return [topic.lower() for topic in self.spelled()]
+        return [topic.lower() for topic in self.ranked()]

@@ -132,7 +132,7 @@ def _resolved(folder: Folder, relative: str) -> tuple[Folder, str]:
         return folder, relative
     split_relative(relative)
     target = (folder.root / relative).resolve()
-    return Folder(target.parent), target.name
+    return Folder(target.parent, listings=folder.listings), target.name
 
 
 def _has_change(found: bytes, old: bytes, new: bytes) -> bool:

@@ -4,9 +4,9 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from recalld.base.errors import InvalidRequest
@@ -14,6 +14,27 @@ from recalld.base.errors import InvalidRequest
 LARGEST_FILE = 32 << 20
 """Bytes. A larger file is neither indexed nor read."""
 LEASE_SECONDS = 1.0
+_LONGEST_KEPT = 1.0
+
+
+class RecentListings:
+    """For a command that writes many files, each of which first looks through its folder.
+
+    A listing is kept for some twenty times as long as it took, so that listing takes a fixed share
+    of the time however large the folder is.
+    """
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[int, int], tuple[float, list[str]]] = {}
+
+    def of(self, parent: int, list_: Callable[[int], list[str]]) -> list[str]:
+        found, started = os.fstat(parent), time.monotonic()
+        until, names = self._kept.get((found.st_dev, found.st_ino), (0.0, []))
+        if started >= until:
+            names = list_(parent)
+            until = started + min(20 * (time.monotonic() - started), _LONGEST_KEPT)
+            self._kept[found.st_dev, found.st_ino] = until, names
+        return names
 
 
 @dataclass(frozen=True)
@@ -28,6 +49,10 @@ class Folder:
     follow_links: bool = False
     fence: Path | None = None
     """If the root lies in this folder, the steps from there to the root follow no link either."""
+    listings: RecentListings | None = field(default=None, compare=False)
+
+    def for_many_writes(self) -> "Folder":
+        return replace(self, listings=RecentListings())
 
     @contextmanager
     def directory(self, relative: str = "", *, create: bool = False) -> Iterator[int]:

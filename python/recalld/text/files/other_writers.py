@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
+from itertools import filterfalse
 from pathlib import Path
 
 SAVE_SECONDS = 2.0
@@ -35,19 +36,24 @@ class Writers(Enum):
     OVERWRITING = auto()
 
 
-def is_being_saved(parent: int, name: str) -> bool:
+def possible_saves(parent: int) -> list[str]:
+    """The names in a folder that may be an editor's backup or temporary file."""
+    return list(filterfalse(_NO_SAVE.search, os.listdir(parent)))
+
+
+def is_being_saved(parent: int, name: str, others: list[str] | None = None) -> bool:
     """A guess, for the steps of a save in which the editor does not have the file itself open."""
 
     def age(found: os.stat_result) -> float:
         return abs(time.time() - found.st_ctime)
 
-    for other in os.listdir(parent):
+    with suppress(FileNotFoundError):
+        found = os.lstat(name, dir_fd=parent)
+        if found.st_size == 0 and age(found) < EMPTY_SECONDS:
+            return True
+    for other in possible_saves(parent) if others is None else others:
         with suppress(FileNotFoundError):
-            if other == name:
-                found = os.lstat(name, dir_fd=parent)
-                if found.st_size == 0 and age(found) < EMPTY_SECONDS:
-                    return True
-            elif (name in other or _TEMPORARY.search(other)) and not _NO_SAVE.search(other):
+            if other != name and (name in other or _TEMPORARY.search(other)):
                 found = os.lstat(other, dir_fd=parent)
                 if stat.S_ISREG(found.st_mode) and age(found) < SAVE_SECONDS:
                     return True

@@ -59,9 +59,11 @@ class SharedFile:
     def await_save(self) -> None:
         """Only a guess says that a save is under way, so in the end this goes ahead regardless."""
         with suppress(FileNotFoundError), self.folder.parent(self.relative) as (parent, name):
-            remove_abandoned(parent)
-            while other_writers.is_being_saved(parent, name) and self._pause():
-                pass
+            listings = self.folder.listings
+            others = listings.of(parent, _tidied) if listings else _tidied(parent)
+            is_under_way = other_writers.is_being_saved(parent, name, others)
+            while is_under_way and self._pause():
+                is_under_way = other_writers.is_being_saved(parent, name)
 
     def is_being_saved(self) -> bool:
         with suppress(FileNotFoundError), self.folder.parent(self.relative) as (parent, name):
@@ -228,6 +230,12 @@ class SharedFile:
             f"Another program has {self.relative} open for writing, so it was left as it is; "
             "try again once that program has closed it"
         )
+
+
+def _tidied(parent: int) -> list[str]:
+    """What may belong to a save in a folder, once our own leftovers are gone."""
+    remove_abandoned(parent)
+    return other_writers.possible_saves(parent)
 
 
 def count_lines(data: bytes) -> Counter[str]:
