@@ -7,7 +7,7 @@ from recalld.features.summaries.wording import plain, subject_terms, telling_ter
 _START = r"^(?:(?:ok(?:ay)?|yes|yeah|no|so|then|great|good|fine|actually|alright|and)[,.!]? )*"
 _CHOOSING = (
     r"(?:decided (?:to|on|against|not|that)|agreed (?:to|on|that)|settled on|opted (?:to|for)"
-    r"|chosen?|ruled out|went with|picked)"
+    r"|chosen?|went with|picked)"
 )
 _LABELLED = r"^(?:key |final )?decision(?: made)?: "
 _DECIDED_BY = {

@@ -36,7 +36,7 @@ _COURTESY = re.compile(
 _NO_REQUEST = re.compile(
     r"[!$<{\[]|@?[~/].{0,300}\.\w{1,5}$"
     r"|(?:cd|ls|git|echo|export|npm|sudo|import|cat|curl) .*[-/.'~]\w|https?://\S+$"
-    r"|(?:you are|you're|act as) (?:an? |the |my |working )|you must "
+    r"|(?:you are|you're|act as) (?:working |(?!\w+ing\b|not |right|wrong))|you (?:must|have an?) "
     r"|(?:i am|i'm)(?: \w+){1,2}\.$",
     re.IGNORECASE,
 )
@@ -70,6 +70,8 @@ class _Exchange:
     requests: list[_Request] = field(default_factory=list)
     reply: str = ""
     """The lead of the last reply that says something."""
+    heading: str = ""
+    """That which a reply opens with."""
     outcome: str = ""
     effort: float = 0.0
 
@@ -93,6 +95,7 @@ class _Talk:
             now.requests += _requests(said)
         else:
             now.reply, now.outcome = _lead(said) or now.reply, _outcome(said) or now.outcome
+            now.heading = now.heading or _heading(said)
             now.effort += math.sqrt(len(text))
 
     def weigh(self, terms: frozenset[str]) -> float:
@@ -179,7 +182,7 @@ def _title(
     main = [topic for topic, weight in topics.items() if weight >= _LEAST_TOPIC_WEIGHT]
     scores = [score for score, _ in asked.values()]
     # The first request usually sets the subject. In a long talk, no later one stands for the rest.
-    scores[0] *= 1.2 + 2 / len(scores)
+    scores[0] *= 1.7 + 2 / len(scores)
     chosen, about = list(asked)[scores.index(max(scores))], subject_terms(" ".join(main))
     if is_long:
         early = _of_weight(asked)[:3]
@@ -189,12 +192,15 @@ def _title(
     title, answer = request.headline, _headline(_first(chosen.reply) or request.headline)
     if not request.is_clear and score < talk.weigh(subject_terms(answer)) * _OF_WEIGHT:
         title = answer  # The request only points at a file, or at something on the screen.
+    if not request.is_clear and not is_long and chosen.heading:
+        title = chosen.heading
     named = subject_terms(title[:LONGEST_TITLE])
     others = [topic for topic in main if subject_terms(topic).isdisjoint(named)]
     if is_long and len(others) == MOST_TOPICS and len(named) < 3 and not request.is_clear:
         return clipped(_headline(", ".join(others)), LONGEST_TITLE)
     is_partial = len(main) - len(others) < 3 if is_long else main[:1] == others[:1]
-    if len(others) >= 2 and (len(named) < 2 or (is_partial and len(talk.exchanges) > 2)):
+    is_told = len(talk.exchanges) <= 2 and len(others) < len(main)
+    if len(others) >= 2 and (len(named) < 2 or (is_partial and not is_told)):
         more = ", ".join(others[:3])
         return f"{clipped(title, max(70, LONGEST_TITLE - len(more)))} ({more})"
     return clipped(title, LONGEST_TITLE)
@@ -249,6 +255,11 @@ def _lead(said: list[tuple[str, bool]]) -> str:
         if len(telling_terms(text)) >= 2 or cues.kind_of(text, "assistant"):
             return _passage(texts[number:], least=7)
     return ""
+
+
+def _heading(said: list[tuple[str, bool]]) -> str:
+    first = next((text for text, is_heading in said[:3] if is_heading), "")
+    return first if len(subject_terms(first)) >= 3 else ""
 
 
 def _outcome(said: list[tuple[str, bool]]) -> str:
