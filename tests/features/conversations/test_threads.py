@@ -150,7 +150,8 @@ def test_a_persons_words_in_the_catalog_lead_to_the_thread(place):
 
 def test_old_conversations_are_cold_where_they_are(library):
     assert [hit["tier"] for hit in library.search("greenhouse code", "-n", 1)] == ["cold"]
-    assert library.search("greenhouse", "--mode", "keyword", "--tier", "hot") == []
+    hot = library.search("greenhouse", "--mode", "keyword", "--tier", "hot")
+    assert [hit["file"].rpartition("/")[2] for hit in hot] == ["index.md"]
 
 
 def test_the_mcp_tools(home):
