@@ -46,7 +46,14 @@ class TieredMemory:
         if self._qmd_enabled and len(recent) < limit:
             known = {path for path, _, _ in recent}
             logs = {log.path for log in daily.logs}
-            request = Search(query, limit=limit, min_score=_CONFIDENT, path=daily.place, tier="hot")
+            request = Search(
+                query,
+                limit=limit,
+                min_score=_CONFIDENT,
+                path=daily.place,
+                tier="hot",
+                without=["rivals"],
+            )
             recent += (
                 (hit.path, hit.date, " ".join(hit.text.split()))
                 for hit in self._client.call(request).hits

@@ -82,7 +82,8 @@ class Search(Request[Hits], tag="search"):
     literal: bool = False
     """Take quotes, `-` and `*` as text, as for a user's raw prompt."""
     without: list[str] = []
-    """Ranking signals to leave out. For measuring; the names may change."""
+    """Ranking signals to leave out; the names may change. Without `rivals`, a question's hits
+    do not compete, for a caller that wants all that bear on it."""
 
 
 class Document(Struct):

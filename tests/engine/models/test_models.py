@@ -19,6 +19,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from conditions import in_foreground, in_namespace, problems
 from harness import wait_until
 from recalld.config.schema import DEFAULT_MODEL, DEFAULT_RERANKER, SENTENCE_MODEL
+from recalld.engine.models.calibration import COMMON_CHARACTERS
 
 PARTNERS = {"zebra": "apple", "lemon": "piano"}
 
@@ -28,7 +29,7 @@ def save_model(folder, partners, dimensions=32):
     words = ["[UNK]", *partners, *partners.values()]
     tokenizer = Tokenizer(models.WordLevel({w: n for n, w in enumerate(words)}, "[UNK]"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = (
-        normalizers.Lowercase(),
+        normalizers.BertNormalizer(),
         pre_tokenizers.Whitespace(),
     )
     meanings = np.eye(len(partners), dimensions, dtype=np.float32)
@@ -283,3 +284,15 @@ def test_the_first_query_gets_the_reranker_and_a_refusal_shows(home, hub, model,
     hub.folders[DEFAULT_RERANKER] = reranker
     home.run("doctor")
     assert home.run("query", "apple").stderr == ""
+
+
+def test_a_model_that_knows_chinese_matches_it_by_meaning(home, hub):
+    partners = dict(
+        zip("医生治疗" + COMMON_CHARACTERS[:5], "大夫看诊" + COMMON_CHARACTERS[5:], strict=True)
+    )
+    home.configure(f'model = "{save_model(home.path / "chinese", partners)}"')
+    home.write("memory/doctor.md", "大夫看诊")
+    home.write("memory/food.md", COMMON_CHARACTERS)
+    home.run("embed")
+    (hit,) = home.json("search", "医生治疗")
+    assert hit["file"] == "qmd://memory/doctor.md" and hit["score"] > 0.7

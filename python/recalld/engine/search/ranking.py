@@ -75,7 +75,7 @@ DEFINITION_LABELS = 5
 """For "what is X", a line labelled X outweighs any number of mentions."""
 DATED_ANSWER = 0.7
 """How far the date of a note answers "when", beside a date in the line."""
-READ_SPREAD = 1.6
+READ_SPREAD = 2.0
 """How much further apart the leaders lie once the cross-encoder has read them."""
 LEAST_MEANING = 0.5
 PARAPHRASE_POINTS = {False: 11.0, True: 16.0}

@@ -133,6 +133,7 @@ class _Finder:
             since=period.first.isoformat() if period else None,
             until=period.last.isoformat() if period else None,
             passages=passages,
+            without=["rivals"],
         )
         found = search(self._place.index, request)
         self.warnings += (warning for warning in found.warnings if warning not in self.warnings)

@@ -161,6 +161,7 @@ def _related(place: Place, topic: str) -> list[Line]:
         collections=[place.collection.name],
         path=place.prefix or None,
         literal=True,
+        without=["rivals"],
     )
     return [
         Line(h.text, h.file, h.path, h.start_line, h.date)
