@@ -53,9 +53,11 @@ def test_one_setup_gives_memory_tools_and_an_archive(home, open_agent, kind):
     assert SUMMARY in compacted.text and "And the attic?" in compacted.text
     assert compacted.text.count(PROFILE) == 1
     for said in ("Slate suits a porch.", "Oak for the hall.", "Cork for the attic."):
-        files = home.found(f'"{said}"')
+        files = [file for file in home.found(f'"{said}"') if "index" not in file]
         turns = [home.run("get", file, "--no-line-numbers").stdout for file in files]
         assert sum(text.count(f"\n{said}\n") for text in turns) == 1
+
+    assert not home.found('"system-reminder"') + home.found('"before compaction"')
 
     checks = json.loads(home.run("doctor", "--json", check=False).stdout)
     (check,) = (each for each in checks if each["name"] == agent.name)

@@ -14,6 +14,7 @@ import agent_samples as samples
 from agent_samples import chatgpt, chatgpt_node, claude_ai, codex, gemini, gemini_message
 from recalld.base.errors import InvalidRequest
 from recalld.features.transcripts import streams
+from recalld.features.transcripts.formats import RecordParser
 from recalld.features.transcripts.opening import transcripts_of
 from recalld.features.transcripts.repeats import Repeats
 from recalld.text.secrets.private import without_private
@@ -302,3 +303,14 @@ def test_a_record_of_any_shape_is_tolerated(value):
     assert spoken(FILES["codex"] + jsonl(lines))[:4] == SPOKEN
     chats = [chatgpt("a", *TALK), {"mapping": {"a": value}}, {"chat_messages": [value]}]
     assert spoken(json.dumps(chats))[:4] == SPOKEN
+
+
+def test_claude_codes_recap_is_its_summary_alone():
+    text = (
+        "This session is being continued from a previous conversation.\n\n"
+        "<system-reminder>\n<tools>query</tools>\n</system-reminder>\nWe chose slate.\n\n"
+        "If you need specific details from before compaction, read /a.jsonl\n\nGo on."
+    )
+    line = {"type": "user", "isCompactSummary": True, "message": {"role": "user", "content": text}}
+    (record,) = RecordParser().parse(line)
+    assert record.recap.strip() == "We chose slate."

@@ -1,5 +1,7 @@
 """Claude Code's records, which are NanoClaw's too."""
 
+import re
+
 from recalld.engine.access.nanoclaw import CONTAINER_FOLDERS
 from recalld.features.transcripts.content import said_by_assistant, said_by_user
 from recalld.features.transcripts.record import (
@@ -23,6 +25,10 @@ _BOOKKEEPING = {
 }
 _NOT_A_PERSON = {"task-notification", "peer", "coordinator"}
 _CONTINUED = "This session is being continued from a previous conversation"
+_AROUND_RECAP = re.compile(
+    r"(?s)\A\s*<system-reminder>.*?</system-reminder>"
+    r"|\nIf you need specific details from before compaction.*"
+)
 
 
 def wrote(value: Json, kind: str) -> bool:
@@ -53,7 +59,7 @@ def parse(value: Json, kind: str) -> Record:
             record.agent = "nanoclaw"
         first = record.parts[0] if record.parts else None
         if first and first.kind == "injected" and first.text.startswith(_CONTINUED):
-            record.recap = first.text.partition("\n")[2]
+            record.recap = _AROUND_RECAP.sub("", first.text.partition("\n")[2])
         elif first and value.get("isCompactSummary") is True:
             record.recap = first.text
     elif kind == "assistant":
