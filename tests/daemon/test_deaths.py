@@ -95,7 +95,7 @@ def test_threads_jobs_and_children_do_not_die_in_silence(home, log):
     for trace in ("KeyError: 'in a thread'", "BaseException: as Rust does", "last words"):
         assert trace in log.read_text()
     job, thread, child = home.run("status").stderr.splitlines()
-    assert "job panics failed" in job
+    assert "panics failed (BaseException)" in job
     assert "doomed thread died of KeyError" in thread
     assert "the helper was ended by SIGKILL" in child
     assert home.run("status").stderr == ""

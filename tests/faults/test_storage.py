@@ -93,6 +93,7 @@ def mapped(open_home):
         write_notes(home)
         lines = (" ".join(word((n, k)) for k in range(8)) for n in range(4500))
         home.write("memory/long.md", "".join(f"# Entry\n\n{line}\n\n" for line in lines))
+        home.run("embed")
         yield home, answers(home)
 
 

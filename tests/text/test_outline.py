@@ -139,12 +139,14 @@ def test_headings_and_facts_are_whole_lines_in_order(text):
 def test_no_run_of_characters_takes_quadratic_time():
     """Any of these would take many minutes, and hold the interpreter's lock all the while."""
     script = r"""
-from recalld.features.memory import brief
+from recalld.features.memory import tasks
 from recalld.text import outline
 for start in ("", "# a", "- TODO", "---\na: "):
     for unit in ("`", "*", " #", " ", "[", "<!--", "```a\n", "\u0301\u0316"):
         parsed = outline.Outline(start + unit * 300_000 + "x`\n---\n")
         for fact in parsed.facts[:3]:
-            outline.comparable(fact.text), brief._TASK.fullmatch(fact.text)
+            outline.comparable(fact.text), tasks._DONE.search(fact.text)
+            for pattern in (tasks._MARKED, tasks._HEADING, tasks._LEAD, tasks._PLACEHOLDER):
+                pattern.fullmatch(fact.text)
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)

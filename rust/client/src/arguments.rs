@@ -1,6 +1,6 @@
-//! Tells flags, their values and words apart, by the rules of `recalld/cli/run.py`.
+//! Tells flags, their values and words apart, by the rules of `recalld/frontends/cli/run.py`.
 
-/// Every flag that takes a value, in any command. `tests/compat/test_args.py` keeps it complete.
+/// Every flag that takes a value, in any command. `test_args.py` keeps it complete.
 const FLAGS_WITH_VALUES: &str = "\
     --agent --as-of --replaces \
     --decision --open --summary --title \

@@ -1,4 +1,4 @@
-//! Where the user's own daemon listens. `recalld/instance.py` derives the same path.
+//! Where the user's own daemon listens. `recalld/base/instance.py` derives the same path.
 
 use std::env;
 use std::os::unix::ffi::OsStrExt;

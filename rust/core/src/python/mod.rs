@@ -1,4 +1,4 @@
-//! The `recalld._core` extension, typed by `_core.pyi`. Nothing here waits while holding the GIL.
+//! The `_core` extension, typed by `_core.pyi`. Nothing here waits while holding the GIL.
 
 mod bert;
 mod dates;

@@ -1,4 +1,4 @@
-//! The text decoder, for `recalld/files/text.py`.
+//! The text decoder, for `recalld/base/decoding.py`.
 
 use pyo3::prelude::*;
 
