@@ -52,7 +52,7 @@ impl StemFilter {
     pub fn may_hold(&self, term: &[u8]) -> bool {
         term.first() != Some(&STEM_MARK)
             || self.unlisted.has(language_of(term))
-            || self.starts.contains(&start_of(term))
+            || (self.languages.has(language_of(term)) && self.starts.contains(&start_of(term)))
     }
 
     pub fn may_hold_longer(&self, prefix: &[u8]) -> bool {

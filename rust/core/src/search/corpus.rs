@@ -90,6 +90,11 @@ impl<'a> UnitRef<'a> {
         &self.file().units[self.index_in_file()]
     }
 
+    /// In terms.
+    pub fn length(self) -> u16 {
+        self.part.segment.words.columns.lengths[self.doc as usize]
+    }
+
     pub fn hash(self) -> u64 {
         self.part.segment.words.columns.hashes[self.doc as usize]
     }

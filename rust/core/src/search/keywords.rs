@@ -5,9 +5,10 @@ use std::ops::Range;
 use anyhow::Result;
 use parking_lot::Mutex;
 
+use super::common_terms::{holders_if_common, postings_at};
 use super::corpus::{Corpus, UnitRef};
 use super::other_forms;
-use super::postings::{self, Posting};
+use super::postings::{self, Posting, count_before};
 use super::query::{Query, QueryTerm};
 use crate::analyzer::part_term;
 use crate::analyzer::stemming::Languages;
@@ -31,6 +32,8 @@ pub struct Clause {
     /// The term of its stem in another language, where that finds more than its own term.
     pub stem: Option<String>,
     postings: Range<usize>,
+    /// The terms to look up for a common word. It has no postings, and no part in files' scores.
+    common_forms: Vec<String>,
 }
 
 impl Clause {
@@ -40,12 +43,23 @@ impl Clause {
     }
 
     pub fn is_found(&self) -> bool {
+        self.is_scored() || self.is_common()
+    }
+
+    pub fn is_scored(&self) -> bool {
         !self.postings.is_empty()
+    }
+
+    pub fn is_common(&self) -> bool {
+        !self.common_forms.is_empty()
     }
 }
 
+/// What a unit holds of the query's terms.
 #[derive(Clone, Copy, Default)]
 pub struct Held {
+    /// BM25, with the common terms.
+    pub score: f32,
     /// A bit for each term.
     pub terms: u128,
     pub weight: f32,
@@ -94,6 +108,7 @@ impl Keywords {
         query: &Query,
         importance: impl Fn(usize) -> f32,
         forgive_typos: bool,
+        skip_common: bool,
     ) -> Result<Self> {
         let mut scores = SPARE_BUFFERS.lock().pop().unwrap_or_default();
         zero(&mut scores.passages, corpus.numbers);
@@ -104,7 +119,15 @@ impl Keywords {
 
         let languages = other_forms::stemmed_languages(corpus);
         for (index, term) in query.terms.iter().enumerate() {
-            keywords.add_term(corpus, query, term, importance(index), languages, forgive_typos)?;
+            let importance = importance(index);
+            if skip_common
+                && !term.is_prefix
+                && let Some(holders) = holders_if_common(corpus, &term.term)?
+            {
+                keywords.add_common_term(corpus, term, holders, importance, languages);
+            } else {
+                keywords.add_term(corpus, query, term, importance, languages, forgive_typos)?;
+            }
         }
         for (index, phrase) in query.phrases.iter().chain(&query.compounds).enumerate() {
             let start = keywords.scores.postings.len();
@@ -124,6 +147,28 @@ impl Keywords {
             keywords.bar(corpus, start, true);
         }
         Ok(keywords)
+    }
+
+    fn add_common_term(
+        &mut self,
+        corpus: &Corpus,
+        term: &QueryTerm,
+        holders: usize,
+        importance: f32,
+        languages: Languages,
+    ) {
+        let mut common_forms = other_forms::stems_of(term, languages);
+        common_forms.push(term.term.clone());
+        self.clauses.push(Clause {
+            idf: inverse_frequency(holders, corpus.units),
+            file_idf: 0.0,
+            is_term: true,
+            weight: importance,
+            importance,
+            stem: None,
+            postings: 0..0,
+            common_forms,
+        });
     }
 
     fn add_term(
@@ -164,7 +209,7 @@ impl Keywords {
                     .iter_mut()
                     .for_each(|posting| posting.frequency *= LONGER_FORM_WEIGHT);
             }
-            postings::combine(found, start);
+            postings::combine(found, start..start + exact);
         }
         let count = if is_guess || term.is_prefix { found.len() - start } else { exact };
         self.add_clause(
@@ -192,8 +237,7 @@ impl Keywords {
         let weight = weight * importance;
         let Buffers { passages, files, file_terms, file_frequencies, postings } = &mut self.scores;
         let idf = inverse_frequency(count, corpus.units);
-        let per_term =
-            PASSAGE_K1 * PASSAGE_B * corpus.units as f32 / corpus.total_length.max(1) as f32;
+        let saturation = passage_saturation(corpus);
         for (part, postings) in postings::by_part(corpus, &postings[start..]) {
             let (base, owners) = (part.base, &part.segment.owners[..]);
             let lengths = &part.segment.words.columns.lengths[..owners.len()];
@@ -201,8 +245,7 @@ impl Keywords {
             let file_frequencies = &mut file_frequencies[part.file_base as usize..];
             for &Posting { unit, frequency } in postings {
                 let doc = (unit - base) as usize;
-                let damping = PASSAGE_K1 * (1.0 - PASSAGE_B) + per_term * f32::from(lengths[doc]);
-                passages[doc] += weight * idf * frequency / (frequency + damping);
+                passages[doc] += weight * idf * saturation(frequency, lengths[doc]);
                 file_frequencies[owners[doc] as usize] += frequency;
             }
         }
@@ -224,6 +267,7 @@ impl Keywords {
             importance,
             stem: None,
             postings: start..postings.len(),
+            common_forms: Vec::new(),
         });
     }
 
@@ -241,33 +285,63 @@ impl Keywords {
     }
 
     pub fn postings_of_rarest_term(&self) -> &[Posting] {
-        let terms = self.clauses.iter().filter(|clause| clause.is_term);
+        let terms = self.clauses.iter().filter(|clause| clause.is_term && !clause.is_common());
         let rarest = terms.min_by_key(|clause| clause.postings.len());
         rarest.map_or(&[], |clause| &self.scores.postings[clause.postings.clone()])
     }
 
     /// By file number, for choosing candidates: a file with every term must be among them.
     pub fn file_ranks(&self) -> Vec<f32> {
-        let every_term = self.clauses.len() as u32;
+        let every_term = self.clauses.iter().filter(|clause| !clause.is_common()).count() as u32;
         let files = self.scores.files.iter().zip(&self.scores.file_terms);
         files.map(|(&bm25, &terms)| if terms == every_term { 2.0 * bm25 } else { bm25 }).collect()
     }
 
-    /// What each of `units`, which ascend, holds of the query's terms.
-    pub fn held(&self, units: &[u32]) -> Vec<Held> {
-        let mut held = vec![Held::default(); units.len()];
+    /// The most that the common terms, and that the others, can give a passage.
+    pub fn worths(&self) -> (f32, f32) {
+        let sum = |is_common: bool| {
+            self.clauses.iter().filter(|c| c.is_common() == is_common).map(Clause::worth).sum()
+        };
+        (sum(true), sum(false))
+    }
+
+    /// For each of `places`, which ascend.
+    pub fn held(&self, corpus: &Corpus, places: &[UnitRef]) -> Result<Vec<Held>> {
+        let score = |place: &UnitRef| self.scores.passages[place.number() as usize];
+        let mut held =
+            Vec::from_iter(places.iter().map(|at| Held { score: score(at), ..Default::default() }));
+        let saturation = passage_saturation(corpus);
         for (bit, clause) in self.clauses.iter().filter(|clause| clause.is_term).enumerate() {
-            let mut postings = &self.scores.postings[clause.postings.clone()];
-            for (held, &unit) in held.iter_mut().zip(units) {
-                postings = &postings[postings.partition_point(|posting| posting.unit < unit)..];
+            let looked_up;
+            let mut postings = if clause.is_common() {
+                looked_up = postings_at(&clause.common_forms, places)?;
+                &looked_up
+            } else {
+                &self.scores.postings[clause.postings.clone()]
+            };
+            for (held, place) in held.iter_mut().zip(places) {
+                let unit = place.number();
+                postings = &postings[count_before(postings, unit)..];
                 if let Some(posting) = postings.first().filter(|posting| posting.unit == unit) {
+                    let worth = clause.weight * clause.idf;
                     held.terms |= u128::from(posting.frequency >= 1.0) << bit;
-                    held.weight += clause.weight * clause.idf * posting.frequency.min(1.0);
+                    held.weight += worth * posting.frequency.min(1.0);
                     held.occurrences += posting.frequency;
+                    if clause.is_common() {
+                        held.score += worth * saturation(posting.frequency, place.length());
+                    }
                 }
             }
         }
-        held
+        Ok(held)
+    }
+}
+
+/// BM25's part that depends on a term's frequency and a passage's length.
+fn passage_saturation(corpus: &Corpus) -> impl Fn(f32, u16) -> f32 + use<> {
+    let per_term = PASSAGE_K1 * PASSAGE_B * corpus.units as f32 / corpus.total_length.max(1) as f32;
+    move |frequency, length| {
+        frequency / (frequency + (PASSAGE_K1 * (1.0 - PASSAGE_B) + per_term * f32::from(length)))
     }
 }
 

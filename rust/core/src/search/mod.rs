@@ -1,6 +1,7 @@
 //! Finds candidates and measures their signals. How the signals are weighed is Python's business.
 
 pub mod candidates;
+mod common_terms;
 pub mod corpus;
 mod exact_names;
 mod keywords;
@@ -24,7 +25,7 @@ use crate::index::Shard;
 use crate::markdown::turns::Voice;
 use candidates::Candidates;
 use corpus::{Best, Corpus, Filter, Gate, Part, UnitRef};
-use keywords::{Clause, Keywords};
+use keywords::Keywords;
 use meaning::{Meaning, Reading};
 use query::Query;
 pub use signals::SIGNALS;
@@ -59,37 +60,49 @@ pub fn search(shards: &[&Shard], plan: &Plan) -> Result<Candidates> {
     // behind waiting writers.
     let states: Vec<_> = shards.iter().map(|shard| shard.state.read_recursive()).collect();
     let corpus = Corpus::new(&states.iter().map(|guard| &**guard).collect::<Vec<_>>());
+    let candidates = match search_corpus(&corpus, plan, true)? {
+        Some(candidates) => candidates,
+        None => search_corpus(&corpus, plan, false)?.expect("no term was skipped"),
+    };
+    corpus.parts.iter().try_for_each(|part| part.segment.verify())?;
+    Ok(candidates)
+}
+
+/// None if skipping the common terms may have missed a passage that has only those.
+fn search_corpus(corpus: &Corpus, plan: &Plan, skip_common: bool) -> Result<Option<Candidates>> {
     let reading = plan.reading.as_ref();
     let importance = |term: usize| reading.map_or(1.0, |r| r.table.importance(&r.words[term]));
-    let keywords = Keywords::score(&corpus, plan.query, importance, plan.forgive_typos)?;
+    let keywords =
+        Keywords::score(corpus, plan.query, importance, plan.forgive_typos, skip_common)?;
     let meaning =
         reading.map(|reading| Meaning::new(reading, &plan.query.terms, &keywords.clauses));
-    let search = Search { plan, corpus: &corpus, keywords: &keywords, meaning };
+    let search = Search { plan, corpus, keywords: &keywords, meaning };
 
-    let mut places = search.gather(&plan.filter, plan.quotas)?;
+    let Some(mut places) = search.gather(&plan.filter, plan.quotas)? else { return Ok(None) };
     let by_words = usize::from(plan.quotas.passages > 0);
     let extra = Quotas {
         passages: by_words * EXTRA_QUOTAS.passages,
         files: by_words * EXTRA_QUOTAS.files,
         vectors: EXTRA_QUOTAS.vectors.min(plan.quotas.vectors),
     };
+    let mut favoured = Vec::new();
     // An assistant's long replies can take every place from the messages that they answer.
     let replies = places.iter().filter(|place| place.unit().voice == Voice::Assistant).count();
     if 2 * replies > places.len() {
-        let filter = Filter { without_replies: true, ..plan.filter.clone() };
-        places.extend(search.gather(&filter, extra)?);
+        favoured.push(Filter { without_replies: true, ..plan.filter.clone() });
     }
     if !plan.periods.is_empty() {
-        let filter = Filter { periods: plan.periods.clone(), ..plan.filter.clone() };
-        places.extend(search.gather(&filter, extra)?);
+        favoured.push(Filter { periods: plan.periods.clone(), ..plan.filter.clone() });
+    }
+    for filter in &favoured {
+        let Some(more) = search.gather(filter, extra)? else { return Ok(None) };
+        places.extend(more);
     }
     let named = if by_words > 0 { search.exactly_named() } else { Vec::new() };
     places.extend(named.iter().map(|&(place, _)| place));
     places.sort_unstable_by_key(|place| place.number());
     places.dedup_by_key(|place| place.number());
-    let candidates = Candidates::new(&places, search.measure(&places, &named)?, &search);
-    corpus.parts.iter().try_for_each(|part| part.segment.verify())?;
-    Ok(candidates)
+    Ok(Some(Candidates::new(&places, search.measure(&places, &named)?, &search)))
 }
 
 struct Search<'a> {
@@ -100,12 +113,19 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn gather(&self, filter: &Filter, quotas: Quotas) -> Result<Vec<UnitRef<'a>>> {
+    fn gather(&self, filter: &Filter, quotas: Quotas) -> Result<Option<Vec<UnitRef<'a>>>> {
         let gate = Gate::new(filter, &self.keywords.barred);
-        let mut places = self.by_keywords(&gate, quotas);
+        let (mut places, least) = self.by_keywords(&gate, quotas);
+        let (skipped, scored) = self.keywords.worths();
+        if quotas.passages > 0 && least < skipped {
+            return Ok(None);
+        }
+        // With so many good matches, a passage that only its vector finds could not get near the
+        // top. Not looking for it saves the slowest step in a large corpus.
+        let is_crowded = least > 0.0 && least >= GOOD_MATCH * scored;
         if let Some(Meaning { table, vector, .. }) = &self.meaning
             && quotas.vectors > 0
-            && !self.is_crowded(&places, quotas)
+            && !is_crowded
         {
             let exact = self.plan.exact_vectors;
             places.extend(
@@ -113,24 +133,14 @@ impl<'a> Search<'a> {
                     .finish(),
             );
         }
-        Ok(places)
-    }
-
-    /// Whether so many passages match well by keyword that one which only its vector finds could
-    /// not get near the top. Not looking for it saves the slowest step in a large corpus.
-    fn is_crowded(&self, by_keywords: &[UnitRef], quotas: Quotas) -> bool {
-        let good = GOOD_MATCH * self.keywords.clauses.iter().map(Clause::worth).sum::<f32>();
-        let is_good =
-            |place: &UnitRef| self.keywords.scores.passages[place.number() as usize] >= good;
-        quotas.passages > 0
-            && by_keywords.get(..quotas.passages).is_some_and(|best| best.iter().all(is_good))
+        Ok(Some(places))
     }
 
     /// The best passages, and the best passage of each of the best files, so that one long file
-    /// cannot take every place.
-    fn by_keywords(&self, gate: &Gate, quotas: Quotas) -> Vec<UnitRef<'a>> {
+    /// cannot take every place. With the least score of the former, or 0 if there are too few.
+    fn by_keywords(&self, gate: &Gate, quotas: Quotas) -> (Vec<UnitRef<'a>>, f32) {
         if quotas.passages == 0 {
-            return Vec::new();
+            return (Vec::new(), 0.0);
         }
         let mut passages = Best::new(quotas.passages, f32::MIN_POSITIVE);
         for part in &self.corpus.parts {
@@ -148,7 +158,11 @@ impl<'a> Search<'a> {
             let ranks = &ranks[shard[0].file_base as usize..][..shard[0].state.files.len()];
             files.offer_each(ranks, gate, |slot| self.best_passage(shard, slot, gate));
         }
-        passages.finish().chain(files.finish()).collect()
+        let mut places: Vec<_> = passages.finish().collect();
+        let scores = places.iter().map(|at| self.keywords.scores.passages[at.number() as usize]);
+        let least = scores.reduce(f32::min).filter(|_| places.len() == quotas.passages);
+        places.extend(files.finish());
+        (places, least.unwrap_or(0.0))
     }
 
     fn best_passage(&self, shard: &'a [Part<'a>], slot: u32, gate: &Gate) -> Option<UnitRef<'a>> {

@@ -40,7 +40,7 @@ pub fn same_stems(
     }
     if out.len() > own_end {
         // One occurrence may be there as the word, and as its stem in several languages.
-        merge(out, start, f32::max);
+        merge(out, start..own_end, f32::max);
     }
     Ok(best.1)
 }
@@ -58,7 +58,7 @@ pub fn longer_stems(
         matching(corpus, stem.as_bytes(), out, |found| found != stem.as_bytes())?;
     }
     if out.len() > before {
-        merge(out, start, f32::max);
+        merge(out, start..start, f32::max);
     }
     Ok(())
 }
@@ -78,7 +78,7 @@ pub fn misspelt_stems(corpus: &Corpus, stems: &[String], out: &mut Vec<Posting>)
                 )
         })?;
     }
-    merge(out, start, f32::max);
+    merge(out, start..start, f32::max);
     Ok(())
 }
 
@@ -106,7 +106,7 @@ pub fn phrase(
         }
     }
     if out.len() > own_end {
-        merge(out, start, f32::max);
+        merge(out, start..own_end, f32::max);
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Reads which live units hold a term, a longer or misspelt form of it, or a phrase.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use tantivy::postings::{Postings, SegmentPostings, TermInfo};
 use tantivy::schema::IndexRecordOption;
@@ -52,7 +54,9 @@ fn read(part: &Part, info: &TermInfo, out: &mut Vec<Posting>) -> Result<()> {
         let found = blocks.docs().iter().zip(blocks.freqs());
         let found =
             found.map(|(&doc, &count)| Posting { unit: base + doc, frequency: count as f32 });
-        if segment.live == segment.owners.len() {
+        // Counting has no branch, so the processor fetches the owners of many units at once.
+        let dead = || blocks.docs().iter().filter(|&&doc| !segment.is_live(doc)).count();
+        if segment.live == segment.owners.len() || dead() == 0 {
             out.extend(found);
         } else {
             out.extend(found.filter(|posting| segment.is_live(posting.unit - base)));
@@ -128,15 +132,17 @@ pub fn within_one_edit<T: PartialEq>(a: &[T], b: &[T]) -> bool {
 }
 
 /// Sorts postings that came from several terms, and adds up those of one unit.
-pub fn combine(postings: &mut Vec<Posting>, start: usize) {
-    merge(postings, start, |a, b| a + b);
+pub fn combine(postings: &mut Vec<Posting>, sorted: Range<usize>) {
+    merge(postings, sorted, |a, b| a + b);
 }
 
-/// Mostly a few postings join a long list that ascends already, so only they are sorted.
-pub fn merge(postings: &mut Vec<Posting>, start: usize, join: impl Fn(f32, f32) -> f32) {
-    let descent = postings[start..].windows(2).position(|pair| pair[0].unit >= pair[1].unit);
+/// Mostly a few postings join a long list that ascends already, so only they are sorted. The
+/// postings begin with `sorted`, which is known to ascend.
+pub fn merge(postings: &mut Vec<Posting>, sorted: Range<usize>, join: impl Fn(f32, f32) -> f32) {
+    let (start, last) = (sorted.start, sorted.end.saturating_sub(1).max(sorted.start));
+    let descent = postings[last..].windows(2).position(|pair| pair[0].unit >= pair[1].unit);
     let Some(descent) = descent else { return };
-    let mut added = postings.split_off(start + descent + 1);
+    let mut added = postings.split_off(last + descent + 1);
     added.sort_by_key(|posting| posting.unit);
     added.dedup_by(|later, first| {
         let is_same = later.unit == first.unit;
@@ -164,7 +170,7 @@ pub fn merge(postings: &mut Vec<Posting>, start: usize, join: impl Fn(f32, f32) 
 }
 
 /// In steps that double, since the answer is mostly small and far postings are not in the cache.
-fn count_before(postings: &[Posting], unit: u32) -> usize {
+pub fn count_before(postings: &[Posting], unit: u32) -> usize {
     let mut end = 1;
     while postings.get(end).is_some_and(|posting| posting.unit < unit) {
         end *= 2;
@@ -231,6 +237,7 @@ mod tests {
         for seed in 0..500u64 {
             let random = |at: u64| xxhash_rust::xxh3::xxh3_64_with_seed(&at.to_le_bytes(), seed);
             let ascending = (0..40).filter(|&unit| random(unit) % 3 == 0);
+            let known = ascending.clone().count().min(seed as usize % 30);
             let units = ascending.chain((100..100 + seed % 20).map(|at| random(at) % 50));
             let mut postings = vec![Posting { unit: 99, frequency: 7.0 }];
             let mut expected = BTreeMap::new();
@@ -238,7 +245,7 @@ mod tests {
                 postings.push(Posting { unit, frequency: 1.0 });
                 *expected.entry(unit).or_insert(0.0) += 1.0;
             }
-            combine(&mut postings, 1);
+            combine(&mut postings, 1..1 + known);
             let found = postings.iter().map(|posting| (posting.unit, posting.frequency));
             assert!(found.eq([(99, 7.0)].into_iter().chain(expected)), "{seed}");
         }

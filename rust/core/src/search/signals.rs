@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::Search;
 use super::corpus::UnitRef;
 use super::exact_names::NameKind;
-use super::keywords::Clause;
+use super::keywords::{Clause, Held};
 use super::proximity::proximity;
 use crate::index::vectors::{UNIT, dot};
 use crate::markdown::Kind;
@@ -48,21 +48,29 @@ impl Search<'_> {
         };
         let (ideal, file_ideal) = (total(Clause::worth), total(|c| c.file_idf * c.importance));
         let every_term = total(|clause| if clause.is_term { clause.worth() } else { 0.0 });
-        let findable = keywords.clauses.iter().filter(|clause| clause.is_found()).count() as u32;
+        let findable = keywords.clauses.iter().filter(|clause| clause.is_scored()).count() as u32;
 
-        let held = keywords.held(&places.iter().map(|place| place.number()).collect::<Vec<_>>());
+        let label_of = |place: UnitRef| self.corpus.sibling(place, place.file().units.len() - 1);
+        let before =
+            |place: UnitRef| self.corpus.sibling(place, place.index_in_file().checked_sub(1)?);
+        let related_units: Vec<_> =
+            places.iter().map(|&place| [Some(place), label_of(place), before(place)]).collect();
+        let mut units: Vec<UnitRef> = related_units.iter().flatten().flatten().copied().collect();
+        units.sort_unstable_by_key(|unit| unit.number());
+        units.dedup_by_key(|unit| unit.number());
+        let all_held = keywords.held(self.corpus, &units)?;
+        let held_by =
+            |unit: UnitRef| all_held[units.partition_point(|other| other.number() < unit.number())];
+        let held: Vec<Held> = places.iter().copied().map(held_by).collect();
         let closeness = proximity(self.plan.query, keywords, places)?;
         let related = self.meaning.as_ref().map(|meaning| meaning.related(places, &held));
         let mut row = Vec::new();
         let mut matrix = vec![0.0; SIGNALS.len() * places.len()];
         for (column, &place) in places.iter().enumerate() {
-            let (file, unit, index) = (place.file(), place.unit(), place.index_in_file());
+            let (file, unit) = (place.file(), place.unit());
             let file_number = place.file_number() as usize;
-            let sibling = |index| {
-                self.corpus
-                    .sibling(place, index)
-                    .map_or(0.0, |s| scores.passages[s.number() as usize] / ideal)
-            };
+            let [passage, label, neighbour] = related_units[column]
+                .map(|unit| unit.map_or(0.0, |unit| held_by(unit).score / ideal));
             let cosine = self.meaning.as_ref().and_then(|meaning| {
                 let vectors = place.part.segment.vectors_of(&meaning.table.model)?;
                 Some(dot(&meaning.vector, vectors.row(place.doc, &mut row)) as f32 / UNIT)
@@ -70,11 +78,11 @@ impl Search<'_> {
             let name = named.iter().find(|(named, _)| named.number() == place.number());
             let coverage = held[column].weight / every_term;
             let values: [f32; SIGNALS.len()] = [
-                scores.passages[place.number() as usize] / ideal,
+                passage,
                 scores.files[file_number] / file_ideal,
-                sibling(file.units.len() - 1),
+                label,
                 name.map_or(0.0, |&(_, kind)| f32::from(kind as u8)),
-                index.checked_sub(1).map_or(0.0, sibling),
+                neighbour,
                 coverage,
                 held[column].occurrences,
                 scores.file_terms[file_number] as f32 / findable.max(1) as f32,
@@ -89,7 +97,7 @@ impl Search<'_> {
                 f32::from(unit.kind == Kind::Bare),
                 f32::from(unit.voice == Voice::Assistant),
                 f32::from(unit.voice == Voice::User),
-                f32::from(place.part.segment.words.columns.lengths[place.doc as usize]),
+                f32::from(place.length()),
             ];
             for (signal, value) in values.into_iter().enumerate() {
                 matrix[signal * places.len() + column] = value;
