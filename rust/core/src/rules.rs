@@ -139,7 +139,7 @@ impl Globs {
 fn comparable(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() {
         text.to_lowercase().nfc().collect()
-    } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+    } else if text.bytes().fold(false, |any, byte| any | byte.is_ascii_uppercase()) {
         text.to_ascii_lowercase().into()
     } else {
         text.into()

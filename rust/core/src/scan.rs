@@ -63,6 +63,8 @@ pub struct Contents {
 #[derive(Default)]
 pub struct Listing {
     pub files: Vec<(String, Stamp)>,
+    /// The numbers of the files that were recognised. They are not in `files`.
+    pub recognised: Vec<u32>,
     pub skipped: Vec<(String, Skip)>,
     pub folders: Vec<String>,
     /// Nothing is known about what is at or below these.
@@ -73,10 +75,11 @@ pub struct Listing {
 
 impl Listing {
     fn absorb(mut self, mut other: Self) -> Self {
-        if other.files.len() > self.files.len() {
+        if other.files.len() + other.recognised.len() > self.files.len() + self.recognised.len() {
             std::mem::swap(&mut self, &mut other);
         }
         self.files.append(&mut other.files);
+        self.recognised.append(&mut other.recognised);
         self.skipped.append(&mut other.skipped);
         self.folders.append(&mut other.folders);
         self.unlisted.append(&mut other.unlisted);
@@ -101,11 +104,15 @@ impl Listing {
     }
 }
 
+/// Gives the number of a file that is known with this path and stamp.
+pub type Recognise<'a> = &'a (dyn Fn(&str, &Stamp) -> Option<u32> + Sync);
+
 pub struct Tree<'a> {
     rules: &'a Rules,
     root: OwnedFd,
     parallel: bool,
     watches: Option<&'a Watches>,
+    recognise: Recognise<'a>,
 }
 
 impl<'a> Tree<'a> {
@@ -118,12 +125,17 @@ impl<'a> Tree<'a> {
         for name in rules.root.iter().skip(start.iter().count()) {
             root = openat(&root, name, flags | OFlags::NOFOLLOW, Mode::empty())?;
         }
-        Ok(Self { rules, root, parallel, watches: None })
+        Ok(Self { rules, root, parallel, watches: None, recognise: &|_, _| None })
     }
 
     /// Each folder that is walked gets a watch.
     pub fn watched_by(self, watches: Option<&'a Watches>) -> Self {
         Self { watches, ..self }
+    }
+
+    /// Most files of a sweep are as they were, and keeping their paths costs a tenth of it.
+    pub fn recognising(self, recognise: Recognise<'a>) -> Self {
+        Self { recognise, ..self }
     }
 
     /// Whatever is at or below `path` now. The empty path is the root.
@@ -262,7 +274,6 @@ impl<'a> Tree<'a> {
         above: &[(u64, u64)],
     ) -> Listing {
         let mut listing = Listing::default();
-        listing.files.reserve(entries.len());
         let (mut subfolders, has_gitignore) = (Vec::new(), self.rules.has_gitignore(path));
         for entry in entries {
             let name = entry.file_name();
@@ -347,7 +358,10 @@ impl<'a> Tree<'a> {
                 Err(why) => listing.skip(path, why),
             },
             Ok(stat) => match as_file.and_then(|()| self.check_file(&stat)) {
-                Ok(()) => listing.files.push((path, Stamp::of(&stat))),
+                Ok(()) => match (self.recognise)(&path, &Stamp::of(&stat)) {
+                    Some(number) => listing.recognised.push(number),
+                    None => listing.files.push((path, Stamp::of(&stat))),
+                },
                 Err(why) => listing.skip(path, why),
             },
         }

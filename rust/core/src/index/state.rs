@@ -86,8 +86,8 @@ pub struct State {
     pub checksum: u64,
     /// Each record's part in `checksum`, by slot.
     checksums: Vec<u64>,
-    /// By `sweep_key`, so that a sweep need not fetch the record of each file.
-    unchanged: AHashMap<u64, u32>,
+    /// Shared with a walk, which holds no lock on the state.
+    pub(super) stamps: Arc<Stamps>,
     free_slots: Vec<u32>,
 }
 
@@ -98,10 +98,6 @@ impl State {
 
     pub fn file(&self, slot: u32) -> &Arc<FileRecord> {
         self.files[slot as usize].as_ref().expect("an owner's slot is filled")
-    }
-
-    pub fn slot_if_current(&self, path: &str, stamp: &Stamp) -> Option<u32> {
-        self.unchanged.get(&sweep_key(path, stamp, local_day(stamp.modified))).copied()
     }
 
     pub fn passages(&self) -> usize {
@@ -145,7 +141,8 @@ impl State {
         self.total_length += u64::from(length);
         self.checksum ^= checksum;
         self.checksums[slot as usize] = checksum;
-        self.unchanged.insert(sweep_key(&record.path, &record.stamp, record.modified_day), slot);
+        let key = sweep_key(&record.path, &record.stamp, record.modified_day);
+        Arc::make_mut(&mut self.stamps).0.insert(key, slot);
         self.slots.insert(record.path.clone(), slot);
         self.file_lengths[slot as usize] = length;
         self.files[slot as usize] = Some(Arc::new(record));
@@ -163,12 +160,23 @@ impl State {
         self.units -= record.units.len();
         self.total_length -= u64::from(self.file_lengths[slot as usize]);
         self.checksum ^= self.checksums[slot as usize];
-        self.unchanged.remove(&sweep_key(path, &record.stamp, record.modified_day));
+        let key = sweep_key(path, &record.stamp, record.modified_day);
+        Arc::make_mut(&mut self.stamps).0.remove(&key);
         self.free_slots.push(slot);
     }
 
     pub fn position_of(&self, words: &Arc<Words>) -> Option<usize> {
         self.segments.iter().position(|segment| Arc::ptr_eq(&segment.words, words))
+    }
+}
+
+/// Slots by `sweep_key`, so that a sweep need not fetch the record of each file.
+#[derive(Clone, Default)]
+pub(super) struct Stamps(AHashMap<u64, u32>);
+
+impl Stamps {
+    pub fn slot_if_current(&self, path: &str, stamp: &Stamp) -> Option<u32> {
+        self.0.get(&sweep_key(path, stamp, local_day(stamp.modified))).copied()
     }
 }
 

@@ -70,13 +70,22 @@ impl Shard {
     /// Queues whatever differs at or below each of `paths`, and makes `watches` match the folders.
     pub fn scan(&self, paths: &[String], watches: Option<&Watches>) -> std::io::Result<Scan> {
         let mut writer = self.writer.lock();
-        let is_large = self.state.read().slots.len() > PARALLEL_FILES;
+        let paths: BTreeSet<&str> = paths.iter().map(|path| self.rules.affected_by(path)).collect();
+        let state = self.state.read();
+        let (is_large, stamps) = (state.slots.len() > PARALLEL_FILES, state.stamps.clone());
+        let has_failed_reads = || state.skipped.keys().any(|file| state.slots.contains_key(file));
+        let is_plain_sweep =
+            paths.iter().eq(&[""]) && writer.gone.is_empty() && !has_failed_reads();
+        drop(state);
+        let recognise = |file: &str, stamp: &Stamp| {
+            is_plain_sweep.then(|| stamps.slot_if_current(file, stamp))?
+        };
         let tree = Tree::open(&self.rules, is_large)
             .inspect_err(|_| watches.into_iter().for_each(|watches| watches.keep_only("", &[])))?
-            .watched_by(watches);
+            .watched_by(watches)
+            .recognising(&recognise);
         let mut scan = Scan::default();
-        let paths: BTreeSet<&str> = paths.iter().map(|path| self.rules.affected_by(path)).collect();
-        for path in paths {
+        for &path in &paths {
             let mut listing = tree.list(path);
             watches.inspect(|watches| watches.keep_only(path, &listing.folders));
             scan.folders += listing.folders.len();
@@ -260,15 +269,12 @@ impl Writer {
     /// `listing` is of `path`. Returns the skipped paths there that are no file of it.
     fn queue_differences(&mut self, state: &State, path: &str, listing: &Listing) -> Vec<String> {
         let compare = |(file, stamp): &(String, Stamp)| {
-            let current = state.slot_if_current(file, stamp).map(|slot| (slot, true));
+            let current = state.stamps.slot_if_current(file, stamp).map(|slot| (slot, true));
             current.or_else(|| state.slots.get(file).map(|&slot| (slot, false)))
         };
-        let compared: Vec<_> = if listing.files.len() > PARALLEL_FILES {
-            listing.files.par_iter().map(compare).collect()
-        } else {
-            listing.files.iter().map(compare).collect()
-        };
+        let compared: Vec<_> = listing.files.iter().map(compare).collect();
         let listed = compared.iter().flatten().map(|&(slot, _)| slot);
+        let listed = listed.chain(listing.recognised.iter().copied());
         if listed.clone().count() < state.slots.len() {
             let unlisted = listing.unlisted.iter().flat_map(|path| below(&state.slots, path));
             let kept: AHashSet<u32> = listed.chain(unlisted.map(|(_, &slot)| slot)).collect();
