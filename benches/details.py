@@ -14,7 +14,6 @@ from measuring import (
     MB,
     cpu_seconds,
     duration,
-    megabytes,
     print_header,
     print_row,
     run_process,
@@ -26,7 +25,7 @@ from recalld.base import _core
 from recalld.base.decoding import decode
 from recalld.engine.index.maintenance import SMALLEST_GRAPH_UNITS
 from recalld.protocol.find import Search
-from scratch import RECALL, Scratch, scratch_environment
+from scratch import Scratch, scratch_environment
 
 CLIENTS = 16
 THROUGHPUT_SECONDS = 5
@@ -53,7 +52,6 @@ def report(scratch: Scratch, peer_home: Path, files: list[Path], questions: list
         _churn(files)
         scratch.settle()
         _report_graph(scratch, files, questions, ", after rewriting a third of the files")
-    _report_transformer(scratch, questions)
     scratch.settle()
     scratch.run("daemon", "stop")
     with mock.patch.dict("os.environ", scratch.env):
@@ -117,12 +115,3 @@ def _report_graph(scratch: Scratch, files: list[Path], questions: list[str], whe
         prefix = min(shares, key=lambda start: (abs(shares[start] / len(paths) - wanted), start))
         label = f"HNSW recall@10, in {shares[prefix] / len(paths):.0%} of the files{when}"
         print_row(label, f"{fmean(recall(q, prefix or None) for q in questions):.3f}")
-
-
-def _report_transformer(scratch: Scratch, questions: list[str]) -> None:
-    def query(question: str) -> float:
-        return run_process([RECALL, "query", "--json", question], scratch.env).seconds
-
-    print_row("First `query`, which loads the transformer", duration(query(questions[0])))
-    print_row("`query`, median", duration(median(map(query, questions))))
-    print_row("Memory with the transformer", megabytes(scratch.daemon.memory_info().rss))

@@ -23,6 +23,7 @@ from measuring import (
     duration,
     folder_size,
     megabytes,
+    memory_of,
     peak_memory,
     percentile,
     print_header,
@@ -86,6 +87,19 @@ class Contest:
             ratio,
         )
         print(f"\n{status['documents']} files, {status['passages']} passages")
+
+    def compare_query(self) -> None:
+        """Last, since the reranker stays in memory."""
+        self.scratch.timed("query", self.questions[-1])
+        turns = [
+            (self.scratch.timed("query", "--json", q), self.theirs("search", "--json", q))
+            for q in self.questions[:PEER_SEARCHES]
+        ]
+        ours, theirs = (median(run.seconds for run in runs) for runs in zip(*turns, strict=True))
+        print_header("With the reranker", "recalld", "qmd", "")
+        _compare("Warm `query`, against qmd's keyword search", ours, theirs)
+        private = memory_of(self.scratch.daemon.pid, "RssAnon")
+        print_row("Private memory", megabytes(private), "", "")
 
     def _build(self, adding: tuple[object, ...]) -> float:
         self.scratch.run("daemon", "stop")
@@ -156,6 +170,7 @@ def main() -> None:
             if log:
                 scratch.settle()
                 targets.report(scratch, log, questions)
+            contest.compare_query()
             if arguments.details:
                 details.report(scratch, contest.peer_home, files, questions)
     if sys.platform == "linux":

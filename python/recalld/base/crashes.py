@@ -10,6 +10,7 @@ import signal
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from recalld.base.instance import Instance
@@ -152,5 +153,6 @@ def _running_mark(instance: Instance) -> Path:
     return instance.lock_file.with_suffix(".running")
 
 
+@cache
 def _notices_file(instance: Instance) -> Path:
     return instance.lock_file.with_suffix(".notices")

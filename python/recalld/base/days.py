@@ -5,7 +5,6 @@ import threading
 import time
 from datetime import date
 from functools import lru_cache
-from pathlib import Path
 
 from recalld.base.stamps import stamp_of
 
@@ -34,7 +33,7 @@ def follow_time_zone() -> object:
     file = _SYSTEM_ZONE if setting is None else setting.removeprefix(":")
     if not file.startswith("/"):
         return setting
-    stamp = stamp_of(Path(file))
+    stamp = stamp_of(file)
     with _zone_lock:
         if _zone_stamps.get(file) != stamp:
             # The C library reads the file again only when TZ is spelled differently.

@@ -16,7 +16,7 @@ def identity_of(path: str | Path) -> tuple[int, int] | None:
     return found.st_dev, found.st_ino
 
 
-def stamp_of(path: Path) -> object:
+def stamp_of(path: str | Path) -> object:
     """Equal stamps mean that nothing changed in between."""
     try:
         found = os.stat(path)

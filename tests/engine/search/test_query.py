@@ -24,6 +24,8 @@ def test_only_query_loads_the_reranker_and_its_first_answer_is_like_later_ones(h
     home.run("vsearch", "car")
     home.run("query", "--no-rerank", "car")
     assert not home.settle()["query_model_loaded"]
+    home.run("embed")  # It only checks that the reranker loads.
+    wait_until(lambda: not home.status()["query_model_loaded"])
 
     first = rescored(home, "what is wrong with the car or the dog")
     assert any("deep" in hit["explain"] for hit in first)

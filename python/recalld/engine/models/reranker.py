@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import shutil
 import threading
 import time
@@ -34,7 +35,7 @@ class RerankerLoader:
         self._lock = threading.RLock()
         self._model: CrossEncoder | None = None
         self._download: Preparation | None = None
-        self._last_used = self._not_before = 0.0
+        self._last_used, self._not_before = -math.inf, 0.0
 
     @property
     def is_loaded(self) -> bool:
@@ -59,12 +60,14 @@ class RerankerLoader:
             raise Unavailable("the reranker is unavailable (see `recall status`)")
 
     def retry(self) -> None:
-        """Try now, unless that would start the default's first download, which no one asked for."""
+        """Try now, unless that would start the default's first download, which no one asked for.
+
+        This is no use of the model, so it does not stay in memory.
+        """
         with self._lock:
             is_chosen = self._config.reranker != QueryConfig().reranker
             is_present = not folders.missing_file(self._folder)
             if self._config.rerank and (is_chosen or is_present or self.fault):
-                self._last_used = time.monotonic()
                 self._load_or_download()
 
     def unload_if_idle(self) -> None:
