@@ -1,7 +1,8 @@
 """What 500 and 5,000 sessions cost to import and to import again, and as many logs to archive.
 
-The sessions are synthetic, and all of one month, which is the worst case for the catalog. Times
-are the daemon's processor time. Exits 1 if ten times the input takes over twelve times as long.
+The sessions are synthetic. With `--per-day 5000` they share one page of the catalog, which is the
+worst case. Times are the daemon's processor time. Exits 1 if ten times the input takes over twelve
+times as long.
 """
 
 import argparse
@@ -24,19 +25,21 @@ from measuring import (
 from scratch import Scratch
 
 MOST_GROWTH = 1.2
+DAY_SECONDS = 86_400
 UNINDEXED = '[collections.memory]\npath = "~/memory"\nignore = ["**"]\n'
 
 
-def write_transcripts(folder: Path, count: int) -> Path:
+def write_transcripts(folder: Path, count: int, per_day: int) -> Path:
     folder.mkdir()
     session = Session(folder)
     for number in range(count):
         session.path = folder / f"s{number}.jsonl"
+        session.started -= DAY_SECONDS // per_day
         session.grow(1, 1)
     return folder
 
 
-def write_export(folder: Path, count: int) -> Path:
+def write_export(folder: Path, count: int, per_day: int) -> Path:
     """The same conversations, as claude.ai exports them."""
 
     def message(line: dict) -> dict:
@@ -48,7 +51,7 @@ def write_export(folder: Path, count: int) -> Path:
         lines = map(json.loads, file.read_text().splitlines())
         return json.dumps({"uuid": file.stem, "chat_messages": list(map(message, lines))})
 
-    chats = map(chat, sorted(write_transcripts(folder, count).iterdir()))
+    chats = map(chat, sorted(write_transcripts(folder, count, per_day).iterdir()))
     export = folder.with_name("conversations.json")
     export.write_text(f"[{','.join(chats)}]")
     return export
@@ -68,7 +71,7 @@ def measure(count: int, options: argparse.Namespace) -> dict[str, tuple[float, f
         place.mkdir(exist_ok=True)
         bench.run("init", place, "--layout", options.layout)
         write = write_export if options.export else write_transcripts
-        source = write(bench.home / "transcripts", count)
+        source = write(bench.home / "transcripts", count, options.per_day)
         (warm := Session(bench.home / "warm.jsonl")).grow(1, 0.9)
         bench.run("import", warm.path, "--dir", place)
         bench.settle()
@@ -97,6 +100,7 @@ def measure(count: int, options: argparse.Namespace) -> dict[str, tuple[float, f
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", type=int, default=5000)
+    parser.add_argument("--per-day", type=int, default=10)
     parser.add_argument("--layout", default="plain")
     parser.add_argument("--export", action="store_true", help="from one export, not from files")
     parser.add_argument("--indexed", action="store_true", help="with the cost of indexing")

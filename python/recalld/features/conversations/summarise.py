@@ -15,6 +15,8 @@ from recalld.protocol.conversations import Summary, Turn
 from recalld.text.summary_format import WRITER, from_markdown, to_markdown
 
 SUMMARY_TOKENS = 800
+CATALOGUED_AT_ONCE = 500
+"""Their entries are all in memory together."""
 
 
 def summarise_file(store: ConversationStore, file: ThreadFile, summariser: Summariser) -> Summary:
@@ -28,7 +30,7 @@ def summarise_file(store: ConversationStore, file: ThreadFile, summariser: Summa
 
 
 class Summaries:
-    """Brings files' summaries up to date one by one, and then the catalog once."""
+    """Brings files' summaries up to date one by one, and the catalog for many at once."""
 
     def __init__(self, store: ConversationStore, summariser: Summariser, is_final: bool = True):
         """Unless `is_final`, a better summariser is yet to come."""
@@ -58,6 +60,8 @@ class Summaries:
             file.summary, file.title = summary, store.masked(file.title)
             ledger.save(file)
         self._done[named] = file.modified_ns if is_current and self._is_final else 0
+        if len(self._done) >= CATALOGUED_AT_ONCE:
+            self.catalog()
 
     def catalog(self) -> None:
         if not self._done:
