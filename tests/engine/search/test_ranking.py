@@ -232,6 +232,18 @@ def test_machine_data_is_not_searched_and_keeps_its_lines(notes):
     assert memory.hits("cooled")[0]["line"] == text.count("\n")
 
 
+@pytest.mark.parametrize("mark", [" (untrusted metadata):", ": ⟦openclaw:ctx⟧"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_metadata_of_a_saved_chat_message_is_not_searched(notes, mark, line_end):
+    fields = '```json\n{\n  "message_id": "3203",\n  "sender": "Ida Quill"\n}\n```\n\n'
+    message = f"user: Conversation info{mark}\n{fields}Sender{mark}\n{fields}The kiln cooled.\n"
+    chat = f'# Session\n\n{message}assistant: Good.\n\n```json\n{{\n  "cone": 6\n}}\n```\n'
+    memory = notes({"chat.md": chat.replace("\n", line_end), "user.md": "Ida Quill is a potter.\n"})
+    assert [hit["name"] for hit in memory.hits("--mode", "keyword", "Ida Quill")] == ["user.md"]
+    assert memory.hits("cooled")[0]["line"] == chat.splitlines().index("The kiln cooled.") + 1
+    assert memory.hits("--mode", "keyword", "cone")[0]["name"] == "chat.md"
+
+
 def test_a_folders_other_names_settle_day_and_month(notes):
     memory = notes({"eu/08-01-2026.md": "otter one", "us/08-01-2026.md": "otter two"})
     memory.write("eu/23-01-2026.md", "badger")

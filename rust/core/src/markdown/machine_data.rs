@@ -1,8 +1,11 @@
-//! Leaves out what no one wrote and no one will search for: base64, and blocks of generated data.
+//! Leaves out what no one wrote and no one will search for: base64, a chat gateway's
+//! metadata, and blocks of generated data.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use ahash::AHashSet;
+use regex::Regex;
 
 pub const ELISION: &str = "…";
 /// Longer than any hash, key or id that people look up.
@@ -13,11 +16,19 @@ const SMALLEST_BLOCK: usize = 8 << 10;
 /// From this size on, a block needs no digits to count as generated.
 const HUGE_BLOCK: usize = 32 << 10;
 const BYTES_PER_NEW_WORD: usize = 200;
+/// OpenClaw saves these before each message of a chat, with the sender's name in every one.
+static ENVELOPE: LazyLock<Regex> = LazyLock::new(|| {
+    let label = r"(?:Conversation info|Sender)(?: \(untrusted metadata\):|: ⟦openclaw:ctx⟧)";
+    Regex::new(&format!(r"(?:{label}\r?\n```json\r?\n(?:[ {{}}].*\n)*```(?:\r?\n)*)+"))
+        .expect("a valid pattern")
+});
 
 /// Each piece of data becomes `ELISION`. Its line feeds stay, so every line keeps its number.
 pub fn without_data(text: String) -> String {
     let encoded = encoded_runs(&text);
     let text = elide(text, &encoded);
+    let envelopes: Vec<_> = ENVELOPE.find_iter(&text).map(|found| found.range()).collect();
+    let text = elide(text, &envelopes);
     let generated = generated_blocks(&text);
     elide(text, &generated)
 }
