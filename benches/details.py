@@ -19,7 +19,7 @@ from measuring import (
     run_process,
     timed,
 )
-from peer import PACKAGE, node
+from peer import node, qmd_package
 from recalld import Client
 from recalld.base import _core
 from recalld.base.decoding import decode
@@ -65,7 +65,7 @@ def _warm_query(scratch: Scratch, questions: list[str]) -> float:
 def _peer_warm(peer_home: Path, questions: list[str]) -> float:
     script = Path(__file__).with_name("peer_warm.mjs")
     database = peer_home / ".cache" / "qmd" / "index.sqlite"
-    command = [node(), script, PACKAGE, database, json.dumps(questions)]
+    command = [node(), script, qmd_package(), database, json.dumps(questions)]
     return median(json.loads(run_process(command, scratch_environment(peer_home)).output)) / 1000
 
 

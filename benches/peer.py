@@ -10,7 +10,6 @@ from pathlib import Path
 QMD_VERSION = "2.8.3"
 OLDEST_NODE = 22
 TOOLS = Path(__file__).resolve().parent.parent / "target" / "peer"
-PACKAGE = TOOLS / "qmd" / "node_modules" / "@tobilu" / "qmd"
 
 
 @cache
@@ -34,7 +33,13 @@ def qmd_command() -> list[str]:
     if named := os.environ.get("QMD"):
         return shlex.split(named)
     path = f"{node().parent}{os.pathsep}{os.environ['PATH']}"
-    if not PACKAGE.exists():
+    if not (TOOLS / "qmd" / "node_modules" / "@tobilu" / "qmd").exists():
         install = ["npm", "install", "--prefix", TOOLS / "qmd", f"@tobilu/qmd@{QMD_VERSION}"]
         subprocess.run(install, env=os.environ | {"PATH": path}, check=True)
     return ["env", f"PATH={path}", str(TOOLS / "qmd" / "node_modules" / ".bin" / "qmd")]
+
+
+def qmd_package() -> Path:
+    """The folder of the package that the command belongs to."""
+    command = Path(shutil.which(qmd_command()[-1]) or qmd_command()[-1]).resolve()
+    return next(folder for folder in command.parents if (folder / "package.json").exists())
