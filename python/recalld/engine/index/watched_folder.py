@@ -122,7 +122,9 @@ class WatchedFolder:
     def check_root(self) -> None:
         """A root that appears, goes or is replaced sends no event."""
         identity = identity_of(self.root)
-        if identity != self._identity or (identity is not None) != self.is_present:
+        # Until the first walk has ended, nothing is known that could be outdated.
+        is_outdated = self.last_sweep > 0 and (identity is not None) != self.is_present
+        if identity != self._identity or is_outdated:
             self._identity = identity
             self.dirty.add([ROOT])
 
