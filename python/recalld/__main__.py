@@ -1,5 +1,6 @@
 """The `recalld` entry point."""
 
+import os
 import sys
 
 from recalld.base.errors import RecallError, describe
@@ -44,7 +45,7 @@ def _main(arguments: list[str]) -> int:
     from recalld.daemon import launch
 
     (launch.run_in_foreground if action == "run" else launch.start_detached)(locate(index))
-    return 0
+    os._exit(0)  # A client is waiting, and after a fork the interpreter is slow to clean up.
 
 
 if __name__ == "__main__":

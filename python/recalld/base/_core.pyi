@@ -240,6 +240,7 @@ class TokenTable:
     def __new__(
         cls, model: str, rows: bytes, weights: _Floats, knows_grams: bool
     ) -> TokenTable: ...
+    def embed(self, tokens: NDArray[np.int32], offsets: NDArray[np.int64]) -> bytes: ...
 
 @final
 class Pattern:

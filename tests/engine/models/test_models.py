@@ -19,7 +19,9 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from conditions import in_foreground, in_namespace, problems
 from harness import wait_until
 from recalld.config.schema import DEFAULT_MODEL, DEFAULT_RERANKER, SENTENCE_MODEL
+from recalld.engine.models import static
 from recalld.engine.models.calibration import COMMON_CHARACTERS
+from recalld.engine.models.static_files import read_static_files
 
 PARTNERS = {"zebra": "apple", "lemon": "piano"}
 
@@ -296,3 +298,11 @@ def test_a_model_that_knows_chinese_matches_it_by_meaning(home, hub):
     home.run("embed")
     (hit,) = home.json("search", "医生治疗")
     assert hit["file"] == "qmd://memory/doctor.md" and hit["score"] > 0.7
+
+
+def test_a_text_gets_the_vector_that_model2vec_gives_it(model):
+    texts = ["The mechanic replaced the brake pads.", "kiln", "", "Ünïcode 日本語 [SEP]"]
+    ours = static.StaticModel(read_static_files(model)).encode(texts)
+    theirs = StaticModel.from_pretrained(model).encode(texts)
+    assert np.allclose(ours, theirs, atol=1e-4)
+    assert np.linalg.norm(ours, axis=1).round(3).tolist() == [1, 1, 0, 1]

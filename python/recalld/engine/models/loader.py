@@ -6,12 +6,14 @@ import logging
 import shutil
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from recalld.base.errors import first_line
 from recalld.engine.models import folders
 from recalld.engine.models.preparation import Preparation
+from recalld.engine.models.static_files import read_static_files
 from recalld.protocol.base import Failure, Progress
 from recalld.protocol.upkeep import ModelInfo
 
@@ -92,12 +94,13 @@ class ModelLoader:
             threading.Thread(target=self._await, args=arguments, name="model", daemon=True).start()
 
     def _load(self) -> Failure | None:
-        # Only now, so that the index loads while NumPy is imported.
-        from recalld.engine.models.static import StaticModel
-
         folder = folders.prepared_folder(self._models_dir, self._wanted)
+        with ThreadPoolExecutor(1, "model") as pool:
+            files = pool.submit(read_static_files, folder)
+            # Only now, so that the index and the tokenizer load while NumPy is imported.
+            from recalld.engine.models.static import StaticModel
         try:
-            self._use(StaticModel(folder))
+            self._use(StaticModel(files.result()))
         except Exception as error:  # The tokenizer's and the tensors' libraries have their own.
             is_our_copy = folder != folders.download_folder(self._models_dir, self._wanted)
             if is_our_copy and folders.read_mark(folder):

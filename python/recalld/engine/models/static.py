@@ -1,54 +1,38 @@
-"""The static embedding model, run by model2vec's backend."""
+"""The static embedding model: model2vec's tokenizer, and a vector for each token."""
 
-import hashlib
 from collections.abc import Sequence
-from pathlib import Path
 
-import model2vec_rs
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load
 
 from recalld.base import _core
 from recalld.engine.models.calibration import COMMON_CHARACTERS, NOTES, QUESTIONS, Scale
-from recalld.engine.models.folders import read_mark
+from recalld.engine.models.static_files import StaticFiles
 
 Tokens = tuple[NDArray[np.int32], NDArray[np.int64]]
 
 
 class StaticModel:
-    def __init__(self, folder: Path) -> None:
-        """`folder` was written by `prepare`. Raises `ValueError` or `OSError` if it is damaged."""
-        mark = read_mark(folder)
-        tensors, tokenizer = (
-            (folder / f).read_bytes() for f in ("model.safetensors", "tokenizer.json")
-        )
-        digest = hashlib.sha256(tensors)
-        digest.update(tokenizer)
-        if mark is None or mark.get("fingerprint") != digest.hexdigest():
-            raise ValueError(f"{folder} is damaged")
-        self.name: str = mark["name"]
-        self.note: str | None = mark["note"]
-        self.fingerprint: str = mark["fingerprint"][:16]
-        arrays = load(tensors)
-        # Over `bytes`, which model2vec and the extension share where they would copy an array.
-        table = arrays["embeddings"].tobytes()
-        rows = np.frombuffer(table, np.int8).reshape(arrays["embeddings"].shape)
-        self.dimensions: int = arrays["embeddings"].shape[1]
-        self._backend = model2vec_rs.StaticModel.from_arrays(
-            tokenizer.decode(), rows, normalize=True, weights=arrays["weights"], max_length=None
-        )
-        self._tokenizer = self._backend.tokenizer
+    def __init__(self, files: StaticFiles) -> None:
+        self.name: str = files.mark["name"]
+        self.note: str | None = files.mark["note"]
+        self.fingerprint: str = files.mark["fingerprint"][:16]
+        self._tokenizer = files.tokenizer
+        arrays = load(files.tensors)
+        rows, weights = arrays["embeddings"], arrays["weights"]
+        self.dimensions: int = rows.shape[1]
         if self._tokenizer.vocab_size > len(rows):
-            raise ValueError(f"{folder} has more tokens than vectors")
-        weights, knows_grams = arrays["weights"], self._has_tokens_for(COMMON_CHARACTERS)
-        self.table = _core.TokenTable(self.fingerprint, table, weights, knows_grams)
+            raise ValueError(f"{self.name} has more tokens than vectors")
+        knows_grams = self._has_tokens_for(COMMON_CHARACTERS)
+        self.table = _core.TokenTable(self.fingerprint, rows.tobytes(), weights, knows_grams)
         self.cosine_scale = Scale.of(self.encode(QUESTIONS) @ self.encode(NOTES).T)
         self.late_scale = self._late_scale(rows)
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Unit vectors; zeros for a text with no known token."""
-        return self._backend.encode(texts)
+        vectors = np.frombuffer(self.table.embed(*self.tokenize(texts)), np.float32)
+        return vectors.reshape(len(texts), self.dimensions)
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
         """All token ids, and where each text's start."""

@@ -68,6 +68,16 @@ impl TokenTable {
         let weights = weights.to_vec(py)?;
         Ok(Self(crate::search::meaning::TokenTable::new(model, rows, weights, knows_grams)))
     }
+
+    fn embed<'py>(
+        &self,
+        py: Python<'py>,
+        tokens: PyBuffer<i32>,
+        offsets: PyBuffer<i64>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let texts = split_tokens(py, &tokens, &offsets)?;
+        Ok(float_bytes(py, &Vec::from_iter(texts.iter().flat_map(|text| self.0.embed(text)))))
+    }
 }
 
 /// A regular expression over bytes. On cues that are mostly absent it is far faster than Python's.
@@ -84,6 +94,17 @@ impl Pattern {
     fn is_in(&self, text: &Bound<PyString>) -> bool {
         self.0.is_match(text.to_string_lossy().as_bytes())
     }
+}
+
+/// Each text's tokens, from the tokenizer's one list and the offsets into it.
+fn split_tokens(
+    py: Python,
+    tokens: &PyBuffer<i32>,
+    offsets: &PyBuffer<i64>,
+) -> PyResult<Vec<Vec<u32>>> {
+    let (tokens, offsets) = (tokens.to_vec(py)?, offsets.to_vec(py)?);
+    let texts = offsets.windows(2).map(|ends| &tokens[ends[0] as usize..ends[1] as usize]);
+    Ok(texts.map(|text| text.iter().map(|&token| token as u32).collect()).collect())
 }
 
 fn float_bytes<'py>(py: Python<'py>, values: &[f32]) -> Bound<'py, PyBytes> {
@@ -228,11 +249,8 @@ pub fn search(
     let reading = match &reading {
         None => None,
         Some((table, scale, tokens, offsets)) => {
-            let (tokens, offsets) = (tokens.to_vec(py)?, offsets.to_vec(py)?);
-            ensure!(offsets.len() == query.0.terms.len() + 2, "tokens for the query and each word");
-            let mut texts = offsets.windows(2).map(|ends| {
-                tokens[ends[0] as usize..ends[1] as usize].iter().map(|&t| t as u32).collect()
-            });
+            let mut texts = split_tokens(py, tokens, offsets)?.into_iter();
+            ensure!(texts.len() == query.0.terms.len() + 1, "tokens for the query and each word");
             let sentence = texts.next().unwrap_or_default();
             Some(Reading { table: &table.get().0, scale: *scale, sentence, words: texts.collect() })
         }

@@ -19,7 +19,7 @@ const FAMILIAR_PIECE_CHARS: usize = 3;
 pub struct TokenTable {
     pub model: String,
     dimensions: usize,
-    /// Shared with model2vec.
+    /// Borrowed from Python, which saves a copy.
     rows: Box<dyn Deref<Target = [u8]> + Send + Sync>,
     weights: Vec<f32>,
     inverse_norms: Vec<f32>,
