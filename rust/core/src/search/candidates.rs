@@ -7,8 +7,8 @@ use anyhow::Result;
 use regex::bytes::Regex;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::clause::Clause;
 use super::corpus::UnitRef;
-use super::keywords::Clause;
 use super::lines::{LineMatcher, LineSignals, folded};
 use super::{SIGNALS, Search};
 use crate::index::record::{FileRecord, Unit};

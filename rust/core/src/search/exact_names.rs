@@ -35,7 +35,7 @@ impl<'a> Search<'a> {
                 found.push((label, kind));
             }
         }
-        let score = |place: &UnitRef| self.keywords.scores.files[place.file_number() as usize];
+        let score = |place: &UnitRef| self.keywords.scores.files.bm25[place.file_number() as usize];
         found.sort_by(|(a, a_kind), (b, b_kind)| {
             let by_score = score(b).total_cmp(&score(a));
             b_kind.cmp(a_kind).then(by_score).then_with(|| a.file().path.cmp(&b.file().path))

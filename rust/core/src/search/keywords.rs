@@ -1,59 +1,19 @@
 //! BM25 for every passage and every file of a corpus, term by term.
 
-use std::ops::Range;
-
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::common_terms::{holders_if_common, postings_at};
+use super::clause::{Clause, Lookup, inverse_frequency};
+use super::common_terms::postings_at;
 use super::corpus::{Corpus, UnitRef};
-use super::other_forms;
 use super::postings::{self, Posting, count_before};
-use super::query::{Query, QueryTerm};
-use crate::analyzer::part_term;
-use crate::analyzer::stemming::Languages;
+use super::query::Query;
+use super::{other_forms, threads};
 
 const PASSAGE_K1: f32 = 0.8;
 const PASSAGE_B: f32 = 0.5;
 const FILE_K1: f32 = 1.5;
 const FILE_B: f32 = 0.6;
-/// How much an occurrence in a longer form or an identifier counts beside one of the word itself.
-const LONGER_FORM_WEIGHT: f32 = 0.25;
-/// How much a word counts that was found only in another form.
-const GUESS_WEIGHT: f32 = 0.7;
-
-/// A term or a phrase of the query.
-pub struct Clause {
-    pub idf: f32,
-    pub file_idf: f32,
-    pub is_term: bool,
-    pub weight: f32,
-    pub importance: f32,
-    /// The term of its stem in another language, where that finds more than its own term.
-    pub stem: Option<String>,
-    postings: Range<usize>,
-    /// The terms to look up for a common word. It has no postings, and no part in files' scores.
-    common_forms: Vec<String>,
-}
-
-impl Clause {
-    /// Its part in the query, whether or not anything holds it.
-    pub fn worth(&self) -> f32 {
-        self.idf * self.importance
-    }
-
-    pub fn is_found(&self) -> bool {
-        self.is_scored() || self.is_common()
-    }
-
-    pub fn is_scored(&self) -> bool {
-        !self.postings.is_empty()
-    }
-
-    pub fn is_common(&self) -> bool {
-        !self.common_forms.is_empty()
-    }
-}
 
 /// What a unit holds of the query's terms.
 #[derive(Clone, Copy, Default)]
@@ -70,17 +30,25 @@ pub struct Held {
 #[derive(Default)]
 pub struct Buffers {
     pub passages: Vec<f32>,
-    pub files: Vec<f32>,
+    pub files: FileScores,
+    /// Empty, for the clauses to take.
+    postings: Vec<Vec<Posting>>,
+}
+
+/// By file number.
+#[derive(Default)]
+pub struct FileScores {
+    pub bm25: Vec<f32>,
     /// How many of the clauses each file holds.
-    pub file_terms: Vec<u32>,
+    pub terms: Vec<u32>,
     /// Of the clause being scored; otherwise zeros.
-    file_frequencies: Vec<f32>,
-    postings: Vec<Posting>,
+    frequencies: Vec<f32>,
 }
 
 static SPARE_BUFFERS: Mutex<Vec<Buffers>> = Mutex::new(Vec::new());
 const MOST_SPARE_BUFFERS: usize = 2;
-const MOST_SPARE_POSTINGS: usize = 1 << 19;
+const MOST_SPARE_LISTS: usize = 8;
+const MOST_SPARE_POSTINGS: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct Keywords {
@@ -93,8 +61,12 @@ pub struct Keywords {
 
 impl Drop for Keywords {
     fn drop(&mut self) {
-        self.scores.postings.clear();
-        self.scores.postings.shrink_to(MOST_SPARE_POSTINGS);
+        let room = MOST_SPARE_LISTS - self.scores.postings.len();
+        for Clause { mut postings, .. } in self.clauses.drain(..).take(room) {
+            postings.clear();
+            postings.shrink_to(MOST_SPARE_POSTINGS);
+            self.scores.postings.push(postings);
+        }
         let mut spare = SPARE_BUFFERS.lock();
         if spare.len() < MOST_SPARE_BUFFERS {
             spare.push(std::mem::take(&mut self.scores));
@@ -106,175 +78,46 @@ impl Keywords {
     pub fn score(
         corpus: &Corpus,
         query: &Query,
-        importance: impl Fn(usize) -> f32,
+        importance: impl Fn(usize) -> f32 + Sync,
         forgive_typos: bool,
         skip_common: bool,
     ) -> Result<Self> {
         let mut scores = SPARE_BUFFERS.lock().pop().unwrap_or_default();
-        zero(&mut scores.passages, corpus.numbers);
-        zero(&mut scores.files, corpus.file_lengths.len());
-        zero(&mut scores.file_terms, corpus.file_lengths.len());
-        zero(&mut scores.file_frequencies, corpus.file_lengths.len());
-        let mut keywords = Self { scores, clauses: Vec::new(), barred: Vec::new() };
-
         let languages = other_forms::stemmed_languages(corpus);
-        for (index, term) in query.terms.iter().enumerate() {
-            let importance = importance(index);
-            if skip_common
-                && !term.is_prefix
-                && let Some(holders) = holders_if_common(corpus, &term.term)?
-            {
-                keywords.add_common_term(corpus, term, holders, importance, languages);
-            } else {
-                keywords.add_term(corpus, query, term, importance, languages, forgive_typos)?;
-            }
-        }
+        let lookup = Lookup { corpus, query, languages, forgive_typos, skip_common };
+        let lists = std::iter::repeat_with(|| scores.postings.pop().unwrap_or_default());
+        let terms = (0..query.terms.len()).zip(lists).collect();
+        let clauses = threads::each(terms, |(index, list)| {
+            lookup.clause(&query.terms[index], importance(index), list)
+        });
+        let clauses = clauses.into_iter().collect::<Result<_>>()?;
+        let mut keywords = Self { scores, clauses, barred: Vec::new() };
         for (index, phrase) in query.phrases.iter().chain(&query.compounds).enumerate() {
-            let start = keywords.scores.postings.len();
-            other_forms::phrase(corpus, phrase, languages, &mut keywords.scores.postings)?;
-            let count = keywords.scores.postings.len() - start;
+            let found = other_forms::phrase(corpus, phrase, languages)?;
             // A phrase that no file holds falls back on its words, unless it is all there is.
-            if index < query.phrases.len() && (count > 0 || !query.has_loose_words) {
-                keywords.bar(corpus, start, false);
+            if index < query.phrases.len() && (!found.is_empty() || !query.has_loose_words) {
+                keywords.bar(corpus, &found, false);
             }
-            if count > 0 {
-                keywords.add_clause(corpus, start, count, 1.0, 1.0, false);
+            if !found.is_empty() {
+                keywords.clauses.push(Clause::of_phrase(corpus, found));
             }
         }
         for phrase in &query.exclusions {
-            let start = keywords.scores.postings.len();
-            other_forms::phrase(corpus, phrase, languages, &mut keywords.scores.postings)?;
-            keywords.bar(corpus, start, true);
+            keywords.bar(corpus, &other_forms::phrase(corpus, phrase, languages)?, true);
         }
+        let Self { clauses, scores: Buffers { passages, files, .. }, .. } = &mut keywords;
+        let ((), file_idfs) = threads::both(
+            || score_passages(corpus, clauses, passages),
+            || files.score(corpus, clauses),
+        );
+        clauses.iter_mut().zip(file_idfs).for_each(|(clause, idf)| clause.file_idf = idf);
         Ok(keywords)
     }
 
-    fn add_common_term(
-        &mut self,
-        corpus: &Corpus,
-        term: &QueryTerm,
-        holders: usize,
-        importance: f32,
-        languages: Languages,
-    ) {
-        let mut common_forms = other_forms::stems_of(term, languages);
-        common_forms.push(term.term.clone());
-        self.clauses.push(Clause {
-            idf: inverse_frequency(holders, corpus.units),
-            file_idf: 0.0,
-            is_term: true,
-            weight: importance,
-            importance,
-            stem: None,
-            postings: 0..0,
-            common_forms,
-        });
-    }
-
-    fn add_term(
-        &mut self,
-        corpus: &Corpus,
-        query: &Query,
-        term: &QueryTerm,
-        importance: f32,
-        languages: Languages,
-        forgive_typos: bool,
-    ) -> Result<()> {
-        let found = &mut self.scores.postings;
-        let start = found.len();
-        let may_vary = query.may_vary(term);
-        postings::exact(corpus, &term.term, found)?;
-        let stems = other_forms::stems_of(term, languages);
-        let stem = other_forms::same_stems(corpus, &stems, found, start)?;
-        let exact = found.len() - start;
-        let is_abbreviation = term.word.len() >= 3 && (query.is_keywords() || exact == 0);
-        if term.is_prefix || (may_vary && is_abbreviation) {
-            postings::longer_forms(corpus, term, found)?;
-        }
-        if may_vary {
-            postings::exact(corpus, &part_term(&term.term), found)?;
-            other_forms::longer_stems(corpus, &stems, found, start + exact)?;
-        }
-        let is_spelt = term.word.len() >= 5 && term.word.bytes().all(|b| b.is_ascii_lowercase());
-        if found.len() == start && may_vary && forgive_typos && is_spelt {
-            postings::misspellings(corpus, term, found)?;
-        }
-        if found.len() == start && may_vary && forgive_typos {
-            other_forms::misspelt_stems(corpus, &stems, found)?;
-        }
-        let is_guess = exact == 0 && !term.is_prefix;
-        if found.len() > start + exact {
-            if exact > 0 && !term.is_prefix {
-                found[start + exact..]
-                    .iter_mut()
-                    .for_each(|posting| posting.frequency *= LONGER_FORM_WEIGHT);
-            }
-            postings::combine(found, start..start + exact);
-        }
-        let count = if is_guess || term.is_prefix { found.len() - start } else { exact };
-        self.add_clause(
-            corpus,
-            start,
-            count,
-            if is_guess { GUESS_WEIGHT } else { 1.0 },
-            importance,
-            true,
-        );
-        self.clauses.last_mut().expect("just added").stem = stem;
-        Ok(())
-    }
-
-    /// Scores the postings from `start` on, for a clause that `count` passages hold.
-    fn add_clause(
-        &mut self,
-        corpus: &Corpus,
-        start: usize,
-        count: usize,
-        weight: f32,
-        importance: f32,
-        is_term: bool,
-    ) {
-        let weight = weight * importance;
-        let Buffers { passages, files, file_terms, file_frequencies, postings } = &mut self.scores;
-        let idf = inverse_frequency(count, corpus.units);
-        let saturation = passage_saturation(corpus);
-        for (part, postings) in postings::by_part(corpus, &postings[start..]) {
-            let (base, owners) = (part.base, &part.segment.owners[..]);
-            let lengths = &part.segment.words.columns.lengths[..owners.len()];
-            let passages = &mut passages[base as usize..][..owners.len()];
-            let file_frequencies = &mut file_frequencies[part.file_base as usize..];
-            for &Posting { unit, frequency } in postings {
-                let doc = (unit - base) as usize;
-                passages[doc] += weight * idf * saturation(frequency, lengths[doc]);
-                file_frequencies[owners[doc] as usize] += frequency;
-            }
-        }
-        // Over all files: in vector registers that is faster than keeping a list of the holders.
-        let holders = file_frequencies.iter().map(|&found| u32::from(found > 0.0)).sum::<u32>();
-        let file_idf = inverse_frequency(count.min(holders as usize), corpus.files);
-        let per_term = FILE_K1 * FILE_B * corpus.files as f32 / corpus.total_length.max(1) as f32;
-        let facts = file_frequencies.iter_mut().map(std::mem::take).zip(&corpus.file_lengths);
-        for ((score, terms), (frequency, &length)) in files.iter_mut().zip(file_terms).zip(facts) {
-            let damping = FILE_K1 * (1.0 - FILE_B) + per_term * length as i32 as f32;
-            *score += weight * file_idf * frequency / (frequency + damping);
-            *terms += u32::from(frequency > 0.0);
-        }
-        self.clauses.push(Clause {
-            idf,
-            file_idf,
-            is_term,
-            weight,
-            importance,
-            stem: None,
-            postings: start..postings.len(),
-            common_forms: Vec::new(),
-        });
-    }
-
-    /// Rules out the files that hold the postings from `start` on, or those that do not.
-    fn bar(&mut self, corpus: &Corpus, start: usize, holders: bool) {
-        let mut holds = vec![false; self.scores.files.len()];
-        for (part, postings) in postings::by_part(corpus, &self.scores.postings[start..]) {
+    /// Rules out the files that hold `postings`, or those that do not.
+    fn bar(&mut self, corpus: &Corpus, postings: &[Posting], holders: bool) {
+        let mut holds = vec![false; corpus.file_lengths.len()];
+        for (part, postings) in postings::by_part(corpus, postings) {
             for posting in postings {
                 holds[UnitRef { part, doc: posting.unit - part.base }.file_number() as usize] =
                     true;
@@ -287,13 +130,13 @@ impl Keywords {
     pub fn postings_of_rarest_term(&self) -> &[Posting] {
         let terms = self.clauses.iter().filter(|clause| clause.is_term && !clause.is_common());
         let rarest = terms.min_by_key(|clause| clause.postings.len());
-        rarest.map_or(&[], |clause| &self.scores.postings[clause.postings.clone()])
+        rarest.map_or(&[], |clause| &clause.postings)
     }
 
     /// By file number, for choosing candidates: a file with every term must be among them.
     pub fn file_ranks(&self) -> Vec<f32> {
         let every_term = self.clauses.iter().filter(|clause| !clause.is_common()).count() as u32;
-        let files = self.scores.files.iter().zip(&self.scores.file_terms);
+        let files = self.scores.files.bm25.iter().zip(&self.scores.files.terms);
         files.map(|(&bm25, &terms)| if terms == every_term { 2.0 * bm25 } else { bm25 }).collect()
     }
 
@@ -315,9 +158,9 @@ impl Keywords {
             let looked_up;
             let mut postings = if clause.is_common() {
                 looked_up = postings_at(&clause.common_forms, places)?;
-                &looked_up
+                &looked_up[..]
             } else {
-                &self.scores.postings[clause.postings.clone()]
+                &clause.postings
             };
             for (held, place) in held.iter_mut().zip(places) {
                 let unit = place.number();
@@ -337,6 +180,56 @@ impl Keywords {
     }
 }
 
+fn score_passages(corpus: &Corpus, clauses: &[Clause], scores: &mut Vec<f32>) {
+    zero(scores, corpus.numbers);
+    let saturation = passage_saturation(corpus);
+    for clause in clauses {
+        let worth = clause.weight * clause.idf;
+        for (part, postings) in postings::by_part(corpus, &clause.postings) {
+            let lengths = &part.segment.words.columns.lengths[..];
+            let scores = &mut scores[part.base as usize..][..lengths.len()];
+            for &Posting { unit, frequency } in postings {
+                let doc = (unit - part.base) as usize;
+                scores[doc] += worth * saturation(frequency, lengths[doc]);
+            }
+        }
+    }
+}
+
+impl FileScores {
+    /// Returns each clause's inverse frequency among files.
+    fn score(&mut self, corpus: &Corpus, clauses: &[Clause]) -> Vec<f32> {
+        zero(&mut self.bm25, corpus.file_lengths.len());
+        zero(&mut self.terms, corpus.file_lengths.len());
+        zero(&mut self.frequencies, corpus.file_lengths.len());
+        let add = |clause: &Clause| if clause.is_common() { 0.0 } else { self.add(corpus, clause) };
+        clauses.iter().map(add).collect()
+    }
+
+    fn add(&mut self, corpus: &Corpus, clause: &Clause) -> f32 {
+        let Self { bm25, terms, frequencies } = self;
+        for (part, postings) in postings::by_part(corpus, &clause.postings) {
+            let (base, owners) = (part.base, &part.segment.owners[..]);
+            let frequencies = &mut frequencies[part.file_base as usize..];
+            for &Posting { unit, frequency } in postings {
+                frequencies[owners[(unit - base) as usize] as usize] += frequency;
+            }
+        }
+        // Over all files: in vector registers that is faster than keeping a list of the holders.
+        let holders = frequencies.iter().map(|&found| u32::from(found > 0.0)).sum::<u32>();
+        let idf = inverse_frequency(clause.holders.min(holders as usize), corpus.files);
+        let per_term = FILE_K1 * FILE_B * corpus.files as f32 / corpus.total_length.max(1) as f32;
+        let worth = clause.weight * idf;
+        let facts = frequencies.iter_mut().map(std::mem::take).zip(&corpus.file_lengths);
+        for ((score, terms), (frequency, &length)) in bm25.iter_mut().zip(terms).zip(facts) {
+            let damping = FILE_K1 * (1.0 - FILE_B) + per_term * length as i32 as f32;
+            *score += worth * frequency / (frequency + damping);
+            *terms += u32::from(frequency > 0.0);
+        }
+        idf
+    }
+}
+
 /// BM25's part that depends on a term's frequency and a passage's length.
 fn passage_saturation(corpus: &Corpus) -> impl Fn(f32, u16) -> f32 + use<> {
     let per_term = PASSAGE_K1 * PASSAGE_B * corpus.units as f32 / corpus.total_length.max(1) as f32;
@@ -348,10 +241,4 @@ fn passage_saturation(corpus: &Corpus) -> impl Fn(f32, u16) -> f32 + use<> {
 fn zero<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) {
     buffer.clear();
     buffer.resize(length, T::default());
-}
-
-/// A word that nothing holds counts like the rarest one that something does.
-fn inverse_frequency(holders: usize, total: usize) -> f32 {
-    let holders = holders.max(1);
-    (1.0 + (total.saturating_sub(holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln()
 }

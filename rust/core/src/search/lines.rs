@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
-use super::keywords::Clause;
+use super::clause::Clause;
 use super::query::QueryTerm;
 use crate::analyzer::fold;
 use crate::analyzer::stemming::letters_of;

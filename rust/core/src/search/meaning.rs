@@ -2,8 +2,9 @@
 
 use std::ops::{Deref, Range};
 
+use super::clause::Clause;
 use super::corpus::UnitRef;
-use super::keywords::{Clause, Held};
+use super::keywords::Held;
 use super::query::QueryTerm;
 use crate::index::vectors::{UNIT, dot, dots, quantise};
 
@@ -190,11 +191,8 @@ impl<'a> Meaning<'a> {
         Self { table, vector, familiar_share, words, scale: reading.scale }
     }
 
-    /// Late interaction: how much of the query each place says in other words, from the best
-    /// cosine of each word that it lacks with one of its tokens. 1 is a typical paraphrase of every
-    /// word.
-    pub fn related(&self, places: &[UnitRef], held: &[Held]) -> Vec<f32> {
-        let (noise, paraphrase) = self.scale;
+    /// For each place that has tokens, each word's best cosine with one of them.
+    pub fn nearest_tokens(&self, places: &[UnitRef]) -> Vec<Option<[f32; LANES]>> {
         let asked: Vec<u8> = self.words.iter().flat_map(|word| &word.vector).copied().collect();
         // Passages share many tokens, so each is compared once. `slots` says where in `distinct`
         // a token is, from 1.
@@ -215,20 +213,25 @@ impl<'a> Meaning<'a> {
             *token = *slot - 1;
         }
         let similarities = self.table.similarities(&distinct, &asked);
-        let score = |(tokens, held): (Option<Range<usize>>, &Held)| {
-            let Some(tokens) = tokens else { return f32::NAN };
+        let best_of = |tokens: Range<usize>| {
             let mut best = [0.0f32; LANES];
             for &slot in &all[tokens] {
                 for (best, &lane) in best.iter_mut().zip(&similarities[slot as usize]) {
                     *best = if lane > *best { lane } else { *best };
                 }
             }
-            let lacking =
-                self.words.iter().zip(best).filter(|(word, _)| held.terms >> word.term & 1 == 0);
-            lacking.map(|(word, best)| word.weight * (best - noise)).sum::<f32>()
-                / (paraphrase - noise)
+            best
         };
-        ends.into_iter().zip(held).map(score).collect()
+        ends.into_iter().map(|tokens| tokens.map(best_of)).collect()
+    }
+
+    /// Late interaction: how much of the query a place says in other words, from the `nearest`
+    /// token to each word that it lacks. 1 is a typical paraphrase of every word.
+    pub fn related(&self, nearest: &[f32; LANES], held: &Held) -> f32 {
+        let (noise, paraphrase) = self.scale;
+        let words = self.words.iter().zip(nearest);
+        let lacking = words.filter(|(word, _)| held.terms >> word.term & 1 == 0);
+        lacking.map(|(word, best)| word.weight * (best - noise)).sum::<f32>() / (paraphrase - noise)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Finds candidates and measures their signals. How the signals are weighed is Python's business.
 
 pub mod candidates;
+mod clause;
 mod common_terms;
 pub mod corpus;
 mod exact_names;
@@ -14,6 +15,7 @@ mod postings;
 mod proximity;
 pub mod query;
 mod signals;
+mod threads;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -60,10 +62,10 @@ pub fn search(shards: &[&Shard], plan: &Plan) -> Result<Candidates> {
     // behind waiting writers.
     let states: Vec<_> = shards.iter().map(|shard| shard.state.read_recursive()).collect();
     let corpus = Corpus::new(&states.iter().map(|guard| &**guard).collect::<Vec<_>>());
-    let candidates = match search_corpus(&corpus, plan, true)? {
-        Some(candidates) => candidates,
-        None => search_corpus(&corpus, plan, false)?.expect("no term was skipped"),
-    };
+    let candidates = threads::run(corpus.units, || match search_corpus(&corpus, plan, true)? {
+        Some(candidates) => Ok(candidates),
+        None => search_corpus(&corpus, plan, false).map(|found| found.expect("none was skipped")),
+    })?;
     corpus.parts.iter().try_for_each(|part| part.segment.verify())?;
     Ok(candidates)
 }
@@ -142,27 +144,38 @@ impl<'a> Search<'a> {
         if quotas.passages == 0 {
             return (Vec::new(), 0.0);
         }
-        let mut passages = Best::new(quotas.passages, f32::MIN_POSITIVE);
+        let (mut places, of_files) = threads::both(
+            || self.best_passages(gate, quotas.passages),
+            || self.best_files(gate, quotas.files),
+        );
+        let scores = places.iter().map(|at| self.keywords.scores.passages[at.number() as usize]);
+        let least = scores.reduce(f32::min).filter(|_| places.len() == quotas.passages);
+        places.extend(of_files);
+        (places, least.unwrap_or(0.0))
+    }
+
+    fn best_passages(&self, gate: &Gate, count: usize) -> Vec<UnitRef<'a>> {
+        let mut passages = Best::new(count, f32::MIN_POSITIVE);
         for part in &self.corpus.parts {
             let scores = &self.keywords.scores.passages[part.base as usize..];
             passages.offer_each(&scores[..part.segment.owners.len()], gate, |doc| {
                 Some(UnitRef { part, doc })
             });
         }
+        passages.finish().collect()
+    }
+
+    fn best_files(&self, gate: &Gate, count: usize) -> Vec<UnitRef<'a>> {
         let ranks = self.keywords.file_ranks();
         // Finding a file's best passage is slow, so where no file can be refused, do it only for
         // those that will be among the best.
-        let floor = if gate.is_open { nth_best(&ranks, quotas.files) } else { f32::MIN_POSITIVE };
-        let mut files = Best::new(quotas.files, floor);
+        let floor = if gate.is_open { nth_best(&ranks, count) } else { f32::MIN_POSITIVE };
+        let mut files = Best::new(count, floor);
         for shard in self.corpus.parts.chunk_by(|a, b| a.shard == b.shard) {
             let ranks = &ranks[shard[0].file_base as usize..][..shard[0].state.files.len()];
             files.offer_each(ranks, gate, |slot| self.best_passage(shard, slot, gate));
         }
-        let mut places: Vec<_> = passages.finish().collect();
-        let scores = places.iter().map(|at| self.keywords.scores.passages[at.number() as usize]);
-        let least = scores.reduce(f32::min).filter(|_| places.len() == quotas.passages);
-        places.extend(files.finish());
-        (places, least.unwrap_or(0.0))
+        files.finish().collect()
     }
 
     fn best_passage(&self, shard: &'a [Part<'a>], slot: u32, gate: &Gate) -> Option<UnitRef<'a>> {

@@ -22,15 +22,14 @@ pub fn stems_of(word: &QueryTerm, languages: Languages) -> Vec<String> {
     languages.iter().map(|language| stem_term(language, &word.spelling)).collect()
 }
 
-/// Adds the word's other forms to its own postings, which begin at `start`. Returns the stem's term
-/// that found the most units, if that is more than the word did.
+/// Adds the word's other forms to its own postings. Returns the stem's term that found
+/// the most units, if that is more than the word did.
 pub fn same_stems(
     corpus: &Corpus,
     stems: &[String],
     out: &mut Vec<Posting>,
-    start: usize,
 ) -> Result<Option<String>> {
-    let (own_end, mut best) = (out.len(), (out.len() - start, None));
+    let (own_end, mut best) = (out.len(), (out.len(), None));
     for stem in stems {
         let before = out.len();
         exact(corpus, stem, out)?;
@@ -40,7 +39,7 @@ pub fn same_stems(
     }
     if out.len() > own_end {
         // One occurrence may be there as the word, and as its stem in several languages.
-        merge(out, start..own_end, f32::max);
+        merge(out, 0..own_end, f32::max);
     }
     Ok(best.1)
 }
@@ -87,13 +86,9 @@ fn telling(stems: &[String]) -> impl Iterator<Item = &String> {
 }
 
 /// With its words in any of their forms, as in English.
-pub fn phrase(
-    corpus: &Corpus,
-    words: &[QueryTerm],
-    languages: Languages,
-    out: &mut Vec<Posting>,
-) -> Result<()> {
-    let start = out.len();
+pub fn phrase(corpus: &Corpus, words: &[QueryTerm], languages: Languages) -> Result<Vec<Posting>> {
+    let mut found = Vec::new();
+    let out = &mut found;
     postings::phrase(corpus, &Vec::from_iter(words.iter().map(|word| word.term.clone())), out)?;
     let own_end = out.len();
     for language in languages.iter() {
@@ -106,7 +101,7 @@ pub fn phrase(
         }
     }
     if out.len() > own_end {
-        merge(out, start..own_end, f32::max);
+        merge(out, 0..own_end, f32::max);
     }
-    Ok(())
+    Ok(found)
 }

@@ -4,10 +4,12 @@
 use anyhow::Result;
 
 use super::Search;
+use super::clause::Clause;
 use super::corpus::UnitRef;
 use super::exact_names::NameKind;
-use super::keywords::{Clause, Held};
+use super::keywords::Held;
 use super::proximity::proximity;
+use super::threads;
 use crate::index::vectors::{UNIT, dot};
 use crate::markdown::Kind;
 use crate::markdown::turns::Voice;
@@ -58,12 +60,19 @@ impl Search<'_> {
         let mut units: Vec<UnitRef> = related_units.iter().flatten().flatten().copied().collect();
         units.sort_unstable_by_key(|unit| unit.number());
         units.dedup_by_key(|unit| unit.number());
-        let all_held = keywords.held(self.corpus, &units)?;
+        let (likeness, (all_held, closeness)) = threads::both(
+            || self.meaning.as_ref().map(|meaning| (meaning, meaning.nearest_tokens(places))),
+            || {
+                threads::both(
+                    || keywords.held(self.corpus, &units),
+                    || proximity(self.plan.query, keywords, places),
+                )
+            },
+        );
+        let (all_held, closeness) = (all_held?, closeness?);
         let held_by =
             |unit: UnitRef| all_held[units.partition_point(|other| other.number() < unit.number())];
         let held: Vec<Held> = places.iter().copied().map(held_by).collect();
-        let closeness = proximity(self.plan.query, keywords, places)?;
-        let related = self.meaning.as_ref().map(|meaning| meaning.related(places, &held));
         let mut row = Vec::new();
         let mut matrix = vec![0.0; SIGNALS.len() * places.len()];
         for (column, &place) in places.iter().enumerate() {
@@ -79,17 +88,22 @@ impl Search<'_> {
             let coverage = held[column].weight / every_term;
             let values: [f32; SIGNALS.len()] = [
                 passage,
-                scores.files[file_number] / file_ideal,
+                scores.files.bm25[file_number] / file_ideal,
                 label,
                 name.map_or(0.0, |&(_, kind)| f32::from(kind as u8)),
                 neighbour,
                 coverage,
                 held[column].occurrences,
-                scores.file_terms[file_number] as f32 / findable.max(1) as f32,
+                scores.files.terms[file_number] as f32 / findable.max(1) as f32,
                 // A lone word stands as close to itself as can be.
                 closeness.as_ref().map_or(coverage, |closeness| closeness[column]),
                 cosine.unwrap_or(f32::NAN),
-                related.as_ref().map_or(f32::NAN, |related| related[column]),
+                likeness
+                    .as_ref()
+                    .and_then(|(meaning, nearest)| {
+                        Some(meaning.related(nearest[column].as_ref()?, &held[column]))
+                    })
+                    .unwrap_or(f32::NAN),
                 file.day_of(unit) as f32,
                 f32::from(unit.day.or(file.stated_day).is_some()),
                 f32::from(unit.kind == Kind::Frontmatter),
