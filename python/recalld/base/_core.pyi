@@ -272,8 +272,10 @@ class Candidates:
     def signals(self) -> bytes:
         """float32: a row for each of `SIGNALS`, a column for each candidate."""
     def pick(self, scores: _Floats, floor: float, limit: int, one_per_file: bool) -> list[Pick]: ...
-    def vectors(self) -> bytes:
-        """int8: a row for each candidate."""
+    def cosines(self, index: int) -> bytes | None:
+        """float32: of each candidate with that one. None without a model."""
+    def centred_cosines(self, indices: list[int]) -> bytes | None:
+        """float32: a row for each index, of the vectors less their mean. None without a model."""
     def sequence(self) -> bytes:
         """float32: for each candidate, how many were written before it."""
     def read_lines(self, indices: Sequence[int], answer: Pattern | None) -> bytes:

@@ -1,8 +1,10 @@
 """Of the passages that answer one question, which holds now (docs/internals/ranking.md)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recalld.engine.search.date_signals import Floats
 from recalld.engine.search.wording import Time
@@ -23,20 +25,19 @@ class Passages(NamedTuple):
     """The order in which they were written."""
     answers: Floats
     """How well each one's best line answers. 0 if it has no date: a day of saving says little."""
-    directions: Floats | None
-    """Unit vectors, if there is a model."""
+    cosines_with: Callable[[NDArray[np.intp]], Floats]
+    """A row for each of the given passages."""
 
 
 def newness(passages: Passages, time: Time) -> Floats:
     """Points for being newer than the contenders, and as many off for being older."""
-    points, sequence, answers, directions = passages
+    points, sequence, answers, cosines_with = passages
     contenders = np.argsort(-points, kind="stable")[:CONTENDERS]
     votes = np.exp((points[contenders] - points[contenders[0]]) / CONTENDER_POINTS)
     answers = np.minimum(answers / (FULL_ANSWER * answers[contenders].max() + 1e-6), 1)
     compete = np.minimum(answers[:, None], answers[contenders])
     if time == "present":
         # Most such questions have several true answers, and only a restatement replaces one.
-        cosines = 0 if directions is None else directions @ directions[contenders].T
-        compete *= np.clip(cosines / RESTATEMENT_COSINE - 1, 0, 1)
+        compete *= np.clip(cosines_with(contenders).T / RESTATEMENT_COSINE - 1, 0, 1)
     later: Floats = np.sign(sequence[:, None] - sequence[contenders]) * compete @ votes
     return later * np.float32(POINTS[time] / votes.sum())

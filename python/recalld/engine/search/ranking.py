@@ -86,8 +86,6 @@ CROWD = 10
 LIKELY = 0.5
 NAME_LEAD = 1.0
 
-_ROW = {name: row for row, name in enumerate(_core.SIGNALS)}
-
 
 class Question(NamedTuple):
     """What ranking needs to know besides the candidates."""
@@ -105,17 +103,14 @@ class Ranking:
 
     def __init__(self, candidates: _core.Candidates, question: Question) -> None:
         self._candidates, self._question = candidates, question
-        raw = np.frombuffer(candidates.signals(), np.float32).reshape(len(_ROW), -1)
-        self._signals = signals = dict(zip(_ROW, np.where(raw == raw, raw, 0), strict=True))
+        rows = np.frombuffer(candidates.signals(), np.float32).reshape(-1, len(candidates))
+        self._signals = signals = dict(zip(_core.SIGNALS, rows, strict=True))
         self.days, self.dated, self.cold = signals["day"], signals["dated"], signals["cold"]
         self._trust = min(1.0, 1.5 * candidates.familiar_share)
         self._ages = question.date_signals.ages(self.days, signals["dated"])
         self._points: dict[str, Floats] = {}
         self._total = np.zeros(len(candidates), np.float32)
         self._logits: Floats | None = None
-        self._directions: Floats | None = None
-        rows = np.frombuffer(candidates.vectors(), np.int8).reshape(len(candidates), -1)
-        self._vectors = rows.astype(np.float32)
         self.is_answered = False
         """Whether the best is likely on what was asked. `scores` sets it."""
         if question.cosine_scale:
@@ -123,7 +118,7 @@ class Ranking:
                 question.cosine_scale.apply(signals["cosine"]), MOST_COSINE
             )
         # In a chat with an assistant, the passage before is mostly someone else's.
-        signals["neighbour"] *= 1 - signals["user"] - signals["assistant"]
+        signals["neighbour"] = signals["neighbour"] * (1 - signals["user"] - signals["assistant"])
         self._meaning = self._trust * (signals["cosine"] + signals["related"]) / 2
         self._equals = self._find_equals()
         for name in _MEASURED[question.blend]:
@@ -150,7 +145,7 @@ class Ranking:
         self._total += points
 
     def leaders(self, count: int) -> Indices:
-        return np.argsort(-self._total, kind="stable")[:count]
+        return (-self._total).argsort(kind="stable")[:count]
 
     def shortlist(self, count: int, one_per_file: bool) -> Indices:
         """The leaders that are worth a transformer's time."""
@@ -236,9 +231,14 @@ class Ranking:
 
     def _cosines_with(self, index: int) -> Floats:
         """Zeros without a model."""
-        vector = self._vectors[index]
-        cosines: Floats = self._vectors @ vector / (vector @ vector + 1)
-        return cosines
+        found = self._candidates.cosines(index)
+        return np.frombuffer(found, np.float32) if found else np.zeros_like(self._total)
+
+    def _centred_cosines(self, indices: Indices) -> Floats:
+        """A row for each of `indices`. What all candidates share says nothing, and is left out."""
+        found = self._candidates.centred_cosines(indices.tolist())
+        shape = len(indices), len(self._total)
+        return np.ndarray(shape, np.float32, found) if found else np.zeros(shape, np.float32)
 
     def _put_named_first(self) -> None:
         """A note that the query names goes just above all that have a lesser claim to the name."""
@@ -304,7 +304,7 @@ class Ranking:
         spread = 1 + (READ_SPREAD - 1) * self._reading_trust
         sequence = np.frombuffer(self._candidates.sequence(), np.float32)
         passages = Passages(
-            self._total / spread, sequence, self._answers * self.dated, self._directions
+            self._total / spread, sequence, self._answers * self.dated, self._centred_cosines
         )
         return newness(passages, time) * np.float32(spread)
 
@@ -359,11 +359,8 @@ class Ranking:
 
     def weigh_agreement(self) -> None:
         """Passages on the leaders' subject gain. The cap keeps a leader ahead of its like."""
-        # What all candidates share says nothing, but few candidates say little about what that is.
-        vectors = self._vectors - self._vectors.sum(axis=0) / (len(self._vectors) + 10)
-        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-6
-        self._directions = vectors
         leaders = self.leaders(LEADERS)
         votes = np.exp(0.8 * (self._total[leaders] - self._total[leaders[0]]))
-        similarity = vectors @ vectors[leaders].T
-        self.add("agreement", np.minimum(similarity - AGREEMENT_CAP, 0) @ (votes / votes.sum()))
+        similarity = self._centred_cosines(leaders).T
+        shortfall: Floats = np.minimum(similarity - AGREEMENT_CAP, 0) @ (votes / votes.sum())
+        self.add("agreement", shortfall)

@@ -159,8 +159,19 @@ impl Candidates {
         Ok(float_bytes(py, &matrix))
     }
 
-    fn vectors<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        PyBytes::new(py, &self.0.vectors)
+    fn cosines<'py>(&self, py: Python<'py>, index: usize) -> Option<Bound<'py, PyBytes>> {
+        Some(float_bytes(py, &self.0.likeness.as_ref()?.cosines(index)))
+    }
+
+    fn centred_cosines<'py>(
+        &self,
+        py: Python<'py>,
+        indices: Vec<usize>,
+    ) -> Option<Bound<'py, PyBytes>> {
+        let likeness = self.0.likeness.as_ref()?;
+        let rows: Vec<_> =
+            indices.into_iter().map(|index| likeness.centred_cosines(index)).collect();
+        Some(float_bytes(py, &rows.concat()))
     }
 
     fn said_by_others(&self, indices: Vec<usize>) -> Result<Vec<f32>> {

@@ -9,8 +9,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::clause::Clause;
 use super::corpus::UnitRef;
+use super::exact_names::NameKind;
+use super::likeness::Likeness;
 use super::lines::{LineMatcher, LineSignals, folded};
-use super::{SIGNALS, Search};
+use super::{SIGNALS, Search, threads};
 use crate::index::record::{FileRecord, Unit};
 use crate::index::words::{UnitText, Words};
 use crate::markdown::Kind;
@@ -53,8 +55,8 @@ pub struct Candidates {
     pub familiar_share: f32,
     /// The share of the query's weight on words that no passage holds.
     pub unknown_share: f32,
-    /// The static vector of each, or zeros.
-    pub vectors: Vec<u8>,
+    /// None without a model.
+    pub likeness: Option<Likeness>,
     lines: LineMatcher,
 }
 
@@ -68,7 +70,16 @@ pub struct Pick {
 }
 
 impl Candidates {
-    pub(super) fn new(places: &[UnitRef], signals: Vec<f32>, search: &Search) -> Self {
+    pub(super) fn new(
+        places: &[UnitRef],
+        named: &[(UnitRef, NameKind)],
+        search: &Search,
+    ) -> Result<Self> {
+        let meaning = search.meaning.as_ref();
+        let (signals, likeness) = threads::both(
+            || search.measure(places, named),
+            || meaning.map(|meaning| meaning.table.likeness_of(places)),
+        );
         let list = places.iter().map(|place| Candidate {
             shard: place.part.shard,
             file: place.file().clone(),
@@ -77,18 +88,17 @@ impl Candidates {
             doc: place.doc,
             text: OnceLock::new(),
         });
-        let meaning = search.meaning.as_ref();
         let terms = &search.keywords.clauses[..search.plan.query.terms.len()];
         let unknown: f32 = terms.iter().filter(|term| !term.is_found()).map(Clause::worth).sum();
-        Self {
+        Ok(Self {
             unknown_share: unknown
                 / terms.iter().map(Clause::worth).sum::<f32>().max(f32::MIN_POSITIVE),
             list: list.collect(),
-            signals,
+            signals: signals?,
             familiar_share: meaning.map_or(0.0, |meaning| meaning.familiar_share),
-            vectors: meaning.map_or(Vec::new(), |meaning| meaning.table.vectors_at(places)),
+            likeness,
             lines: LineMatcher::new(&search.plan.query.terms, &search.keywords.clauses),
-        }
+        })
     }
 
     pub fn read_lines(&self, index: usize, answer: Option<&Regex>) -> Result<LineSignals> {

@@ -239,6 +239,11 @@ impl<'a> Best<'a> {
         }
     }
 
+    pub fn join(mut self, other: Self) -> Self {
+        self.entries.extend(other.entries);
+        self
+    }
+
     pub fn finish(mut self) -> impl Iterator<Item = UnitRef<'a>> {
         self.trim();
         self.entries.into_iter().map(|(_, place)| place)

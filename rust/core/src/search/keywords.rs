@@ -180,20 +180,25 @@ impl Keywords {
     }
 }
 
+/// Segment by segment, so that the scores being added to stay in the processor's cache.
 fn score_passages(corpus: &Corpus, clauses: &[Clause], scores: &mut Vec<f32>) {
-    zero(scores, corpus.numbers);
+    scores.resize(corpus.numbers, 0.0);
+    let mut rest = &mut scores[..];
+    let shares = corpus.parts.iter().map(|part| {
+        (part, rest.split_off_mut(..part.segment.owners.len()).expect("a number for each"))
+    });
     let saturation = passage_saturation(corpus);
-    for clause in clauses {
-        let worth = clause.weight * clause.idf;
-        for (part, postings) in postings::by_part(corpus, &clause.postings) {
-            let lengths = &part.segment.words.columns.lengths[..];
-            let scores = &mut scores[part.base as usize..][..lengths.len()];
-            for &Posting { unit, frequency } in postings {
+    threads::each(shares.collect(), |(part, scores)| {
+        scores.fill(0.0);
+        let lengths = &part.segment.words.columns.lengths[..scores.len()];
+        for clause in clauses {
+            let worth = clause.weight * clause.idf;
+            for &Posting { unit, frequency } in postings::of_part(part, &clause.postings) {
                 let doc = (unit - part.base) as usize;
                 scores[doc] += worth * saturation(frequency, lengths[doc]);
             }
         }
-    }
+    });
 }
 
 impl FileScores {

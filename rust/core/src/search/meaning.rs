@@ -5,6 +5,7 @@ use std::ops::{Deref, Range};
 use super::clause::Clause;
 use super::corpus::UnitRef;
 use super::keywords::Held;
+use super::likeness::Likeness;
 use super::query::QueryTerm;
 use crate::index::vectors::{UNIT, dot, dots, quantise};
 
@@ -77,15 +78,14 @@ impl TokenTable {
         all
     }
 
-    /// The vector of each place, or zeros.
-    pub fn vectors_at(&self, places: &[UnitRef]) -> Vec<u8> {
+    pub fn likeness_of(&self, places: &[UnitRef]) -> Likeness {
         let (mut all, mut buffer) = (vec![0; places.len() * self.dimensions], Vec::new());
         for (place, row) in places.iter().zip(all.chunks_exact_mut(self.dimensions)) {
             if let Some(vectors) = place.part.segment.vectors_of(&self.model) {
                 row.copy_from_slice(vectors.row(place.doc, &mut buffer));
             }
         }
-        all
+        Likeness::new(all, self.dimensions)
     }
 
     /// Unit length, or zeros.

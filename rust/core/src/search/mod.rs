@@ -6,6 +6,7 @@ mod common_terms;
 pub mod corpus;
 mod exact_names;
 mod keywords;
+pub mod likeness;
 mod lines;
 pub mod matches;
 pub mod meaning;
@@ -104,7 +105,7 @@ fn search_corpus(corpus: &Corpus, plan: &Plan, skip_common: bool) -> Result<Opti
     places.extend(named.iter().map(|&(place, _)| place));
     places.sort_unstable_by_key(|place| place.number());
     places.dedup_by_key(|place| place.number());
-    Ok(Some(Candidates::new(&places, search.measure(&places, &named)?, &search)))
+    Candidates::new(&places, &named, &search).map(Some)
 }
 
 struct Search<'a> {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::corpus::{Best, Corpus, Gate, Part, UnitRef};
+use super::threads;
 use crate::index::vectors::{UNIT, dot};
 
 const SAMPLES: usize = 256;
@@ -17,12 +18,12 @@ pub fn nearest<'a>(
     gate: &Gate,
     exact: bool,
 ) -> Result<Best<'a>> {
-    let mut best = Best::new(count, -1.0);
-    let mut row = Vec::new();
-    let is_open = gate.is_open;
-    for part in &corpus.parts {
-        let Some(vectors) = part.segment.vectors_of(model) else { continue };
+    let in_part = |part: &'a Part<'a>| -> Result<Best<'a>> {
+        let mut best = Best::new(count, -1.0);
+        let Some(vectors) = part.segment.vectors_of(model) else { return Ok(best) };
+        let (is_open, mut row) = (gate.is_open, Vec::new());
         let admits = |doc| gate.admits(UnitRef { part, doc });
+        let mut offer = |doc, cosine| best.offer(cosine, UnitRef { part, doc }, gate);
         match vectors.graph() {
             Some(graph)
                 if !exact && (is_open || share_admitted(part, gate) >= NARROWEST_GRAPH_SHARE) =>
@@ -30,21 +31,20 @@ pub fn nearest<'a>(
                 let wanted =
                     |doc: u32| if is_open { part.segment.is_live(doc) } else { admits(doc) };
                 for (doc, cosine) in graph.search(query, count, wanted)? {
-                    best.offer(cosine, UnitRef { part, doc }, gate);
+                    offer(doc, cosine);
                 }
             }
             Some(_) => {
                 for doc in (0..part.segment.owners.len() as u32).filter(|&doc| admits(doc)) {
-                    let cosine = dot(query, vectors.row(doc, &mut row)) as f32 / UNIT;
-                    best.offer(cosine, UnitRef { part, doc }, gate);
+                    offer(doc, dot(query, vectors.row(doc, &mut row)) as f32 / UNIT);
                 }
             }
-            None => {
-                vectors.scan(query, |doc, cosine| best.offer(cosine, UnitRef { part, doc }, gate))
-            }
+            None => vectors.scan(query, offer),
         }
-    }
-    Ok(best)
+        Ok(best)
+    };
+    let mut found = threads::each(corpus.parts.iter().collect(), in_part).into_iter();
+    found.try_fold(Best::new(count, -1.0), |all, best| Ok(all.join(best?)))
 }
 
 fn share_admitted(part: &Part, gate: &Gate) -> f32 {

@@ -22,14 +22,14 @@ pub struct Posting {
 /// Each part with its share of `postings`, which ascend.
 pub fn by_part<'a>(
     corpus: &'a Corpus,
-    mut postings: &'a [Posting],
+    postings: &'a [Posting],
 ) -> impl Iterator<Item = (&'a Part<'a>, &'a [Posting])> {
-    corpus.parts.iter().map(move |part| {
-        let end = part.base + part.segment.owners.len() as u32;
-        let own;
-        (own, postings) = postings.split_at(postings.partition_point(|p| p.unit < end));
-        (part, own)
-    })
+    corpus.parts.iter().map(|part| (part, of_part(part, postings)))
+}
+
+pub fn of_part<'a>(part: &Part, postings: &'a [Posting]) -> &'a [Posting] {
+    let before = |unit: u32| postings.partition_point(|posting| posting.unit < unit);
+    &postings[before(part.base)..before(part.base + part.segment.owners.len() as u32)]
 }
 
 /// Appends in the order of unit numbers.

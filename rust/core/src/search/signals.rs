@@ -14,7 +14,7 @@ use crate::index::vectors::{UNIT, dot};
 use crate::markdown::Kind;
 use crate::markdown::turns::Voice;
 
-/// The rows of the matrix that Python gets. A signal that cannot be measured is NaN.
+/// The rows of the matrix that Python gets. A signal that cannot be measured is 0.
 pub const SIGNALS: [&str; 19] = [
     "passage",
     "file",
@@ -97,13 +97,13 @@ impl Search<'_> {
                 scores.files.terms[file_number] as f32 / findable.max(1) as f32,
                 // A lone word stands as close to itself as can be.
                 closeness.as_ref().map_or(coverage, |closeness| closeness[column]),
-                cosine.unwrap_or(f32::NAN),
+                cosine.unwrap_or(0.0),
                 likeness
                     .as_ref()
                     .and_then(|(meaning, nearest)| {
                         Some(meaning.related(nearest[column].as_ref()?, &held[column]))
                     })
-                    .unwrap_or(f32::NAN),
+                    .unwrap_or(0.0),
                 file.day_of(unit) as f32,
                 f32::from(unit.day.or(file.stated_day).is_some()),
                 f32::from(unit.kind == Kind::Frontmatter),
