@@ -332,7 +332,7 @@ class Ranking:
         if not replies.any():
             return
         if self._question.wording.asks_for_reply:
-            self.add("assistant", -messages / 2)
+            self.add("assistant", messages * np.float32(-0.5))
             return
         # A message that only asks states nothing, and its reply may.
         values = -replies
