@@ -34,6 +34,20 @@ FAKE = "Ab1" * 13
         (f"/bot123456789:AA{FAKE}/getMe", "/[masked]/getMe"),
         (f"Authorization: Bearer {FAKE}", "Authorization: Bearer [masked]"),
         (f'DB_PASSWORD="{FAKE}"', 'DB_PASSWORD="[masked]"'),
+        *(
+            (form.format(value), form.format("[masked]"))
+            for value in ("hunter2" + "x", "Summer" + ".Time")
+            for form in (
+                "password: {}",
+                "env:\n  - name: DB_PASSWORD\n    value: {}\n  - name: PORT\n    value: 5432",
+                '{{"name": "DB_PASSWORD", "value": "{}"}}',
+                "| Host | Password |\n|---|---|\n| nas01 | none |\n| nas02 | `{}` |",
+                "docker login -u dana -p {} registry.example",
+                "sshpass -p '{}' ssh nas",
+                "redis-cli -h cache -a {} ping",
+            )
+        ),
+        ("postgres://app:hun/ter2@db/x", "postgres://app:[masked]@db/x"),
         ("postgres://app:hunter2@db/x", "postgres://app:[masked]@db/x"),
         (
             f"-----BEGIN RSA PRIVATE KEY-----\n{FAKE}\nAb==\n-----END RSA PRIVATE KEY-----",
@@ -52,6 +66,9 @@ def test_secrets_are_masked(text, masked):
         "commit 3f786850e387550fdab836ed7e6dc881de23001b",
         "token = read_token_v2(path), password: unchanged, max_token: 12000000",
         "https://example.com:8080/a@b",
+        "http://localhost:PORT/users/a@b",
+        "password = Config.Password",
+        "| Test | Pass |\n|---|---|\n| login | passed |",
     ],
 )
 def test_ordinary_text_is_not_masked(text):

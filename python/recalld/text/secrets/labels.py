@@ -66,6 +66,7 @@ _CODE = re.compile(
     r"[A-Za-z_]+[(\[<](?!.*[)\]>]\w)|[A-Za-z_]\w*[_.][\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+\d?)+!?$"
     r"|[A-Za-z]*(?:_[A-Za-z]+)+$"
 )
+_DOTTED_WORDS = re.compile(r"[A-Z][a-z]+(?:\.[A-Z][a-z]+)+\d?!?")
 _ANOTHER_SETTING = re.compile(r"--[a-z]|[A-Za-z][\w-]*=[^=]")
 _PLAIN_WORDS = re.compile(
     r"(?:string|secret|password|passphrase|required|optional|unchanged|changed|unknown|undefined"
@@ -81,7 +82,9 @@ _SYMBOL_INSIDE = re.compile(r"[!@#$%^&*+=?~].|.[@#$%^&+]")
 
 # Each runs only if its cue, which costs far less, is in the text.
 _BY_POSITION = {
-    "://": re.compile(r"://[^\s/:@]{0,100}:(?![$<{\[])([^\s/]{3,200})@(?=[\w\[])"),
+    "://": re.compile(
+        r"://[^\s/:@]{0,100}:(?![$<{\[]|\w*port\b|\d+[/?])(?=[^@]{3}|\S{0,2}@[^\s/]{1,200}@)([^\s/]{1,200}(?:/[^\s/@]{1,60}){0,3})@(?=[\w\[])"
+    ),
     "hooks": re.compile(r"(?:hooks\.slack\.com/services/|discord\.com/api/webhooks/)([\w/-]{20,})"),
     "bearer ": re.compile(r"bearer (?=[^\s\"']{0,200}\d)([\w.~+/=-]{16,})"),
     "authorization": re.compile(
@@ -92,6 +95,11 @@ _BY_POSITION = {
         r" (?:-u ?|--user[ =])[\"']?[\w.@-]{1,100}:(?![$<{\[]|\d+\b)([^\s\"']{3,})"
     ),
     "mysql": re.compile(r"mysql\w{0,8} [^\n]{0,200}? -p[\"']?(?![$<{\[])([^\s\"']{4,})"),
+    "login": re.compile(
+        r"\b(?:docker|podman|az|oc) login[^\n]{0,200}? -p [\"']?(?![$<{\[])([^\s\"']{4,})"
+    ),
+    "sshpass": re.compile(r"sshpass -p ?[\"']?(?![$<{\[])([^\s\"']{4,})"),
+    "redis-cli": re.compile(r"redis-cli[^\n]{0,200}? -a [\"']?(?![$<{\[])([^\s\"']{4,})"),
     "identified by": re.compile(r"identified by [\"'](?![$<{\[])([^\n\"']{4,200})"),
 }
 
@@ -146,7 +154,9 @@ def _end_of_secret(text: str, label: re.Match[str], joint: re.Match[str], kind: 
         value = _bare_value(ahead, 0, len(ahead))
         if re.search(r"[?&;][\w-]*$", text[max(0, label.start() - 30) : label.start()]):
             value = re.split(r"[&;]\w+=", value)[0]  # One of a URL's or a connection's settings.
-    if not value or _STANDS_IN.match(value) or (not is_quoted and _CODE.match(value)):
+    is_phrase = _DOTTED_WORDS.fullmatch(value) and not _LABEL.search(value.lower())
+    is_code = _CODE.match(value) and not is_quoted and not (is_phrase and kind is _Kind.PASSWORD)
+    if not value or _STANDS_IN.match(value) or is_code:
         return 0
     is_assigned = bool(joint["assigns"]) and not joint["below"]
     if not is_assigned and _ANOTHER_SETTING.match(value):

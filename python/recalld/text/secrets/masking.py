@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from recalld.text.secrets.labels import find_labelled
+from recalld.text.secrets.labels_above import find_labelled_above
 from recalld.text.secrets.provider_keys import find_keys
 
 MASK = "[masked]"
@@ -31,7 +32,8 @@ def key_warnings(text: str) -> list[str]:
         return []
     return [
         "This seems to hold a key or a password. It was saved as plain text, which agents load"
-        " and search; if that was not meant, take it out with `recall forget` and change the key"
+        " and search; if that was not meant, erase it with `recall forget FILE TEXT --erase`"
+        " and change the key"
     ]
 
 
@@ -40,3 +42,4 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
     plain = text.replace("\\n", " \n").replace('\\"', '""').replace("\xa0", " ")
     yield from find_keys(plain)
     yield from find_labelled(plain)
+    yield from find_labelled_above(plain)
