@@ -15,6 +15,7 @@ from recalld.base.decoding import split_lines
 MOST_LINES = 500_000
 
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,9}[.)])\s+")
+_LABEL = re.compile(r".{1,80}:[*_]*|(\*\*|__).{1,80}\1|\w+(?: \w+){0,2}")
 _STAMP = re.compile(
     r"[\[(*]*(?:\d{4}-\d\d-\d\d(?: \d\d:\d\d)?[\])*]*(?::| —| -)|\d\d:\d\d -)\**\s+"
 )
@@ -39,6 +40,19 @@ def as_item(text: str) -> list[str]:
     """The lines of a list item. Indenting keeps a heading or a fence in `text` inside of it."""
     first, *rest = text.split("\n")
     return [f"- {first}", *(f"  {line}" if line.strip() else "" for line in rest)]
+
+
+def single_line(text: str) -> str:
+    return " ".join(text.replace("\0", " ").split())
+
+
+def is_item(line: str) -> bool:
+    return _ITEM.match(line) is not None
+
+
+def indent_of(line: str) -> int:
+    spaced = line.expandtabs(4)
+    return len(spaced) - len(spaced.lstrip())
 
 
 def without_marker(text: str) -> str:
@@ -85,6 +99,22 @@ class Outline:
             more = (line.strip() for line in self.lines[start + 1 : end])
             text = "\n".join((without_marker(self.lines[start]).rstrip(), *more))
             found.append(Fact(start, end, text))
+        return found
+
+    @cached_property
+    def leads(self) -> dict[int, tuple[Fact, ...]]:
+        """By a fact's start: a label such as `**Prod**` above its list, and its parent items."""
+        found: dict[int, tuple[Fact, ...]] = {}
+        above: list[tuple[float, Fact]] = []
+        section = 0
+        for fact in self.facts:
+            line = self.lines[fact.start]
+            depth = indent_of(line) - 0.5 * (not _ITEM.match(line))  # A label leads its own level.
+            number = bisect_right(self.headings, fact.start, key=lambda heading: heading.start)
+            above = [each for each in above if each[0] < depth and number == section]
+            found[fact.start], section = tuple(lead for _, lead in above), number
+            if _ITEM.match(line) or _LABEL.fullmatch(fact.text):
+                above.append((depth, fact))
         return found
 
     @cached_property

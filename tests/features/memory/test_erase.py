@@ -1,5 +1,7 @@
 """`forget --erase`."""
 
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 
 from transcript_samples import Claude
@@ -61,3 +63,44 @@ def test_a_text_that_is_only_in_the_history_can_be_erased(plain):
     change = plain.json("history", "door")[0]
     assert change["before"] == "The door code is [erased], and the door is blue."
     assert plain.json("history", "48213") == [] and not change["can_undo"]
+
+
+def test_erasing_an_event_keeps_the_same_event_of_other_days(plain):
+    plain.write(PROFILE, "- 2026-01-05: Paid the rent.\n- 2026-02-05: Paid the rent.\n")
+    plain.run("history")
+    plain.run("forget", PROFILE, "2026-01-05: Paid the rent.")
+    plain.run("forget", PROFILE, "2026-02-05: Paid the rent.", "--erase")
+    assert "2026-02-05" not in str(plain.json("history", "rent"))
+    plain.run("forget", "--undo")
+    assert plain.read(PROFILE) == "- 2026-01-05: Paid the rent.\n"
+
+
+def test_a_password_is_erased_where_a_flag_touches_it(plain):
+    plain.run("remember", "Log in with mysql -plemur5521x.")
+    plain.run("forget", PROFILE, "Log in with mysql -plemur5521x.")
+    plain.run("forget", PROFILE, "lemur5521x", "--erase")
+    assert plain.json("history", "mysql")[0]["before"] == "Log in with mysql -p[erased]."
+
+
+def test_a_copy_that_is_wrapped_is_listed(plain):
+    plain.run("remember", "The spare key is under the heron statue.")
+    copy = plain.write(
+        "notes/house.md", "# House\n\nNote: the spare key is\nunder the heron statue.\n"
+    )
+    done = plain.json("forget", PROFILE, "The spare key is under the heron statue.", "--erase")
+    assert [(line["path"], line["line"]) for line in done["copies"]] == [(str(copy), 3)]
+
+
+def test_the_topics_of_an_archived_log_keep_no_word_of_an_erased_line(home, open_memory, day):
+    home.env["RECALLD_MODEL"] = "none"
+    memory, secret = open_memory(home, "plain"), "Vault phrase: quokkazebra, yes quokkazebra."
+    memory.write(
+        f"memory/{day(-200)}.md", f"## Kiln\n- Fired the kiln.\n- The kiln held.\n- {secret}\n"
+    )
+    memory.run("archive")
+    (log,) = memory.root.glob("archive/**/2*.md")
+    assert "quokkazebra" in memory.json("archive", "--list")["logs"][0]["topics"]
+    memory.run("forget", log, secret, "--erase")
+    assert files_holding(home, "quokkazebra") == []
+    with closing(sqlite3.connect(memory.json("archive", "--list")["database"])) as db:
+        assert "kiln" in db.execute("SELECT topics FROM archived_sessions").fetchone()[0]

@@ -156,3 +156,54 @@ def test_a_damaged_history_is_set_aside_and_reported(plain, damage):
     aside.unlink()
     plain.run("forget", PROFILE, "Hums.")
     assert plain.run("forget", "--undo").stderr == "" and plain.read(PROFILE) == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- Tom\n  - school: Oakwood\n- Mia\n  - school: Hillside\n",
+        "**Tom**\n- school: Oakwood\n\n**Mia**\n- school: Hillside\n",
+        "Tom:\n- school: Oakwood\n\nMia:\n- school: Hillside\n",
+        "- school: Oakwood\n- school: Hillside\n\t- since May\n",
+    ],
+)
+def test_a_replacement_keeps_the_same_words_that_stand_under_something_else(plain, text):
+    plain.write(PROFILE, text)
+    plain.run("remember", "school: Hillside", "--replaces", "school: Oakwood")
+    assert plain.read(PROFILE) == text.replace("Oakwood", "Hillside")
+
+
+def test_the_values_under_two_labels_do_not_contradict_each_other(plain):
+    plain.write(PROFILE, "**Staging**\n- Database port: 5433\n\n**Prod**\n- Database port: 5432\n")
+    assert "contradiction" not in [each["kind"] for each in plain.json("review")["findings"]]
+    plain.write(PROFILE, "**Staging**\n- Database port: 5433\n- Database port: 5432\n")
+    assert "contradiction" in [each["kind"] for each in plain.json("review")["findings"]]
+
+
+def test_forgetting_an_item_never_gives_what_is_nested_in_it_to_another(plain):
+    text = "- Tom\n  - Rows.\n- Mia\n  - Allergic to nuts.\n"
+    plain.write(PROFILE, text)
+    assert "would then belong to the item above" in plain.fails("forget", PROFILE, "Mia")
+    assert plain.read(PROFILE) == text
+    plain.run("forget", PROFILE, "Mia\n  - Allergic to nuts.")
+    assert plain.read(PROFILE) == "- Tom\n  - Rows.\n"
+
+
+def test_a_fact_that_is_appended_after_a_waiting_lesson_is_a_fact(clawlike):
+    clawlike.run("lessons", "add", "Test the pump.")
+    file = "context/MEMORY.md"
+    clawlike.write(file, clawlike.read(file) + "- The van is blue.\n")
+    assert listed(clawlike, "van") == [("added", None, "The van is blue.")]
+    clawlike.run("remember", "The van is red.", "--replaces", "The van is blue.")
+    assert clawlike.read(file).endswith("- The van is red.\n")
+    assert [each["text"] for each in clawlike.json("lessons", "list")] == ["Test the pump."]
+
+
+def test_neighbours_that_are_edited_in_one_save_are_each_replaced(plain):
+    plain.write(PROFILE, "- Dentist: Dr. Amin Okafor\n- Car: red Saab estate\n")
+    plain.run("history")
+    plain.write(PROFILE, "- Dentist: Lund\n- Car: blue Fiat\n")
+    assert sorted(listed(plain)[:2]) == [
+        ("replaced", "Car: red Saab estate", "Car: blue Fiat"),
+        ("replaced", "Dentist: Dr. Amin Okafor", "Dentist: Lund"),
+    ]

@@ -11,6 +11,8 @@ from recalld.features.memory.noticing import notice
     ("old", "new"),
     [
         ("My GP is Dr. Amin.", "My GP is Dr. Weiss."),
+        ("My dentist is A", "My dentist is B"),
+        ("Blood type: B", "Blood type: A"),
         ("**Grafana port:** 3000", "grafana port: 3001"),
         ("2025-01-02: CI runs on Jenkins.", "CI runs on Buildkite."),
         ("Nadia is the release manager.", "Felix is the release manager."),

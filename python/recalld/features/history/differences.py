@@ -58,15 +58,19 @@ def _partners(gone: dict[FactLines, int], come: dict[FactLines, int]) -> dict[Fa
         by_gap[gap].append(item)
     is_small = len(gone) * len(come) <= _MOST_PAIRS
     scored = []
+    seen: Counter[int] = Counter()
     for old, gap in gone.items():
+        # Where as many lines came as went, each stands in the place of one.
+        in_place = by_gap[gap][seen[gap]] if gaps[gap] == len(by_gap[gap]) else None
+        seen[gap] += 1
         nearby = by_gap[gap] if gaps[gap] * len(by_gap[gap]) <= _MOST_PAIRS else []
         for new in come if is_small else nearby:
             shared = 2 * len(terms[old] & terms[new]) / max(len(terms[old]) + len(terms[new]), 1)
             bar = _ALIKE_ANYWHERE if come[new] != gap else _ALIKE_NEARBY
-            if come[new] == gap and gaps[gap] == len(nearby) == 1:
+            if new == in_place:
                 bar, shared = _ALIKE_IN_PLACE, shared or _is_respelt(old.text, new.text)
             if shared >= bar and old.is_lesson == new.is_lesson:
-                scored.append((-shared, come[new] != gap, old, new))
+                scored.append((-shared, come[new] != gap, new != in_place, old, new))
     partners: dict[FactLines, FactLines] = {}
     taken = set()
     for *_, old, new in sorted(scored):

@@ -12,9 +12,11 @@ from recalld.base import _core
 from recalld.features.history import ages, changes, files
 from recalld.features.history.changes import RemovedLines, StoredChange
 from recalld.features.history.files import File
+from recalld.text.fact_dates import has_other_dates
 from recalld.text.outline import Outline, comparable, without_marker, without_stamp
 
 MARK = "[erased]"
+CODE_WORD = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])\S{8,}")
 _LEAST_OWN_LINE = 12
 """A shorter line of a longer text, such as "and so on", may well be another fact's too."""
 
@@ -29,7 +31,7 @@ class Eraser:
     """Finds a text in any letter case, spacing and wrapping, and inside longer lines."""
 
     def __init__(self, text: str) -> None:
-        self._key = comparable(text)
+        self._text, self._key = text, comparable(text)
         bare = " ".join(without_stamp(without_marker(line)) for line in text.split("\n"))
         spellings = {bare.strip().rstrip(".。") or text, self._key or text}
         self.pattern = re.compile("|".join(map(_pattern, spellings)), re.IGNORECASE)
@@ -37,6 +39,8 @@ class Eraser:
         self._signs = {self.longest_word}
         self._lines = {self._key}
         self.digests: set[str] = set()
+        self.own_words: set[str] = set()
+        """Those of its words that no file holds any more. A summary may have kept one alone."""
         self.learn_lines(text)
 
     def learn_lines(self, text: str | None) -> None:
@@ -55,6 +59,8 @@ class Eraser:
 
     def cleaned(self, text: str | None) -> str | None:
         """None if it said nothing else."""
+        if text is not None and has_other_dates(text, self._text):
+            return text
         if text is None or comparable(text) == self._key:
             return None
         return self.pattern.sub(MARK, text)
@@ -69,6 +75,8 @@ class Eraser:
         ]
 
     def _cleaned_line(self, line: str | None, marked: str) -> str | None:
+        if line and has_other_dates(line, self._text):
+            return line
         key = comparable(line or "")
         is_own = key == self._key or (key in self._lines and len(key) >= _LEAST_OWN_LINE)
         if line is None or is_own or (marked != line and comparable(marked) in ("", MARK)):
@@ -151,7 +159,8 @@ def _longest_word(text: str) -> str:
 
 
 def _pattern(text: str) -> str:
-    """Not within a longer word or number."""
+    """Not within a longer word or number, unless it is as unlike any as a password is."""
     words = (re.sub("['’]", "(?:'|’)", re.escape(word)) for word in text.split())
-    first, last = (end.isascii() and end.isalnum() for end in (text[0], text[-1]))
+    is_code = CODE_WORD.fullmatch(text) is not None
+    first, last = (end.isascii() and end.isalnum() and not is_code for end in (text[0], text[-1]))
     return "(?<![a-z0-9])" * first + r"\s+".join(words) + "(?![a-z0-9])" * last

@@ -1,5 +1,6 @@
 """`forget --erase`: removing a text from a file, and from all that recalld keeps."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +20,7 @@ from recalld.text.outline import Outline, comparable
 
 SHORTEST_PART = 4
 """Characters, of a text that is no whole line of the file. A shorter one could match anywhere."""
+MOST_WORDS = 100
 
 
 def forget_or_erase(places: Places, request: Forget) -> Forgotten:
@@ -37,7 +39,10 @@ def erase(places: Places, request: Forget) -> Forgotten:
     place.require_writable()
     eraser, held = Eraser(text), place.read_when_saved(relative)
     reply = Forgotten(place.uri(relative), place.shown(relative), 0, "", text)
-    if eraser.pattern.search(held) or sites.spans_saying(Outline(held), text):
+    outline = Outline(held)
+    lines: files.Lines = list(outline.lines)
+    is_within = eraser.pattern.search(held) and eraser.cleaned_lines(lines) != lines
+    if is_within or sites.spans_saying(outline, text):
         reply = forget.remove(place, relative, text, within)
         places.keep(place)
     elif len(comparable(text)) < SHORTEST_PART or not _core.terms(text):
@@ -45,6 +50,8 @@ def erase(places: Places, request: Forget) -> Forgotten:
     places = Places(place.index, places.registry)
     writable = [each for each in places.watched() if each.is_writable and each.root != place.root]
     erased = _erase_history(places, [place, *writable], eraser)
+    words = list(dict.fromkeys(re.findall(r"\w{3,}", comparable(text))))[:MOST_WORDS]
+    eraser.own_words = {w for w in words if _core.terms(w) and not forget.copies(place.index, w)}
     cleaned = leftovers.clean(places, [place, *writable], eraser)
     _purge_index(places)
     reply.copies = forget.copies(place.index, text)

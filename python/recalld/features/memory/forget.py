@@ -1,10 +1,11 @@
 """Removing lines that still say what the caller thinks they say."""
 
 from recalld.base import _core
-from recalld.base.errors import InvalidRequest
+from recalld.base.errors import Conflict, InvalidRequest
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.engine.search.searching import search
 from recalld.features.history.changes import StoredChange
+from recalld.features.history.erasing import Eraser
 from recalld.features.memory import recording, references, renames, sites
 from recalld.features.memory.inputs import checked_text
 from recalld.features.memory.recording import Edit
@@ -50,6 +51,11 @@ def remove(
 
 
 def removal(place: Place, relative: str, outline: Outline, span: sites.Span) -> Edit:
+    if sites.would_move_items(outline, *span):
+        raise Conflict(
+            f"Nothing removed: the items nested in {place.shown(relative)}:{span[0] + 1} would then"
+            " belong to the item above; give their lines as well, or remove them first"
+        )
     said = sites.text_of(outline, *span)
     text, site = sites.removed(outline, *span)
     site.file = renames.fingerprint(place, relative, text, site.start - len(site.before))
@@ -58,7 +64,7 @@ def removal(place: Place, relative: str, outline: Outline, span: sites.Span) -> 
 
 
 def copies(index: ScopedIndex, text: str) -> list[Line]:
-    """Lines that hold every word of it, in all that the caller can read."""
+    """Lines that hold every word of it, or on which it starts, in all that the caller can read."""
     wanted = comparable(text)[:2000]
     terms = set(_core.terms(wanted))
     if not terms:
@@ -66,10 +72,11 @@ def copies(index: ScopedIndex, text: str) -> list[Line]:
     everywhere = list(index.scope.readable)
     request = Search(wanted, "keyword", limit=100, collections=everywhere, passages=True)
     request.literal = True
-    copies = {
-        (hit.file, number): Line(without_marker(line), hit.file, hit.path, number)
-        for hit in search(index, request).hits
-        for number, line in enumerate(hit.text.split("\n"), hit.start_line)
-        if terms <= set(_core.terms(line))
-    }
+    copies, wrapped = {}, Eraser(text[:2000]).pattern
+    for hit in search(index, request).hits:
+        starts = {hit.text.count("\n", 0, found.start()) for found in wrapped.finditer(hit.text)}
+        for offset, line in enumerate(hit.text.split("\n")):
+            if offset in starts or terms <= set(_core.terms(line)):
+                number = hit.start_line + offset
+                copies[hit.file, number] = Line(without_marker(line), hit.file, hit.path, number)
     return list(copies.values())[:MOST_COPIES]

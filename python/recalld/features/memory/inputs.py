@@ -30,10 +30,6 @@ def checked_text(text: str, what: str, limit: int) -> str:
     return re.sub(r"\r\n?", "\n", text)
 
 
-def single_line(text: str) -> str:
-    return " ".join(text.replace("\0", " ").split())
-
-
 def existing_file(place: Place, name: str) -> str | None:
     """The file of this place that `name` means, with or without its folder and `.md`."""
     for path in possible_files(place, name):

@@ -14,7 +14,7 @@ from recalld.base.errors import Unavailable
 from recalld.base.instance import Instance
 from recalld.features.conversations.store import ConversationStore
 from recalld.features.history import database
-from recalld.features.history.erasing import MARK, Eraser
+from recalld.features.history.erasing import CODE_WORD, MARK, Eraser
 from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
 from recalld.text.files.edit import finish_interrupted_edits, locked
@@ -90,7 +90,7 @@ def _clean_database(file: Path, eraser: Eraser) -> bool:
                 for table, column in _prose_columns(db):
                     query = f'SELECT DISTINCT "{column}" FROM "{table}"'
                     for (value,) in db.execute(query).fetchall():
-                        if (cleaned := _cleaned_value(value, eraser)) != value:
+                        if (cleaned := _cleaned_value(value, eraser, column)) != value:
                             update = f'UPDATE "{table}" SET "{column}" = ? WHERE "{column}" = ?'
                             db.execute(update, (cleaned, value))
             db.execute("VACUUM")
@@ -109,7 +109,7 @@ def _prose_columns(db: sqlite3.Connection) -> list[tuple[str, str]]:
     ]
 
 
-def _cleaned_value(value: object, eraser: Eraser) -> object:
+def _cleaned_value(value: object, eraser: Eraser, name: str) -> object:
     """A cell holds prose, or JSON with prose among its paths and ids."""
     if not isinstance(value, str | bytes):
         return value
@@ -118,24 +118,40 @@ def _cleaned_value(value: object, eraser: Eraser) -> object:
     except ValueError:
         parsed = None
     if not isinstance(parsed, list | dict):
-        return eraser.pattern.sub(MARK, value) if isinstance(value, str) else value
-    if (cleaned := _cleaned_json(parsed, eraser, True)) == parsed:
+        return _cleaned_prose(value, eraser) if isinstance(value, str) else value
+    if (cleaned := _cleaned_json(parsed, eraser, name)) == parsed:
         return value
     return json.dumps(cleaned).encode() if isinstance(value, bytes) else json.dumps(cleaned)
 
 
-def _cleaned_json(value: object, eraser: Eraser, is_prose: bool) -> object:
+def _cleaned_json(value: object, eraser: Eraser, name: str | None) -> object:
+    """`name` is that of its column or key, and None if that holds no prose."""
     if isinstance(value, dict):
-        return {k: _cleaned_json(v, eraser, k in _PROSE_KEYS) for k, v in value.items()}
+        return {
+            k: _cleaned_json(v, eraser, k if k in _PROSE_KEYS else None) for k, v in value.items()
+        }
     if isinstance(value, list):
-        return [_cleaned_json(each, eraser, is_prose) for each in value]
-    return eraser.pattern.sub(MARK, value) if is_prose and isinstance(value, str) else value
+        kept = (x for x in value if name != "topics" or not eraser.own_words & _words(str(x)))
+        return [_cleaned_json(each, eraser, name) for each in kept]
+    return _cleaned_prose(value, eraser) if name and isinstance(value, str) else value
+
+
+def _cleaned_prose(text: str, eraser: Eraser) -> str:
+    """A summary may quote only a part of the text."""
+    text = eraser.pattern.sub(MARK, text)
+    for word in filter(CODE_WORD.fullmatch, eraser.own_words):
+        text = re.sub(re.escape(word), MARK, text, flags=re.IGNORECASE)
+    return text
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def _clean_lessons(file: Path, eraser: Eraser) -> bool:
     with locked(Folder(file.parent), file.name), suppress(FileNotFoundError):
         data = file.read_bytes()
-        if isinstance(cleaned := _cleaned_value(data, eraser), bytes) and cleaned != data:
+        if isinstance(cleaned := _cleaned_value(data, eraser, "text"), bytes) and cleaned != data:
             write_atomically(file, cleaned)
             return True
     return False

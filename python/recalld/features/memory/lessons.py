@@ -8,20 +8,18 @@ from msgspec.structs import replace
 
 from recalld.base.errors import Conflict, InvalidRequest, NotFound
 from recalld.features.memory import recording
-from recalld.features.memory.fact_dates import has_dates_of
 from recalld.features.memory.inputs import (
     existing_file,
     generated_error,
     indexable,
-    single_line,
     target_file,
 )
 from recalld.features.memory.lesson_entries import LessonEntry, entries, without
+from recalld.features.memory.lesson_lines import PENDING_HEADING
 from recalld.features.memory.records import Records
 from recalld.features.memory.remember import add_fact, choose_file
 from recalld.features.memory.starter_files import long_term_starter
 from recalld.features.memory.startup_files import (
-    PENDING_HEADING,
     StartupFile,
     load,
     loaded_files,
@@ -31,8 +29,9 @@ from recalld.features.places.finder import Places
 from recalld.features.places.layouts import KEY_HEADING, is_generated
 from recalld.features.places.place import Place
 from recalld.protocol.memory import Lesson
+from recalld.text.fact_dates import has_dates_of
 from recalld.text.files.edit import locked
-from recalld.text.outline import Outline, comparable
+from recalld.text.outline import Outline, comparable, single_line
 
 MOST_SETTLED = 200
 

@@ -3,10 +3,10 @@
 from recalld.base.errors import Conflict, InvalidRequest
 from recalld.features.memory import daily, inputs, lessons, references
 from recalld.features.memory.brief import briefing
+from recalld.features.memory.lesson_lines import PENDING_HEADING
 from recalld.features.memory.remember import remember_fact
 from recalld.features.memory.replacing import file_saying, replace_fact
 from recalld.features.memory.review import findings
-from recalld.features.memory.startup_files import PENDING_HEADING
 from recalld.features.memory.wake import wake_text
 from recalld.features.places.finder import Places
 from recalld.protocol.memory import (
@@ -32,6 +32,7 @@ from recalld.protocol.memory import (
     Woken,
     Written,
 )
+from recalld.text.outline import single_line
 from recalld.text.secrets.masking import key_warnings
 
 LONGEST_HEADING = 200
@@ -43,7 +44,7 @@ def remember(places: Places, request: Remember) -> Remembered:
     section = request.section
     if section is not None:
         section = inputs.checked_text(section.strip("# "), "heading", LONGEST_HEADING)
-        section = inputs.single_line(section)
+        section = single_line(section)
         if section.casefold() == PENDING_HEADING.casefold():
             raise InvalidRequest("That section is for proposals; use `recall lessons add`")
     if request.global_ and request.dir is not None:

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from recalld.engine.access.nanoclaw import MEMORY_PLACEHOLDER
 from recalld.features.memory import contracts, recording, settlements, sites
-from recalld.features.memory.fact_dates import has_dates_of
 from recalld.features.memory.inputs import generated_error
+from recalld.features.memory.lesson_lines import PENDING_HEADING
 from recalld.features.memory.noticing import notice
 from recalld.features.memory.starter_files import long_term_starter
 from recalld.features.memory.startup_files import (
     FACTS_HEADING,
-    PENDING_HEADING,
     StartupFile,
     load,
     loaded_files,
@@ -22,6 +21,7 @@ from recalld.features.memory.startup_files import (
 from recalld.features.places.layouts import KEY_HEADING, NANOCLAW_2_LATER, is_generated
 from recalld.features.places.place import Place
 from recalld.protocol.memory import Line, Remembered
+from recalld.text.fact_dates import has_dates_of
 from recalld.text.outline import Fact, Outline, as_item, without_stamp
 
 MOST_SIMILAR = 3

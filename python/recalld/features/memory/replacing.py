@@ -87,10 +87,11 @@ def _facts_saying(outline: Outline, text: str) -> list[sites.Span]:
 
 
 def _twin(outline: Outline, start: int | None, text: str) -> sites.Span | None:
-    """Under a heading of the user's own choosing, the same words may mean something else."""
-    own = None if start is None else sites.own_section(outline, start)
+    """The same fact again, with nothing nested in it."""
+    own = "" if start is None else sites.topic_of(outline, start)
+    leading = {lead.start for leads in outline.leads.values() for lead in leads}
     for span in _facts_saying(outline, text):
-        if span[0] != start and sites.own_section(outline, span[0]) in (own, None):
+        if span[0] not in {start, *leading} and sites.topic_of(outline, span[0]) in (own, ""):
             return span
     return None
 

@@ -42,7 +42,7 @@ class _Known(NamedTuple):
     file: StartupFile
     fact: Fact
     day: date
-    section: str | None
+    topic: str
 
     @property
     def line(self) -> Line:
@@ -60,7 +60,7 @@ def findings(place: Place, days: int, limit: int) -> Reviewed:
     every = [file for each in places_loaded_by(place) for file in loaded_files(each, warnings)]
     own = [file for file in every if file.place == place]
     facts = [
-        _Known(file, fact, day, sites.own_section(file.outline, fact.start))
+        _Known(file, fact, day, sites.topic_of(file.outline, fact.start))
         for file in every
         for fact, day in learnt.days_of(file)
     ]
@@ -128,7 +128,7 @@ def _of_pairs(pairs: list[tuple[_Known, _Known, float]]) -> Iterator[Finding]:
     statements = {text: read(text) for text in texts}
     for older, newer, score in pairs:
         old, new = statements[older.fact.text], statements[newer.fact.text]
-        is_apart = bool(older.section and newer.section) and older.section != newer.section
+        is_apart = bool(older.topic and newer.topic) and older.topic != newer.topic
         if is_apart and (old.is_label or len(old.text.split()) < _FEWEST_WORDS):
             continue
         if _is_nested(older) or _is_nested(newer) or not older.file.place.is_writable:
@@ -166,9 +166,7 @@ def _needless(older: _Known, newer: _Known, old: Statement, new: Statement) -> _
 
 
 def _contradiction(older: _Known, newer: _Known) -> Finding:
-    moves_up = newer.section is None or (
-        newer.file == older.file and newer.section == older.section
-    )
+    moves_up = not newer.topic or (newer.file == older.file and newer.topic == older.topic)
     label = "Keep the newer"
     keeping = (
         settlements.replacing(older.file, older.fact, newer.fact.text, label)
@@ -194,7 +192,7 @@ def _stale(file: StartupFile, facts: list[_Known]) -> Iterator[Finding]:
             line = file.place.quote(file.relative, heading.start + 1, heading.title)
             yield Finding("stale", reason, [line], [])
     for each in (each for each in facts if each.file is file):
-        if reason := why_stale(each.fact.text, each.section, each.day, nearby):
+        if reason := why_stale(each.fact.text, each.topic, each.day, nearby):
             removal = settlements.forgetting(file, each.fact, "Remove it")
             yield Finding("stale", reason, [each.line], [removal])
 

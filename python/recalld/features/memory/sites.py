@@ -6,15 +6,23 @@ from datetime import date
 
 from recalld.base.errors import Conflict
 from recalld.features.history.changes import RemovedLines
-from recalld.features.memory.fact_dates import has_dates_of
-from recalld.features.memory.inputs import single_line
-from recalld.features.memory.startup_files import FACTS_HEADING, PENDING_HEADING
+from recalld.features.memory.lesson_lines import PENDING_HEADING
+from recalld.features.memory.startup_files import FACTS_HEADING
 from recalld.features.places.layouts import KEY_HEADING, NANOCLAW_2_LATER
-from recalld.text.outline import Outline, as_item, comparable, without_marker, without_stamp
+from recalld.text.fact_dates import has_dates_of
+from recalld.text.outline import (
+    Outline,
+    as_item,
+    comparable,
+    is_item,
+    single_line,
+    without_marker,
+    without_stamp,
+)
 
 Span = tuple[int, int]
 
-_GENERAL = FACTS_HEADING, KEY_HEADING, NANOCLAW_2_LATER.facts_heading
+_GENERAL = FACTS_HEADING, KEY_HEADING, PENDING_HEADING, NANOCLAW_2_LATER.facts_heading
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -67,6 +75,25 @@ def own_section(outline: Outline, start: int) -> str | None:
     heading = outline.headings[above - 1] if above else None
     is_title = heading is not None and above == 1 and heading.level == 1
     return None if heading is None or is_title or heading.title in _GENERAL else heading.title
+
+
+def topic_of(outline: Outline, start: int) -> str:
+    """All that a fact stands under. Under something else, the same words are another fact."""
+    leads = (lead.text for lead in outline.leads.get(start, ()))
+    return " > ".join(filter(None, (own_section(outline, start), *leads)))
+
+
+def would_move_items(outline: Outline, start: int, end: int) -> bool:
+    """Whether, without these lines, the items nested in them would belong to the item above."""
+    before = [fact.start for fact in outline.facts if fact.start < start]
+    following = next((fact.start for fact in outline.facts if fact.start >= end), None)
+    if following is None or not before or not is_item(outline.lines[start]):
+        return False
+    leads = [lead.start for lead in outline.leads[following]]
+    if not any(start <= lead < end for lead in leads):
+        return False
+    is_same_list = not any(before[-1] < each.start < start for each in outline.headings)
+    return is_same_list and is_item(outline.lines[before[-1]]) and before[-1] not in leads
 
 
 def removed(outline: Outline, start: int, end: int) -> tuple[str, RemovedLines]:

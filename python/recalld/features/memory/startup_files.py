@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from recalld.features.memory import privacy
+from recalld.features.memory.lesson_lines import proposals
 from recalld.features.places.layouts import is_generated
 from recalld.features.places.place import Place, global_places
 from recalld.text.outline import Fact, Outline
 
 FACTS_HEADING = "Facts"
-PENDING_HEADING = "Pending Lessons"
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,11 @@ class StartupFile:
 
 
 def settled_facts(outline: Outline) -> list[Fact]:
-    """A lesson that still waits is not known yet."""
-    pending = outline.heading(PENDING_HEADING)
-    waiting = range(pending.start, outline.end_of(pending)) if pending else ()
+    """A lesson that still waits is not known yet. A line that was appended after it is."""
+    waiting: set[int] = set()
+    for heading, fields, lines in proposals(outline):
+        is_complete = "proposal id" in fields
+        waiting.update(range(lines[0], lines[-1] + 1 if is_complete else outline.end_of(heading)))
     return [fact for fact in outline.facts if fact.start not in waiting]
 
 

@@ -14,6 +14,7 @@ LONGEST = 400
 SELF = "i"
 
 _TOKEN = re.compile(r"(?<=\w)'s\b|:(?=\s|$)|[$€£~/@#]?\w+(?:[-.:/@+,]+\w+)*[%+#]*")
+_ARTICLE_A = re.compile(r"(^\W*|[.:!?] )A(?= \w)")
 _CONTRACTIONS = [
     (re.compile(short, re.IGNORECASE), long)
     for short, long in (
@@ -108,7 +109,7 @@ def read(fact: str) -> Statement:
     lowered = " ".join(plain.casefold().split())
     for short, long in _CONTRACTIONS:
         plain = short.sub(long, plain)
-    words = [_word(token) for token in _TOKEN.findall(plain)]
+    words = [_word(token) for token in _TOKEN.findall(_ARTICLE_A.sub(r"\1a", plain))]
     is_negative = sum(word.text in english.NEGATIONS for word in words) > 0
     dropped = english.FILLERS | english.NEGATIONS
     words = [word for word in words if word.text not in dropped]
@@ -129,6 +130,8 @@ def read(fact: str) -> Statement:
 
 
 def _word(token: str) -> Word:
+    if token == "A":  # As in "plan A". The article is in lower case by now.
+        return Word(token, token, True, True)
     text = token.casefold()
     if text in english.SELF:
         return Word(text, SELF, False, False)

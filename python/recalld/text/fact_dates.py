@@ -13,6 +13,11 @@ def has_dates_of(stored: str, given: str) -> bool:
     return all(each in remaining for each in _dates(given))
 
 
+def has_other_dates(stored: str, given: str) -> bool:
+    """Both are dated, and differently: the same event on another day."""
+    return bool(_dates(stored)) and not (has_dates_of(stored, given) or has_dates_of(given, stored))
+
+
 def _dates(text: str) -> list[str]:
     lines = map(without_marker, text.split("\n"))
     stamps = (line.removesuffix(without_stamp(line)) for line in lines)
