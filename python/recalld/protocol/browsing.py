@@ -101,6 +101,8 @@ class StoredFact(Struct):
     line: int
     section: str
     """The heading above it; empty for none, or for the file's title."""
+    topic: str = ""
+    """All that it stands under: a heading of its own, a label, and the items around it."""
 
 
 class FactFile(Struct):
@@ -135,6 +137,8 @@ class FindFact(Request[ClosestFact], tag="fact_closest"):
     ref: str
     """A file, optionally with the `:LINE` on which the fact stood."""
     text: Annotated[str, Meta(max_length=LONGEST_LOG_ENTRY)]
+    topic: str = ""
+    """As in `StoredFact`. While that topic exists, the fact is sought only under it."""
 
 
 class DayCounts(Struct):

@@ -108,6 +108,11 @@ def test_a_fact_is_found_again_after_an_edit(home, call):
     assert call(FindFact("memory/moved.md:1", "Walnuts make Dana ill.")).fact is None
 
 
+def test_a_changed_fact_is_not_mistaken_for_its_like_under_another_topic(home, call):
+    home.write("memory/ports.md", "## Staging\n- The port is 3001.\n## Prod\n- The port is 3000.\n")
+    assert call(FindFact("memory/ports.md:2", "The port is 3000.", "Staging")).fact.line == 2
+
+
 def test_a_day_holds_its_logs_conversations_and_notes(home, call):
     many = "- Another entry.\n" * LONGEST_LOG
     home.write("memory/notes/daily-log.md", f"## 2026-02-26\n- Sowed.\n## 2026-02-27\n{many}")

@@ -68,6 +68,12 @@ def edit(page, words):
     return fact
 
 
+def test_search_says_when_no_hit_is_likely_to_answer(viewer, page):
+    viewer.home.write("memory/garden.md", "# Garden\n\nThe fence was painted green.\n")
+    page.goto(viewer.url("/", q="Which insurer covers the submarine behind the fence in Norway?"))
+    expect(page.locator("main")).to_contain_text("Nothing found is likely to answer this")
+
+
 def test_search_by_keyboard_from_typing_to_the_passage(viewer, page):
     filler = "".join(f"## Week {n}\n\n{'Nothing much happened. ' * 40}\n\n" for n in range(20))
     note = f"---\ndate: 2026-03-02\n---\n# Pottery\n\n{filler}## Glazes\n\nThe celadon cracked.\n"

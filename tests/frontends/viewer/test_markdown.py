@@ -18,7 +18,7 @@ ELEMENTS = {
 }
 ATTRIBUTES = {
     *("class", "id", "data-line", "href", "title", "rel", "target", "start"),
-    *("role", "aria-label", "tabindex"),
+    *("role", "aria-label", "tabindex", "dir"),
 }
 PIECES = [
     *("<script>", "</script>", "<img src=x onerror=a()>", "<!--", "-->", "<b ", '"', "'", ">", "&"),
@@ -70,3 +70,12 @@ def test_marks_stand_around_the_matched_words_and_the_rest_is_escaped():
     assert marked("é <Cats> & 黑猫", Query("cat 黑猫", False)) == (
         "é &lt;<mark>Cats</mark>&gt; &amp; <mark>黑猫</mark>"
     )
+
+
+def test_a_footnote_stays_text():
+    html = RENDERER.blocks("It held.[^1]\n\n[^1]: Mostly.\n", "a.md")
+    assert "[^1]: Mostly." in html and "<a" not in html
+
+
+def test_each_block_of_a_note_with_hebrew_finds_its_own_direction():
+    assert RENDERER.blocks("# שלום\n\nעולם\n\n- אחד\n", "a.md").count('dir="auto"') == 3

@@ -8,6 +8,7 @@ from recalld.base.errors import NotFound
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.browsing.pages import find_file, read_file
 from recalld.features.memory.references import split_lines
+from recalld.features.memory.sites import topic_of
 from recalld.features.memory.startup_files import StartupFile, loaded_files, places_loaded_by
 from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
@@ -57,7 +58,9 @@ def find_fact(index: ScopedIndex, request: FindFact) -> ClosestFact:
         share = matcher.ratio() if matcher.quick_ratio() >= LEAST_LIKENESS / 2 else 0
         return share + LEAST_LIKENESS / 2 * (fact.start in (lines or ()))
 
-    best = max(Outline(read_file(found)).facts, key=likeness, default=None)
+    outline = Outline(read_file(found))
+    under = [fact for fact in outline.facts if topic_of(outline, fact.start) == request.topic]
+    best = max(under if under and request.topic else outline.facts, key=likeness, default=None)
     if best is None or likeness(best) < LEAST_LIKENESS:
         return ClosestFact(uri, None)
     return ClosestFact(uri, Line(best.text, uri, path, best.start + 1))
@@ -94,7 +97,12 @@ def _with_facts(file: StartupFile) -> FactFile:
         place.is_writable,
         file.is_private,
         [
-            StoredFact(f.text, f.start + 1, titles[bisect_right(starts, f.start)])
+            StoredFact(
+                f.text,
+                f.start + 1,
+                titles[bisect_right(starts, f.start)],
+                topic_of(file.outline, f.start),
+            )
             for f in file.facts
         ],
     )

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
@@ -21,6 +22,8 @@ _PICTURE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp)(?:#|$)", re.IGNORE
 _TASK = re.compile(r"\[([ xX])\] ")
 _CALLOUT = re.compile(r"\[!([\w-]{1,30})\][+-]? ?")
 _BLOCKS = ("paragraph_open", "heading_open", "tr_open", "fence", "code_block")
+_DIRECTED = ("paragraph_open", "heading_open", "bullet_list_open", "ordered_list_open", "td_open")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 
 
 class Passage(NamedTuple):
@@ -37,6 +40,7 @@ class Renderer:
         options = {"html": True, "breaks": True, "linkify": True}
         self._parser = parser = MarkdownIt("js-default", options, renderer_cls=_Html)
         parser.disable("html_block")
+        parser.block.ruler.at("reference", _link_definition)
         parser.inline.ruler.before("link", "wikilink", _wikilink)
         assert parser.linkify
         parser.linkify.set({"fuzzy_link": False})  # `notes.md` is no site in Moldova.
@@ -64,6 +68,7 @@ class Renderer:
             del tokens[:3]
         top = min((int(t.tag[1]) for t in tokens if t.type == "heading_open"), default=1)
         query: Query | None = None
+        is_mixed = _RIGHT_TO_LEFT.search(text) is not None
         for number, token in enumerate(tokens):
             if token.type.startswith("heading_"):
                 token.tag = f"h{min(int(token.tag[1]) - top + below + 1, 6)}"
@@ -71,6 +76,8 @@ class Renderer:
                 self._adapt_inline(token, file, query)
             elif alignment := token.attrs.pop("style", None):  # The page's policy allows no style.
                 token.attrSet("class", str(alignment).removeprefix("text-align:"))
+            if token.type in _DIRECTED and is_mixed:
+                token.attrSet("dir", "auto")
             if token.type in _BLOCKS and token.map:
                 first, last = line + token.map[0], line + token.map[1] - 1
                 # A tight list's paragraphs have no element.
@@ -105,6 +112,12 @@ def _is_allowed(url: str) -> bool:
     return bool(
         _WEB.match(url) or url.startswith(("qmd://", "data:image/")) or not _SCHEME.match(url)
     )
+
+
+def _link_definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A footnote such as `[^1]: Ibid.` looks like one, but is text."""
+    is_footnote = state.src.startswith("[^", state.bMarks[start] + state.tShift[start])
+    return not is_footnote and reference(state, start, end, silent)
 
 
 def _wikilink(state: StateInline, silent: bool) -> bool:

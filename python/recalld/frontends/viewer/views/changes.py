@@ -93,7 +93,7 @@ def _refused(
     visit: Visit, error: Exception, ref: str, seen: str, action: str, draft: str = ""
 ) -> Response:
     """Shows the text that the page had beside the one that the file has now."""
-    found = visit.call(FindFact(ref, seen))
+    found = visit.call(FindFact(ref, seen, visit.text("topic")))
     return visit.render(
         "conflict.html",
         409,

@@ -17,7 +17,8 @@ LINKS_PER_PAGE = 20
 def page(visit: Visit) -> Response:
     """`line` and `end` name the passage, and `at` its best line. `from` only picks a page."""
     line = visit.number("line", 0)
-    found = visit.call(GetPage(visit.text("file"), visit.number("from", line or 1)))
+    best = visit.number("at", line or 1)
+    found = visit.call(GetPage(visit.text("file"), visit.number("from", best)))
     query = Query(visit.text("q")[:LONGEST_QUERY], False)
     passage = Passage(line, visit.number("end", line), query) if line else None
     return visit.render("reader.html", page=found, passage=passage)

@@ -51,7 +51,7 @@ def _hits(visit: Visit) -> dict[str, object]:
     )
     found = visit.call(request)
     hits = visit.paged(found.hits, HITS_PER_PAGE)
-    return {"hits": hits, "warnings": found.warnings, "query": Query(request.query, False)}
+    return {"hits": hits, "warnings": found.notes(), "query": Query(request.query, False)}
 
 
 def _recent(visit: Visit) -> dict[str, object]:
