@@ -68,3 +68,8 @@ def test_any_text_has_links_on_its_own_lines_and_sections_within_it():
                 assert 0 <= found.start < found.stop <= len(lines)
 
     check()
+
+
+def test_a_footnote_is_no_link():
+    text = "It held,[^1] as [planned].\n\n[^1]: Mostly\n\n[planned]: plan.md\n"
+    assert [link.target for link in _core.links(text)] == ["plan.md"]

@@ -7,6 +7,7 @@ import calendar
 import re
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 from recalld.base import _core
@@ -31,6 +32,9 @@ _RELATION = re.compile(
     rf"\b(?:(?:(?P<count>{_COUNT}) )?(?P<unit>{_UNIT}|weekend|night|{_WEEKDAY})s? )?"
     r"(?P<word>since|after|before|prior to|until|till|up to|as of)(?: the)? $"
 )
+_RANGE_CUE = re.compile("between|from")
+_RANGE_START = re.compile(r"\b(between|from) $")
+_RANGE_JOINTS = {"between": (" and ",), "from": (" to ", " until ", " till ", " through ")}
 _LONGEST_RELATION = 40
 
 _Days = tuple[date, date]
@@ -44,9 +48,10 @@ class Period(NamedTuple):
 
     def earlier_years(self) -> Iterator["Period"]:
         """A day or a month that was named without its year can also be an earlier year's."""
-        for mention in _core.date_mentions(self.said)[:1]:
+        mentions = _core.date_mentions(self.said)
+        for mention in mentions[:1] if all(each.year is None for each in mentions) else ():
             before = self.said[: mention.start]
-            if mention.year is None and "last" not in before and not _RELATION.search(before):
+            if "last" not in before and not _RELATION.search(before):
                 for years in range(1, EARLIER_YEARS + 1):
                     first, last = (_years_before(day, years) for day in (self.first, self.last))
                     yield Period(first, last, "")
@@ -62,7 +67,9 @@ def find_periods(text: str, today: date) -> list[Period]:
     """A date without a year is the latest such date up to today."""
     text = text.lower()
     found: list[Period] = []
-    for start, end, days in (*_dates(text, today), *_relative_times(text, today)):
+    ranges = list(_ranges(text, today))
+    alone = [x for x in _dates(text, today) if not any(r.start < x.end <= r.end for r in ranges)]
+    for start, end, days in (*ranges, *alone, *_relative_times(text, today)):
         if relation := _before(_RELATION, text, start):
             start, days = relation.start(), _related(relation, days, today)
         found.append(Period(*days, text[start:end]))
@@ -97,15 +104,29 @@ def _dates(text: str, today: date) -> Iterator[_Named]:
                 year and relation["word"] == "up to"  # As in "up to 2000 requests".
             ):
                 continue
-        year = year or today.year - ((month or 0, day or 0) > (today.month, today.day))
-        if month is None:
-            yield _Named(start, mention.end, (date(year, 1, 1), date(year, 12, 31)))
-        elif day is None:
-            yield _Named(start, mention.end, _whole_month(year, month))
-        else:
-            while (month, day) == (2, 29) and not calendar.isleap(year):
-                year -= 1
-            yield _Named(start, mention.end, (date(year, month, day),) * 2)
+        yield _Named(start, mention.end, _days_of(year, month, day, today))
+
+
+def _ranges(text: str, today: date) -> Iterator[_Named]:
+    """Such as "between February and April 2024"."""
+    for one, other in pairwise(_core.date_mentions(text) if _RANGE_CUE.search(text) else ()):
+        opening = _before(_RANGE_START, text, one.start)
+        if opening and text[one.end : other.start] in _RANGE_JOINTS[opening[1]]:
+            last = _days_of(other.year, other.month, other.day, today)[1]
+            first = _days_of(one.year, one.month, one.day, last)[0]
+            if first <= last:
+                yield _Named(opening.start(), other.end, (first, last))
+
+
+def _days_of(year: int | None, month: int | None, day: int | None, latest: date) -> _Days:
+    year = year or latest.year - ((month or 0, day or 0) > (latest.month, latest.day))
+    if month is None:
+        return date(year, 1, 1), date(year, 12, 31)
+    if day is None:
+        return _whole_month(year, month)
+    while (month, day) == (2, 29) and not calendar.isleap(year):
+        year -= 1
+    return date(year, month, day), date(year, month, day)
 
 
 def _relative_times(text: str, today: date) -> Iterator[_Named]:

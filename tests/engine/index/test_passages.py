@@ -37,6 +37,7 @@ def test_each_later_slice_of_a_table_has_its_header():
         ("Human: ", "Assistant: "),
         ("user: ", "assistant: "),
         ("**User**: ", "**Andy**: "),
+        ("**Ken**: ", "**Claude**: "),
         ("[10:02] **Me:** ", "[10:03] **Claude:** "),
     ],
 )
@@ -69,3 +70,11 @@ def test_the_fields_of_a_note_are_no_turns(text):
 def test_a_heading_without_a_year_takes_it_from_the_headings_before():
     text = "## 2025-12-28\n\nBought clay.\n\n## Firing (Jan 3)\n\nIt cracked.\n"
     assert [iso_day(p.day) for p in chunk(text).passages] == ["2025-12-28", "2026-01-03"]
+
+
+@pytest.mark.parametrize(
+    ("other", "day"), [("23/01/2026", "2026-02-08"), ("07/31/2026", "2026-08-02")]
+)
+def test_a_notes_other_headings_settle_day_and_month(other, day):
+    first, _ = chunk(f"## 08/02/2026\n\nFired.\n\n## {other}\n\nGlazed.\n").passages
+    assert iso_day(first.day) == day

@@ -320,3 +320,26 @@ def test_a_restated_rule_replaces_the_earlier_one(notes):
     }
     memory = notes(NOTES | rules)
     assert memory.names("How do we install packages in the web repository?")[0] == "2025-04-02.md"
+
+
+def test_the_date_of_a_plan_is_not_the_date_of_its_passage(notes):
+    log = "## Launch plan for 2027-06-01\n\nShip the kiln.\n\n## Meeting 2026-04-20\n\nMix glaze.\n"
+    found = notes({"2026-03-01.md": log})
+    assert [found.hits(word)[0]["date"] for word in ("kiln", "glaze")] == [
+        "2026-03-01",
+        "2026-04-20",
+    ]
+
+
+@pytest.mark.parametrize(("side", "day"), [("before", "03"), ("after", "17")])
+def test_the_day_that_bounds_a_question_does_not_come_first(notes, side, day):
+    days = {"03": "bowls", "10": "mugs", "17": "plates"}
+    found = notes({f"2026-03-{n}.md": f"# 2026-03-{n}\n\nFired {x}.\n" for n, x in days.items()})
+    assert found.names(f"What was fired {side} 2026-03-10?")[0] == f"2026-03-{day}.md"
+
+
+def test_a_remark_among_measurements_is_found(notes):
+    rows = [f"2025-{n % 12 + 1:02}-{n % 28 + 1:02},{80 + n % 7}.{n % 10},{n}\n" for n in range(900)]
+    rows[500] = "2025-09-14,79.1,after marathon\n"
+    (hit,) = notes({"weight.md": "day,kg,note\n" + "".join(rows)}).hits("marathon")
+    assert hit["line"] == 502

@@ -1,10 +1,12 @@
 """What the wording of a query says about the answer that it wants. The cues are English."""
 
 import re
+from datetime import date
 from functools import cache
 from typing import Literal, NamedTuple
 
 from recalld.base import _core
+from recalld.text.periods import find_periods
 
 Time = Literal["now", "value", "present", "past", "first"]
 """What holds now; a value that may have changed; any other present; the past; how it began."""
@@ -32,6 +34,7 @@ _TIME_PHRASES = (
     r"(?i)\b(?:these days|at the moment|at present|at first|right now|nowadays|currently"
     r"|originally|initially)\b"
 )
+_BOUND = r"\b(?:before|after|prior to) "
 _DEFINITION = re.compile(
     r"(?:what|who)(?:'s|’s| is| are| was) (?!(?:the|my|our|your) )(?:\S+ ?){1,3}$"
 )
@@ -88,8 +91,9 @@ class Wording(NamedTuple):
         asked = (answer for cue, answer in _ANSWERS if _pattern(cue).is_in(lowered))
         answer = next(asked, None) if is_asking else None
         has_phrase = is_asking and '"' not in text and _pattern(_TIME_PHRASES).is_in(text)
+        subject = re.sub(_TIME_PHRASES, " ", text) if has_phrase else text
         return cls(
-            re.sub(_TIME_PHRASES, " ", text) if has_phrase else text,
+            _without_bounds(subject) if _pattern(_BOUND).is_in(lowered) else subject,
             is_question,
             _time(lowered, asks_for_value=answer is not None),
             _pattern(answer) if answer else None,
@@ -102,6 +106,15 @@ class Wording(NamedTuple):
 def only_asks(message: str) -> bool:
     """Whether its last line is a question, with no statement before it."""
     return _ONLY_ASKS.fullmatch(message.rstrip().rpartition("\n")[2].lower()) is not None
+
+
+def _without_bounds(text: str) -> str:
+    """As a keyword, the date in "before 2026-03-10" would find the one day that is not meant."""
+    shorter = text
+    for period in find_periods(text, date.today()) if '"' not in text else ():
+        if re.match(_BOUND, period.said):
+            shorter = re.sub(re.escape(period.said), " ", shorter, flags=re.IGNORECASE)
+    return shorter if _core.terms(shorter) else text
 
 
 def _time(lowered: str, asks_for_value: bool) -> Time:

@@ -17,7 +17,7 @@ pub enum Near {
     /// Such as the day on which a note was begun.
     MostlyAfter(Day),
     /// Such as the day on which it was last saved.
-    MostlyBefore(Day),
+    Before(Day),
 }
 
 /// The first whole date. `03/04/2026` is none, since it could be either of two days.
@@ -39,7 +39,8 @@ pub fn find_date_without_year(text: &str, near: Near) -> Option<Day> {
     let earliest = match near {
         Near::Around(day) => day - 182,
         Near::MostlyAfter(day) => day - 30,
-        Near::MostlyBefore(day) => day - 335,
+        // The day after it may have begun in the writer's time zone.
+        Near::Before(day) => day - 363,
     };
     let year = civil(earliest).year() as u32;
     mentions(text).into_iter().find_map(|mention| match mention.reading {
@@ -119,7 +120,8 @@ mod tests {
         let on = |text| find_date(text).unwrap();
         let read = |near| find_date_without_year("Kiln (Apr 3)", near);
         assert_eq!(read(Near::Around(on("2025-12-20"))), Some(on("2026-04-03")));
-        assert_eq!(read(Near::MostlyBefore(on("2025-12-20"))), Some(on("2025-04-03")));
+        assert_eq!(read(Near::Before(on("2025-12-20"))), Some(on("2025-04-03")));
+        assert_eq!(read(Near::Before(on("2026-03-25"))), Some(on("2025-04-03")));
         assert_eq!(read(Near::MostlyAfter(on("2025-06-01"))), Some(on("2026-04-03")));
         assert_eq!(find_date_without_year("you may 3D print", Near::Around(20526)), None);
     }

@@ -8,18 +8,35 @@ use super::{Day, Reading, civil, day, find_date, mentions, since_epoch};
 pub fn day_in_path(path: &str, modified: Day) -> Option<Day> {
     let (folders, stem) = split(path);
     let longer = || span_in_name(stem).map(|(first, last)| modified.clamp(first, last));
-    find_date(stem).or_else(|| date_across_folders(folders, stem)).or_else(longer)
+    find_date(stem)
+        .or_else(|| date_across_folders(folders, stem))
+        .or_else(longer)
+        .or_else(|| day_of_folder(folders))
+}
+
+/// As in `2026-03-14/index.md` or `2026/03/14/standup.md`, but not `backup-2026-03-14/notes.md`.
+fn day_of_folder(folders: &str) -> Option<Day> {
+    let last = mentions(folders).pop().filter(|mention| mention.bytes.end == folders.len())?;
+    let is_whole_name = last.bytes.start == 0 || folders[..last.bytes.start].ends_with('/');
+    match last.reading {
+        Reading::Day(day) if is_whole_name => Some(day),
+        _ => None,
+    }
 }
 
 /// A name such as `23-01-2026.md`, read with the day first and with the month first.
 pub fn numeric_name(path: &str) -> Option<[Option<Day>; 2]> {
-    let (_, stem) = split(path);
-    stem.contains(|c: char| c.is_ascii_digit()).then_some(())?;
-    mentions(stem).into_iter().find_map(|mention| match mention.reading {
+    numeric_date(split(path).1)
+}
+
+/// The same for a heading, or for a name without its extension.
+pub fn numeric_date(text: &str) -> Option<[Option<Day>; 2]> {
+    text.contains(|c: char| c.is_ascii_digit()).then_some(())?;
+    mentions(text).into_iter().find_map(|mention| match mention.reading {
         Reading::Either { day_first, month_first } => Some([Some(day_first), Some(month_first)]),
         Reading::Day(found) => {
             let mut numbers =
-                stem[mention.bytes].split(['-', '_', ' ', '.']).map(str::parse::<u32>);
+                text[mention.bytes].split(['-', '_', ' ', '.', '/']).map(str::parse::<u32>);
             match (numbers.next()?.ok()?, numbers.next()?.ok()?) {
                 (13..=31, _) => Some([Some(found), None]),
                 (1..=12, 13..) => Some([None, Some(found)]),
@@ -45,8 +62,7 @@ fn split(path: &str) -> (&str, &str) {
     (folders, name.rsplit_once('.').map_or(name, |(stem, _)| stem))
 }
 
-/// As in `2026/03/14.md` or `2026/03-March/14.md`. A date that only a folder carries says nothing
-/// about the file.
+/// As in `2026/03/14.md` or `2026/03-March/14.md`.
 fn date_across_folders(folders: &str, stem: &str) -> Option<Day> {
     if find_date(folders).is_some() {
         return None;
@@ -121,6 +137,8 @@ mod tests {
             "2026/03-March/14.md",
             "2026/Mar 14.md",
             "March 2026/14.md",
+            "2026-03-14/index.md",
+            "journal/2026/03/14/standup.md",
             "daily.journal.2026.03.14.md",
         ];
         for path in in_any_month {
@@ -132,7 +150,13 @@ mod tests {
             assert_eq!(day_in_path(path, modified), Some(modified), "{path}");
             assert_eq!(day_in_path(path, modified + 99), Some(modified + last), "{path}");
         }
-        for path in ["2026-03-14/notes.md", "2026/plan 2.md", "2026 goals.md", "08-01-2026.md"] {
+        for path in [
+            "backup-2026-03-14/notes.md",
+            "2026-03-14/docs/notes.md",
+            "2026/plan 2.md",
+            "2026 goals.md",
+            "08-01-2026.md",
+        ] {
             assert_eq!(day_in_path(path, modified), None, "{path}");
         }
     }

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::heading_days::is_in_doubt;
 use super::machine_data::{ELISION, is_record};
 use super::outline::Outline;
 use super::{Chunker, FileDays, Note, Passage, Running, first_content};
@@ -39,7 +40,8 @@ impl Checkpoint {
     /// passages from there on. None if the whole file has to be chunked.
     pub fn resume(&self, rest: &str, days: FileDays) -> Option<Note> {
         let outline = Outline::of(rest, 0);
-        if days != self.days || outline.has_link_definitions {
+        let has_doubt = outline.headings.iter().any(is_in_doubt);
+        if days != self.days || outline.has_link_definitions || has_doubt {
             return None;
         }
         let chunker = Chunker::new(rest, &outline, 0, days, self.state.clone(), self.line());
@@ -57,7 +59,8 @@ impl Chunker<'_> {
     /// `start` is what is known of the note from before this chunker's text.
     pub(super) fn checkpoint(&mut self, start: &Note) -> Option<Checkpoint> {
         // Later text can close a stray fence, or use a definition, however far back that is.
-        if self.outline.has_unclosed_block || self.outline.has_link_definitions {
+        let is_open = self.outline.has_unclosed_block || self.outline.has_link_definitions;
+        if is_open || self.state.days_of_headings.depends_on_all() {
             return None;
         }
         let mut states = std::mem::take(&mut self.states).into_iter();

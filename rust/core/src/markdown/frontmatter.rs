@@ -18,6 +18,8 @@ const MOST_TAGS: usize = 100;
 const MOST_ALIASES: usize = 100;
 /// In these, people mean `#` as text: `title: Issue #12`, `tags: #home #garden`.
 const FREE_TEXT_KEYS: [&str; 6] = ["contract", "title", "tags", "tag", "aliases", "alias"];
+const DATE_KEYS: [&str; 7] =
+    ["date", "created", "date created", "date_created", "created_at", "createdat", "creation date"];
 const NO: [&str; 5] = ["false", "no", "n", "off", "0"];
 
 pub struct Field {
@@ -44,7 +46,7 @@ impl Frontmatter {
     }
 
     pub fn day(&self) -> Option<Day> {
-        self.values("date").chain(self.values("created")).find_map(find_date)
+        DATE_KEYS.into_iter().flat_map(|key| self.values(key)).find_map(find_date)
     }
 
     pub fn tags(&self) -> Vec<String> {

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 use regex::Regex;
 
 pub const ELISION: &str = "…";
@@ -16,6 +16,7 @@ const SMALLEST_BLOCK: usize = 8 << 10;
 /// From this size on, a block needs no digits to count as generated.
 const HUGE_BLOCK: usize = 32 << 10;
 const BYTES_PER_NEW_WORD: usize = 200;
+const MOST_USES_OF_RARE_WORD: usize = 3;
 /// OpenClaw saves these before each message of a chat, with the sender's name in every one.
 static ENVELOPE: LazyLock<Regex> = LazyLock::new(|| {
     let label = r"(?:Conversation info|Sender)(?: \(untrusted metadata\):|: ⟦openclaw:ctx⟧)";
@@ -123,13 +124,39 @@ fn generated_blocks(text: &str) -> Vec<Range<usize>> {
             let block = &text[start..at];
             if block.len() >= SMALLEST_BLOCK && is_generated(block) {
                 let first_line = block.find('\n').filter(|&length| length < SHORTEST_BASE64);
-                found.push(start + first_line.map_or(0, |length| length + 1)..at);
+                let body = start + first_line.map_or(0, |length| length + 1)..at;
+                found.extend(without_remarks(text, body));
             }
             start = at + line.len();
         }
         at += line.len();
     }
     found
+}
+
+/// The runs of lines between those that hold a rare word, such as a remark beside a measurement.
+fn without_remarks(text: &str, block: Range<usize>) -> Vec<Range<usize>> {
+    let mut uses: AHashMap<&str, usize> = AHashMap::new();
+    words(&text[block.clone()]).for_each(|word| *uses.entry(word).or_default() += 1);
+    let (mut runs, mut start, mut at) = (Vec::new(), block.start, block.start);
+    for line in text[block.clone()].split_inclusive('\n') {
+        // Ids are rare too, but seldom stand between spaces or commas as a word does.
+        let is_remark = |word: &str| uses.get(word).is_some_and(|&n| n <= MOST_USES_OF_RARE_WORD);
+        if line.len() < SHORTEST_BASE64 && line.split([' ', ',', ';', '\t', '\n']).any(is_remark) {
+            runs.push(start..at);
+            start = at + line.len();
+        }
+        at += line.len();
+    }
+    runs.push(start..block.end);
+    runs.retain(|run| !run.is_empty());
+    runs
+}
+
+fn words(block: &str) -> impl Iterator<Item = &str> {
+    let words = block.split(|c: char| !c.is_alphanumeric());
+    let words = words.filter(|word| word.len() >= 3 && word.chars().all(char::is_alphabetic));
+    words.filter(|word| !word.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 /// Not blank, not markdown's own, and without three words in a row.
@@ -153,9 +180,6 @@ pub fn is_record(line: &str) -> bool {
 fn is_generated(block: &str) -> bool {
     let digits = block.bytes().filter(u8::is_ascii_digit).count();
     let marks = block.bytes().filter(u8::is_ascii_punctuation).count();
-    let words = block.split(|c: char| !c.is_alphanumeric());
-    let words = words.filter(|word| word.len() >= 3 && word.chars().all(char::is_alphabetic));
-    let words = words.filter(|word| !word.bytes().all(|byte| byte.is_ascii_hexdigit()));
     (digits * 12 > block.len() || block.len() >= HUGE_BLOCK && marks * 8 > block.len())
-        && words.collect::<AHashSet<_>>().len() * BYTES_PER_NEW_WORD < block.len()
+        && words(block).collect::<AHashSet<_>>().len() * BYTES_PER_NEW_WORD < block.len()
 }

@@ -3,6 +3,7 @@
 mod checkpoint;
 mod cuts;
 pub mod frontmatter;
+mod heading_days;
 mod machine_data;
 mod outline;
 mod page;
@@ -15,10 +16,11 @@ use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use crate::dates::{Day, Near, find_date, find_date_without_year};
+use crate::dates::{Day, Near};
 use crate::names::{NameKey, target_key};
 use crate::text::clip;
 pub use checkpoint::Checkpoint;
+use heading_days::HeadingDays;
 pub use machine_data::without_data;
 use outline::{Heading, Outline};
 pub use page::page;
@@ -29,8 +31,6 @@ pub const HEADING_SEPARATOR: &str = " > ";
 /// What parts the heading path from the header row of a table, in `Passage::heading`.
 const TABLE_HEADER_MARK: char = '\u{1f}';
 const LONGEST_TABLE_HEADER: usize = 400;
-/// A heading that names a day later than this after its file's is about a plan.
-const DAYS_IN_ONE_LOG: Day = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
 pub enum Kind {
@@ -118,8 +118,9 @@ pub fn chunk(text: &str, days: FileDays) -> Note {
     let outline = Outline::of(text, header.end);
     let year_from = (days.named.map(Near::Around))
         .or(header.day().map(Near::MostlyAfter))
-        .or(days.modified.map(Near::MostlyBefore));
-    let state = Running { path: Vec::new(), year_from, turns: Turns::default() };
+        .or(days.modified.map(Near::Before));
+    let days_of_headings = HeadingDays::new(days.named, year_from);
+    let state = Running { path: Vec::new(), days_of_headings, turns: Turns::default() };
     let mut chunker = Chunker::new(text, &outline, header.end, days, state, 1);
     chunker.cut(0..header.end, header.end, Kind::Frontmatter);
     let links = references::links_in_header(&text[..header.end]);
@@ -165,7 +166,7 @@ fn start_of_closing_headings(text: &str, body: usize, headings: &[Heading]) -> u
 struct Running {
     /// The headings above, each with the day that it gives.
     path: Vec<(Heading, Option<Day>)>,
-    year_from: Option<Near>,
+    days_of_headings: HeadingDays,
     turns: Turns,
 }
 
@@ -238,22 +239,17 @@ impl<'a> Chunker<'a> {
         let is_turn = self.state.turns.read_heading(heading.level, &heading.text);
         // The dates in an assistant's own headings are those of its plans and examples.
         let is_in_reply = !is_turn && self.state.turns.voice == Voice::Assistant;
-        let day = if is_in_reply { self.day() } else { self.day_in(&heading.text) };
+        let day = if is_in_reply {
+            self.day()
+        } else {
+            self.state.days_of_headings.read(&heading.text, &self.outline.headings)
+        };
         self.state.path.retain(|(above, _)| above.level < heading.level);
         self.state.path.push((heading.clone(), day));
     }
 
     fn day(&self) -> Option<Day> {
         self.state.path.iter().rev().find_map(|&(_, day)| day)
-    }
-
-    fn day_in(&mut self, heading: &str) -> Option<Day> {
-        if let Some(day) = find_date(heading) {
-            self.state.year_from = Some(Near::Around(day));
-            return Some(day);
-        }
-        let day = find_date_without_year(heading, self.state.year_from?)?;
-        self.days.named.is_none_or(|named| day <= named + DAYS_IN_ONE_LOG).then_some(day)
     }
 
     /// No passage holds the words of both a user and an assistant.

@@ -104,7 +104,8 @@ impl Outline {
         let (mut depth, mut quotes) = (0usize, 0usize);
         let mut in_heading = false;
         let (mut searched, mut line_start) = (0, 0);
-        let options = Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS;
+        let options =
+            Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS | Options::ENABLE_FOOTNOTES;
         let parser = Parser::new_ext(text, options);
         outline.has_link_definitions = parser.reference_definitions().iter().next().is_some();
         for (event, range) in parser.into_offset_iter() {

@@ -175,7 +175,7 @@ impl Turns {
             Some(Voice::User) if label.is_speech() || self.replies > 0 => Voice::User,
             Some(Voice::Assistant) if is_answer && self.assistant.is_empty() => Voice::Assistant,
             Some(Voice::Assistant)
-                if is_one_of(label.name, &["assistant"])
+                if !is_one_of(label.name, &FIELD_OR_ASSISTANT)
                     && label.is_speech()
                     && !self.user.is_empty() =>
             {
