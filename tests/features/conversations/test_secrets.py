@@ -69,6 +69,7 @@ def test_secrets_are_masked(text, masked):
         "http://localhost:PORT/users/a@b",
         "password = Config.Password",
         "| Test | Pass |\n|---|---|\n| login | passed |",
+        "| Secret | Purpose |\n|---|---|\n| `S3_BUCKET` | Uploads |\n| DEPLOY_KEY_V2 | Releases |",
     ],
 )
 def test_ordinary_text_is_not_masked(text):

@@ -18,6 +18,8 @@ _CELL = re.compile(r"\|([^|\n]*)")
 _SECRET_COLUMN = re.compile(
     r"(?:password|passphrase|pwd|pin|secret|token|(?:api|access|secret)[ _-]?key)$", re.IGNORECASE
 )
+# A deployment guide lists its secrets by their variables' names.
+_VARIABLE = re.compile(r"[ *`]*+[A-Z]++\d?(?:_[A-Z]++\d?)++[ *`]*+")
 
 
 def find_labelled_above(text: str) -> Iterator[tuple[int, int]]:
@@ -29,7 +31,7 @@ def find_labelled_above(text: str) -> Iterator[tuple[int, int]]:
         start = table.start(2)
         for row in table[2].split("\n") if any(map(_SECRET_COLUMN.search, headings)) else ():
             for heading, cell in zip(headings, _CELL.finditer(row), strict=False):
-                if _SECRET_COLUMN.search(heading):
+                if _SECRET_COLUMN.search(heading) and not _VARIABLE.fullmatch(cell[1]):
                     yield from _as_if_beside(heading, cell[1], start + cell.start(1))
             start += len(row) + 1
 
