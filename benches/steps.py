@@ -1,4 +1,4 @@
-"""Each step's share of a search. The daemon's code runs in this process, timed by CPU time."""
+"""Each step's share of a search, by the clock: the core works on other threads."""
 
 import time
 from collections import Counter
@@ -48,11 +48,11 @@ def timing() -> Iterator[Counter[str]]:
 
     def wrap(step: str, work: Callable[..., Any]) -> Callable[..., Any]:
         def timed(*args: Any, **options: Any) -> Any:
-            started = time.thread_time()
+            started = time.perf_counter()
             try:
                 return work(*args, **options)
             finally:
-                spent[step] += time.thread_time() - started
+                spent[step] += time.perf_counter() - started
 
         return timed
 
@@ -62,13 +62,13 @@ def timing() -> Iterator[Counter[str]]:
                 stack.enter_context(
                     mock.patch.object(owner, name, wrap(step, getattr(owner, name)))
                 )
-        started = time.thread_time()
+        started = time.perf_counter()
         yield spent
-        spent[REST] = time.thread_time() - started - spent.total()
+        spent[REST] = time.perf_counter() - started - spent.total()
 
 
 def report(instance: Instance, questions: list[str]) -> None:
-    """`instance` has a settled index, and no daemon."""
+    """`instance` has a settled index and no daemon, whose code runs in this process instead."""
     _core.limit_spare_memory()
     daemon = Daemon(instance, Installation(), Listener(lambda *_: None))
     call = Call(daemon.parts, Caller(daemon.parts.registry.current.scope_of(None)))
@@ -83,6 +83,6 @@ def report(instance: Instance, questions: list[str]) -> None:
     with timing() as spent:
         ask(questions * 10)
     daemon.stop()
-    print_header("Steps of a search, mean", "CPU time", "Share")
+    print_header("Steps of a search, mean", "Time", "Share")
     for step, seconds in spent.items():
         print_row(step, duration(seconds / (10 * len(questions))), f"{seconds / spent.total():.0%}")
