@@ -73,9 +73,12 @@ def test_the_main_job_works(version, resolution, tmp_path, request):
 
         assert "downloading" in recall("query", "holiday").stderr
         assert "embedded a test sentence" in recall("doctor").stdout
-        queried = recall("query", "--json", "--explain", "when were the brakes or the house done")
+        home.write("memory/asked.md", "Someone should find out how tall the lighthouse is.\n")
+        home.write("memory/answer.md", "The lighthouse stands 41 metres high.\n")
+        queried = recall("query", "--json", "--explain", "how tall is the lighthouse")
         assert queried.stderr == ""
-        assert any("deep" in hit["explain"] for hit in json.loads(queried.stdout))
+        shares = {hit["file"]: hit["explain"].get("deep", 0) for hit in json.loads(queried.stdout)}
+        assert shares["qmd://memory/answer.md"] > shares["qmd://memory/asked.md"]
 
         # These load the dependencies that searching does not.
         recall("remember", "Dana is allergic to walnuts.")
