@@ -50,7 +50,7 @@ def is_item(line: str) -> bool:
     return _ITEM.match(line) is not None
 
 
-def indent_of(line: str) -> int:
+def _indent_of(line: str) -> int:
     spaced = line.expandtabs(4)
     return len(spaced) - len(spaced.lstrip())
 
@@ -75,7 +75,7 @@ def comparable(text: str) -> str:
 @lru_cache(maxsize=4)
 def _spellings(text: str) -> set[str]:
     """A leading "1." may be a list's, or the text's own."""
-    return {comparable(f"- {text}")} | ({comparable(text)} if _ITEM.match(text) else set())
+    return {comparable(f"- {text}")} | ({comparable(text)} if is_item(text) else set())
 
 
 class Outline:
@@ -109,11 +109,11 @@ class Outline:
         section = 0
         for fact in self.facts:
             line = self.lines[fact.start]
-            depth = indent_of(line) - 0.5 * (not _ITEM.match(line))  # A label leads its own level.
+            depth = _indent_of(line) - 0.5 * (not is_item(line))  # A label leads its own level.
             number = bisect_right(self.headings, fact.start, key=lambda heading: heading.start)
             above = [each for each in above if each[0] < depth and number == section]
             found[fact.start], section = tuple(lead for _, lead in above), number
-            if _ITEM.match(line) or _LABEL.fullmatch(fact.text):
+            if is_item(line) or _LABEL.fullmatch(fact.text):
                 above.append((depth, fact))
         return found
 
@@ -148,7 +148,7 @@ class Outline:
         while end > self.body and not self.lines[end - 1].strip():
             end -= 1
         last = self.lines[end - 1] if end else ""
-        continues_list = _ITEM.match(last) or last[:1].isspace()
+        continues_list = is_item(last) or last[:1].isspace()
         if not "".join(self.lines[end:]).strip():
             end = len(self.lines)
         return self.with_lines(end, item, apart=not continues_list)

@@ -59,8 +59,9 @@ def find_fact(index: ScopedIndex, request: FindFact) -> ClosestFact:
         return share + LEAST_LIKENESS / 2 * (fact.start in (lines or ()))
 
     outline = Outline(read_file(found))
-    under = [fact for fact in outline.facts if topic_of(outline, fact.start) == request.topic]
-    best = max(under if under and request.topic else outline.facts, key=likeness, default=None)
+    topic = request.topic
+    under = [f for f in outline.facts if topic_of(outline, f.start) == topic] if topic else []
+    best = max(under or outline.facts, key=likeness, default=None)
     if best is None or likeness(best) < LEAST_LIKENESS:
         return ClosestFact(uri, None)
     return ClosestFact(uri, Line(best.text, uri, path, best.start + 1))

@@ -9,7 +9,7 @@ from functools import cached_property
 from recalld.features.summaries import cues
 from recalld.features.summaries.wording import CALENDAR_WORDS, Topics, clipped, plain, telling_terms
 from recalld.protocol.conversations import Summary
-from recalld.text.outline import Outline, without_marker, without_stamp
+from recalld.text.outline import Outline, is_item, without_marker, without_stamp
 from recalld.text.sentences import sentences
 from recalld.text.summary_format import LISTS
 
@@ -157,8 +157,8 @@ def _parse(text: str) -> _Section:
     path = [_Section("", 0)]
     for start, level, said in sorted(lines):
         first, *rest = said.split("\n")
-        is_item = not level and without_marker(outline.lines[start]) != outline.lines[start].strip()
-        is_label = not level and _is_label(first, is_item)
+        is_listed = not level and is_item(outline.lines[start])
+        is_label = not level and _is_label(first, is_listed)
         if level or is_label:
             section = _Section(_name(first), level or _LABEL_LEVEL)
             while path[-1].level >= section.level:
@@ -166,7 +166,7 @@ def _parse(text: str) -> _Section:
             path[-1].children.append(section)
             path.append(section)
             section.items += filter(None, map(without_marker, rest))
-        elif not is_item and path[-1].level == _LABEL_LEVEL and path[-1].items:
+        elif not is_listed and path[-1].level == _LABEL_LEVEL and path[-1].items:
             path.pop()  # A label covers its list, and no paragraph after that.
             path[-1].items.append(said)
         else:
@@ -174,12 +174,12 @@ def _parse(text: str) -> _Section:
     return path[0]
 
 
-def _is_label(line: str, is_item: bool) -> bool:
+def _is_label(line: str, is_listed: bool) -> bool:
     """A line such as `**Decisions**` or `Next steps:`, which serves as a heading."""
     line = line.strip()
     is_bold = re.fullmatch(r"\*\*[^*]{1,60}\*\*:?", line) is not None
     has_role = (is_bold or line.endswith(":")) and bool(_Section(_name(line), 0).role)
-    return has_role or (is_bold and not is_item and not cues.kind_of(_name(line), "note"))
+    return has_role or (is_bold and not is_listed and not cues.kind_of(_name(line), "note"))
 
 
 def _name(heading: str) -> str:
