@@ -8,7 +8,7 @@ from statistics import median
 from measuring import duration, megabytes, print_header, print_row, run_process
 from recalld.engine.models.calibration import NOTES
 from recalld.features.history import changes, files, recording, saves
-from recalld.features.history.changes import RemovedLines, StoredChange
+from recalld.features.history.changes import Removal, StoredChange
 from recalld.features.places.identity import identities
 from recalld.protocol.history import Author
 from scratch import RECALL, Scratch
@@ -28,13 +28,13 @@ def fill(scratch: Scratch, count: int) -> None:
         root = profile.parent.parent
         files.see_place(db, identities(scratch.instance.data_dir).adopt(root), root, start)
         file = files.add(db, profile, root)
-        file = files.follow(db, file, "\n".join([*lines, ""]), start)
+        file = files.keep_versions(db, file, "\n".join([*lines, ""]), start)
         for number in range(1, count + 1):
             at, old = chance.randrange(FACTS), "\n".join([*lines, ""])
-            site = RemovedLines(at, [lines[at]], lines[at - 1])
+            removal = Removal(at, [lines[at]], lines[at - 1])
             lines[at] = f"- {chance.choice(NOTES)} (v{FACTS + number})"
             entry = StoredChange(
-                site.lines[0][2:], lines[at][2:], at + 1, site, author=Author("edit")
+                removal.lines[0][2:], lines[at][2:], at + 1, removal, author=Author("edit")
             )
             changes.add(db, file, entry, start + number * MINUTE)
             files.add_version(db, file, old, "\n".join([*lines, ""]), start + number * MINUTE)

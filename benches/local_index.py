@@ -32,7 +32,7 @@ def local_index(home: Path, folders: Mapping[str, Path]) -> Iterator[ScopedIndex
     try:
         models.want(benchmark_model())
         collections = [registry.current.collections[name] for name in folders]
-        indexer.follow([each.sources[0] for each in collections], registry.config.sync)
+        indexer.follow([each.roots[0] for each in collections], registry.config.sync)
         indexer.complete(indexer.all, lambda progress: None)
         caller = Caller(registry.current.owner)
         yield ScopedIndex(caller, registry.config, indexer, models, RerankerLoader(MODELS))

@@ -17,8 +17,7 @@ with atheris.instrument_imports(
     from recalld.features.archive.conversations import document, naming
     from recalld.features.archive.conversations.context import measure
     from recalld.features.archive.summaries.extractive import extract
-    from recalld.features.archive.transcripts.jsonl import JsonLines
-    from recalld.features.archive.transcripts.last_turn import read_last_turn
+    from recalld.features.archive.transcripts.jsonl import JsonLines, read_last_turn
     from recalld.protocol.conversations import Turn
     from recalld.text.secrets.masking import mask_secrets
     from recalld.text.summary_format import to_markdown

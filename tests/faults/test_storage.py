@@ -17,7 +17,7 @@ from conditions import (
     word,
 )
 from recalld.config.schema import SyncConfig
-from recalld.engine.access.scope import Source
+from recalld.engine.access.scope import Root
 from recalld.engine.index.indexer import Indexer
 from recalld.engine.models.loader import ModelLoader
 
@@ -131,7 +131,7 @@ def test_stopping_before_the_index_is_loaded_keeps_it(built):
     home.run("cleanup")
     home.kill_daemon()
     library = Indexer(home.instance(), ModelLoader(home.instance().models_dir, lambda: None))
-    library.follow([Source(home.memory)], SyncConfig())
+    library.follow([Root(home.memory)], SyncConfig())
     library.model_changed()
     library.stop()
     assert answers(home) == expected
@@ -191,7 +191,7 @@ def test_a_purge_leaves_no_trace_of_removed_text_in_the_index_files(home):
     models = ModelLoader(home.instance().models_dir, lambda: None)
     models.want(home.env["RECALLD_MODEL"])
     indexer = Indexer(home.instance(), models)
-    indexer.follow([Source(home.memory)], SyncConfig())
+    indexer.follow([Root(home.memory)], SyncConfig())
 
     def holders():
         indexer.purge(indexer.all)
@@ -209,7 +209,7 @@ def test_late_upkeep_does_not_save_the_index_of_a_folder_that_was_dropped(home):
     models = ModelLoader(home.instance().models_dir, lambda: None)
     models.want(home.env["RECALLD_MODEL"])
     indexer = Indexer(home.instance(), models)
-    indexer.follow([Source(home.memory)], SyncConfig())
+    indexer.follow([Root(home.memory)], SyncConfig())
     (watched,) = indexer.all
     indexer.purge([watched])
     assert (folder := indexer.manifest.folder / watched.key).exists()

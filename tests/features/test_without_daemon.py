@@ -46,7 +46,7 @@ def places(tmp_path):
         models.want(NO_MODEL)
         indexer = Indexer(instance, models)
         indexer.start()
-        indexer.follow(registry.current.collections["memory"].sources, registry.config.sync)
+        indexer.follow(registry.current.collections["memory"].roots, registry.config.sync)
         caller = Caller(registry.current.owner, LocalFiles())
         reranker = RerankerLoader(instance.models_dir)
         yield Places(ScopedIndex(caller, registry.config, indexer, models, reranker), registry)

@@ -24,8 +24,8 @@ from recalld.base.decoding import decode
 from recalld.base.errors import Conflict, InvalidRequest
 from recalld.base.splice import Original
 from recalld.text.files import edit, other_writers, shared_file
-from recalld.text.files.edit_journal import journal_files
 from recalld.text.files.folder import Folder
+from recalld.text.files.pending_edit import pending_edit_files
 from recalld.text.outline import Outline, as_item
 
 
@@ -205,7 +205,7 @@ def test_an_edit_that_a_kill_cut_short_is_finished(tmp_path, new, meanwhile):
         late = "late\n" if meanwhile == "append" else ""
         file.write_text(f"edited\n{left}" if meanwhile == "edit" else left + late)
         edit.finish_interrupted_edits(data_dir)
-        assert not list(journal_files(data_dir))
+        assert not list(pending_edit_files(data_dir))
         if meanwhile == "edit":
             assert file.read_text() == f"edited\n{left}"
             words = {word for each in root.iterdir() for word in each.read_text().split()}

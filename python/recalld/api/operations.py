@@ -115,7 +115,7 @@ def _memory_operations() -> list[Operation]:
     from recalld.features.changes import as_of, erase, timeline, undo
     from recalld.features.facts import initialise, operations
     from recalld.features.hooks import chat_tools, events
-    from recalld.features.lessons import operations as lessons
+    from recalld.features.lessons import lessons
     from recalld.features.review import operations as review
     from recalld.features.wake import wake
 
@@ -147,20 +147,14 @@ def _memory_operations() -> list[Operation]:
 
 
 def _conversation_operations() -> list[Operation]:
-    from recalld.features.archive.conversations import (
-        checkpoint,
-        importing,
-        operations,
-        removal,
-        thread,
-    )
+    from recalld.features.archive.conversations import importing, operations, removal, thread
     from recalld.features.hooks import sent
 
     forget_sent: Argument = lambda parts, caller: sent.forget_all
     return [
         Operation(conversations.Import, WRITE, importing.import_transcripts, [PLACES, WORK]),
         Operation(conversations.ListSessions, READ, operations.list_sessions, [PLACES]),
-        Operation(conversations.Checkpoint, WRITE, checkpoint.checkpoint, [PLACES, WORK, WATCH]),
+        Operation(conversations.Checkpoint, WRITE, operations.checkpoint, [PLACES, WORK, WATCH]),
         Operation(conversations.FindThread, READ, thread.find_thread, [PLACES]),
         Operation(conversations.DeleteConversation, WRITE, removal.delete, [PLACES, forget_sent]),
         Operation(conversations.GetUsage, READ, operations.get_usage, [INDEX]),
@@ -195,7 +189,7 @@ def _sync_operations() -> list[Operation]:
 
 
 def _browsing_operations() -> list[Operation]:
-    from recalld.features.browsing import days, facts, files, pages, pictures
+    from recalld.features.browsing import days, facts, files, pages
     from recalld.protocol import browsing
 
     return [
@@ -205,7 +199,7 @@ def _browsing_operations() -> list[Operation]:
         Operation(browsing.ListPlaces, READ, facts.list_places, [PLACES]),
         Operation(browsing.ListFacts, READ, facts.list_facts, [PLACES]),
         Operation(browsing.FindFact, READ, facts.find_fact, [PLACES, HISTORY]),
-        Operation(browsing.GetPicture, READ, pictures.get_picture, [INDEX]),
+        Operation(browsing.GetPicture, READ, pages.get_picture, [INDEX]),
         Operation(browsing.GetPlaceStamp, READ, files.get_place_stamp, [PLACES, HISTORY]),
         Operation(browsing.GetActivity, READ, days.get_activity, [PLACES]),
         Operation(browsing.GetDay, READ, days.get_day, [PLACES]),

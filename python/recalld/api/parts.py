@@ -20,8 +20,8 @@ from recalld.features.hooks.deliveries import Deliveries
 if TYPE_CHECKING:
     from recalld.features.archive.conversations.watched_transcripts import TranscriptWatch
     from recalld.features.changes.search_history import SearchHistory
-    from recalld.features.history.follower import Follower
     from recalld.features.history.recording import History
+    from recalld.features.history.save_watcher import SaveWatcher
     from recalld.features.places.finder import Places
 
 
@@ -63,10 +63,12 @@ class Parts:
         return SearchHistory(self.registry)
 
     @cached_property
-    def follower(self) -> Follower:
-        from recalld.features.history.follower import Follower
+    def save_watcher(self) -> SaveWatcher:
+        from recalld.features.history.save_watcher import SaveWatcher
 
-        return Follower(self.unattended_places, self.history(Caller(self.registry.current.owner)))
+        return SaveWatcher(
+            self.unattended_places, self.history(Caller(self.registry.current.owner))
+        )
 
     @cached_property
     def transcript_watch(self) -> TranscriptWatch:

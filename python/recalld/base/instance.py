@@ -3,7 +3,9 @@
 import os
 import re
 import stat
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -115,3 +117,16 @@ def _digest(*paths: Path) -> int:
     for byte in b"".join(map(os.fsencode, paths)):
         value = (value ^ byte) * 0x100000001B3 & 0xFFFFFFFFFFFFFFFF
     return value
+
+
+@contextmanager
+def short_address(socket: Path) -> Iterator[str]:
+    """An address holds about a hundred bytes, so a long path is reached through a link."""
+    if len(os.fsencode(socket)) <= LONGEST_SOCKET_PATH:
+        yield str(socket)
+        return
+    # Not $TMPDIR, which is itself long on macOS.
+    with tempfile.TemporaryDirectory(prefix="recalld-", dir="/tmp") as private:
+        link = Path(private, "to")
+        link.symlink_to(socket.parent.absolute())
+        yield str(link / socket.name)

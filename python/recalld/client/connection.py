@@ -12,8 +12,7 @@ from typing import Self, cast
 import msgspec
 
 from recalld.base.errors import InvalidRequest, Unavailable, from_code
-from recalld.base.instance import Instance, locate, secure_private_dir
-from recalld.base.short_address import short_address
+from recalld.base.instance import Instance, locate, secure_private_dir, short_address
 from recalld.base.version import VERSION
 from recalld.protocol import framing
 from recalld.protocol.base import (

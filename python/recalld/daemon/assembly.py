@@ -90,8 +90,8 @@ class Daemon:
 
     def _apply(self, changed: CollectionSet) -> None:
         config = changed.config
-        sources = (source for each in changed.collections.values() for source in each.sources)
-        self.parts.indexer.follow(sources, config.sync)
+        roots = (root for each in changed.collections.values() for root in each.roots)
+        self.parts.indexer.follow(roots, config.sync)
         self.parts.models.want(self._model_override or config.model)
         self.parts.reranker.configure(config.query)
         self.parts.endpoints.configure(config.groups)

@@ -45,7 +45,7 @@ def jobs_of(daemon: Daemon) -> list[Job]:
         Job("resuming transcripts", ONCE, partial(_resume_transcripts, parts)),
         Job("watching transcripts", 1.0, partial(_watch_transcripts, parts)),
         Job("finishing interrupted edits", 3600.0, partial(_finish_edits, parts)),
-        Job("keeping the history", 0.5, lambda: parts.follower.poll()),
+        Job("keeping the history", 0.5, lambda: parts.save_watcher.poll()),
         Job(
             "syncing", 1.0, partial(_sync, parts.registry.instance, cache(partial(_syncer, parts)))
         ),

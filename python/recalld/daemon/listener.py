@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from recalld.base.errors import RecallError, Unavailable
-from recalld.base.short_address import short_address
+from recalld.base.instance import short_address
 from recalld.daemon.connection import Connection
 from recalld.daemon.worker_pool import MOST_WAITING_BYTES, WorkerPool
 from recalld.features.folders.endpoints import OWNER_SOCKET, TOKEN_SOCKET, SocketRights

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from conditions import linux_only, watched_inodes
-from recalld.engine.access.scope import Source
+from recalld.engine.access.scope import Root
 from recalld.engine.index.dirty_paths import ROOT
 from recalld.engine.index.events import Events
 from recalld.engine.index.manifest import Manifest
@@ -32,7 +32,7 @@ def track(tmp_path, events):
     def track_(*roots, most=100):
         manifest, sources = (
             Manifest(tmp_path / "index"),
-            [Source(tmp_path / each) for each in roots],
+            [Root(tmp_path / each) for each in roots],
         )
         all_watched = [WatchedRoot(s, manifest, events, models, lambda: None) for s in sources]
         events.cover({watched.dirty: most for watched in all_watched})

@@ -5,7 +5,7 @@ import itertools
 from harness import clean_environment, wait_until
 from recalld.base.instance import locate
 from recalld.config.schema import SyncConfig
-from recalld.engine.access.scope import Source
+from recalld.engine.access.scope import Root
 from recalld.engine.index import indexer as indexer_module
 from recalld.engine.index.indexer import Indexer
 from recalld.engine.models.loader import NO_MODEL, ModelLoader
@@ -18,7 +18,7 @@ def test_without_inotify_a_save_is_indexed_unasked_and_a_search_still_sweeps(tmp
     models = ModelLoader(tmp_path / "models", lambda: None)
     models.want(NO_MODEL)
     indexer = Indexer(locate(), models)
-    indexer.follow([Source(tmp_path / "notes")], SyncConfig(sweep_seconds=3600))
+    indexer.follow([Root(tmp_path / "notes")], SyncConfig(sweep_seconds=3600))
     (watched,) = indexer.all
     indexer.freshen([watched])
     indexer.start()

@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recalld.base.errors import Unavailable
-from recalld.features.history import changes, database, erasing, files, pruning
+from recalld.features.history import changes, database, erasing, files
 from recalld.features.history.changes import StoredChange
 from recalld.features.history.differences import FactLines, compare
 from recalld.features.history.eraser import Eraser
+from recalld.features.history.files import prune
 
 SECRET = "The key is under the fern."
 LINES = st.lists(st.sampled_from(["", "# Me", "- Hums.", "- Rows.", f"- {SECRET}"]), max_size=6)
@@ -18,7 +19,7 @@ LINES = st.lists(st.sampled_from(["", "# Me", "- Hums.", "- Rows.", f"- {SECRET}
 
 def followed(db, root="/memory"):
     files.see_place(db, root, Path(root), 1)
-    return files.follow(db, files.add(db, Path(root, "a.md"), Path(root)))
+    return files.keep_versions(db, files.add(db, Path(root, "a.md"), Path(root)))
 
 
 def save(db, file, text, time):
@@ -42,14 +43,14 @@ def test_every_version_comes_back_and_erasing_takes_only_its_line(tmp_path_facto
 
 
 def test_a_place_over_its_size_loses_only_its_own_oldest(tmp_path, monkeypatch):
-    monkeypatch.setattr(pruning, "LARGEST_PLACE", 10_000)
+    monkeypatch.setattr(files, "LARGEST_PLACE", 10_000)
     with database.transaction(tmp_path) as db:
         quiet, busy = followed(db, "/quiet"), followed(db, "/busy")
         changes.add(db, quiet, StoredChange(None, "Hums.", 1), 1)
         for time in range(2, 300):
             changes.add(db, busy, StoredChange(None, f"Fact {time}.", 1), time)
             save(db, busy, f"Fact {time}.", time)
-            pruning.prune(db, busy.place)
+            prune(db, busy.place)
         kept = [each.time for each in changes.newest(db, [busy], terms=["fact"])]
         began = files.by_id(db, busy.id).began
         assert kept == list(range(299, began, -1)) and 10 < len(kept) < 50

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recalld.features.wake import envelope
-from recalld.features.wake.layers import Layer
+from recalld.features.wake.quotes import Quote
 from recalld.text.tokens import estimate_tokens
 from transcript_samples import Claude
 
@@ -116,7 +116,7 @@ def test_the_registered_hooks_deliver_all_eight_files_whole(clawlike):
 texts = st.lists(st.sampled_from(["", "word", "漢字" * 40, "x" * 700, "</layer>", "a b " * 900]))
 layers = st.lists(st.tuples(texts, st.sampled_from([1, 3, 32])), max_size=12).map(
     lambda drawn: [
-        Layer(f"L{n}", f"qmd://m/{n}.md", f"{n}.md", "c" * 90, list(enumerate(rows, 1)), w, "both")
+        Quote(f"L{n}", f"qmd://m/{n}.md", f"{n}.md", "c" * 90, list(enumerate(rows, 1)), w, "both")
         for n, (rows, w) in enumerate(drawn)
     ]
 )

@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from harness import is_alive, wait_until
 from mcp_client import http_server, http_session
 from recalld.config.schema import McpConfig
-from recalld.frontends.mcp.admission import Admission
-from recalld.frontends.mcp.local_user import is_own_user
+from recalld.frontends.mcp.admission import Admission, is_own_user
 from recalld.frontends.mcp.server import offered
 
 ZEBRA = {"searches": [{"type": "lex", "query": "zebra"}], "rerank": False}
@@ -238,7 +237,7 @@ def test_a_connection_that_was_closed_is_nobodys():
 
 def test_where_users_cannot_be_told_apart_it_prints_an_entry_with_a_token(private):
     elsewhere = (
-        "import sys, types, recalld.__main__ as m, recalld.frontends.mcp.local_user as u;"
+        "import sys, types, recalld.__main__ as m, recalld.frontends.mcp.admission as u;"
         "u.sys = types.SimpleNamespace(platform='darwin'); sys.exit(m.main())"
     )
     words = "client", "recall", "mcp", "--http", "--daemon", "--port", "0"

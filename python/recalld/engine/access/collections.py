@@ -24,8 +24,8 @@ from recalld.engine.access.scope import (
     MEMORY,
     Collection,
     Right,
+    Root,
     Scope,
-    Source,
     group_collection,
 )
 from recalld.protocol.base import Envelope
@@ -238,8 +238,8 @@ class CollectionSet:
         name = f"project-{project.name}"
         while name in self.disk.roots:
             name += "_"
-        source = Source(project.root, optional=True)
-        return Collection(name, "project", (source,), project=project.name)
+        root = Root(project.root, optional=True)
+        return Collection(name, "project", (root,), project=project.name)
 
     def _add(self, project: Project) -> None:
         if project.root in self._by_root:
@@ -304,13 +304,13 @@ class CollectionSet:
     def _ordinary(self) -> Iterator[Collection]:
         groups_dir = self.disk.groups_dir
         for name, config in self.configured.items():
-            root = self.disk.roots[name]
-            inside = groups_dir is not None and root.is_relative_to(groups_dir)
+            path = self.disk.roots[name]
+            inside = groups_dir is not None and path.is_relative_to(groups_dir)
             may_reach = groups_dir is not None and (
-                groups_dir.is_relative_to(root) or config.follow_symlinks
+                groups_dir.is_relative_to(path) or config.follow_symlinks
             )
-            source = Source(
-                root,
+            root = Root(
+                path,
                 (config.pattern,),
                 config.ignore,
                 follow_symlinks=config.follow_symlinks and not inside,
@@ -323,21 +323,21 @@ class CollectionSet:
             yield Collection(
                 name,
                 "ordinary",
-                (source,),
+                (root,),
                 holds_groups=inside,
                 project=self.project_of(checkout).name if checkout else None,
-                searched_from=self.disk.visits.checkouts.get(root) if is_visited else None,
+                searched_from=self.disk.visits.checkouts.get(path) if is_visited else None,
             )
 
     def _of_groups(self) -> Iterator[Collection]:
         folder = self.disk.groups_dir
         if folder is None:
             return
-        theirs = Source(folder / GLOBAL, ignore=_NOT_GROUP_MEMORY, fenced_off=folder, optional=True)
-        ours = Source(self._durable_global, prefix="durable/", optional=True)
-        top = Source(folder, ("CLAUDE.md",), prefix="groups/")
-        sources = (ours, theirs, top) if self.disk.global_is_deleted else (theirs, ours, top)
-        yield Collection(GLOBAL, "global", sources, holds_groups=True)
+        theirs = Root(folder / GLOBAL, ignore=_NOT_GROUP_MEMORY, fenced_off=folder, optional=True)
+        ours = Root(self._durable_global, prefix="durable/", optional=True)
+        top = Root(folder, ("CLAUDE.md",), prefix="groups/")
+        roots = (ours, theirs, top) if self.disk.global_is_deleted else (theirs, ours, top)
+        yield Collection(GLOBAL, "global", roots, holds_groups=True)
         for group in self.disk.groups:
-            source = Source(folder / group, ignore=_NOT_GROUP_MEMORY, fenced_off=folder)
-            yield Collection(group_collection(group), "group", (source,), group, holds_groups=True)
+            root = Root(folder / group, ignore=_NOT_GROUP_MEMORY, fenced_off=folder)
+            yield Collection(group_collection(group), "group", (root,), group, holds_groups=True)

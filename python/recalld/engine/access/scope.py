@@ -44,10 +44,10 @@ class Right(Enum):
 
 
 @dataclass(frozen=True)
-class Source:
+class Root:
     """One folder of a collection, and the rules for what in it is memory."""
 
-    root: Path
+    path: Path
     patterns: tuple[str, ...] = (DEFAULT_PATTERN,)
     ignore: tuple[str, ...] = ()
     prefix: str = ""
@@ -61,18 +61,18 @@ class Source:
 
     @property
     def is_in_groups(self) -> bool:
-        return self.fenced_off is not None and self.root.is_relative_to(self.fenced_off)
+        return self.fenced_off is not None and self.path.is_relative_to(self.fenced_off)
 
     @property
     def folder(self) -> Folder:
-        return Folder(self.root, self.follow_symlinks, self.fenced_off)
+        return Folder(self.path, self.follow_symlinks, self.fenced_off)
 
 
 @dataclass(frozen=True)
 class Collection:
     name: str
     kind: Literal["ordinary", "group", "global", "project"]
-    sources: tuple[Source, ...]
+    roots: tuple[Root, ...]
     """Only `global` has several. Writes go to the first."""
     group: str | None = None
     holds_groups: bool = False
@@ -84,7 +84,7 @@ class Collection:
 
     @property
     def root(self) -> Path:
-        return self.sources[0].root
+        return self.roots[0].path
 
 
 @dataclass(frozen=True)
@@ -113,9 +113,9 @@ class Scope:
         hint = f"\nDid you mean {near}?" if near else ""
         raise NotFound(f"Collection not found: {name}{hint}")
 
-    def admits(self, collection: Collection, source: Source, relative: str, stated: str) -> bool:
+    def admits(self, collection: Collection, root: Root, relative: str, stated: str) -> bool:
         """Whether the caller may see a file whose own audience is `stated`."""
-        return self.audience.admits(stated, source.root, relative, collection.kind == "global")
+        return self.audience.admits(stated, root.path, relative, collection.kind == "global")
 
     def unasked(self) -> Scope:
         """For what an agent is given without asking: nothing that was said in another chat."""
@@ -125,13 +125,13 @@ class Scope:
         """The named collections, or all."""
         return [self.collection(name) for name in dict.fromkeys(names) or self.readable]
 
-    def uri(self, collection: Collection, source: Source, relative: str) -> str:
-        return f"qmd://{collection.name}/{source.prefix}{relative}"
+    def uri(self, collection: Collection, root: Root, relative: str) -> str:
+        return f"qmd://{collection.name}/{root.prefix}{relative}"
 
-    def shown_path(self, collection: Collection, source: Source, relative: str) -> str:
+    def shown_path(self, collection: Collection, root: Root, relative: str) -> str:
         """The most useful name of a file that this caller may be told."""
         if self.host_paths and self.audience.chat is None:
-            return f"{source.root}/{relative}"
+            return f"{root.path}/{relative}"
         if self.group is not None and collection.group == self.group:
             return relative
-        return self.uri(collection, source, relative)
+        return self.uri(collection, root, relative)

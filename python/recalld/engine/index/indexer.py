@@ -1,16 +1,17 @@
-"""All tracked sources, and the threads that keep them fresh."""
+"""All watched roots, and the threads that keep them fresh."""
 
 import logging
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from recalld.base.days import follow_time_zone
 from recalld.base.instance import Instance
-from recalld.base.priority import lower_thread_priority
 from recalld.config.schema import SyncConfig
-from recalld.engine.access.scope import Collection, Source
+from recalld.engine.access.scope import Collection, Root
 from recalld.engine.index.dirty_paths import ROOT
 from recalld.engine.index.events import Events
 from recalld.engine.index.hints import Hints
@@ -44,7 +45,7 @@ class Indexer:
         self.all: list[WatchedRoot] = []
         self._models = models
         self._config = SyncConfig()
-        self._by_source: dict[Source, WatchedRoot] = {}
+        self._by_root: dict[Root, WatchedRoot] = {}
         self._large_keys: list[str] = []
         """Saved shards that each get a thread to load them, while the model is loading."""
         self._swept: set[WatchedRoot] = set()
@@ -56,23 +57,23 @@ class Indexer:
         self._wake_upkeep = threading.Event()
         self._hints = Hints(self._wake_indexer.set)
 
-    def follow(self, sources: Iterable[Source], config: SyncConfig) -> None:
+    def follow(self, roots: Iterable[Root], config: SyncConfig) -> None:
         """Track exactly these from now on."""
         known = {watched.key: watched for watched in self.all}
-        by_source = {}
-        for source in sources:
-            key = shard_key(source)
+        by_root = {}
+        for root in roots:
+            key = shard_key(root)
             if key not in known:
                 known[key] = WatchedRoot(
-                    source, self.manifest, self.events, self._models, self._wake_indexer.set
+                    root, self.manifest, self.events, self._models, self._wake_indexer.set
                 )
-            by_source[source] = known[key]
-        everything = list(dict.fromkeys(by_source.values()))
+            by_root[root] = known[key]
+        everything = list(dict.fromkeys(by_root.values()))
         with self._surroundings_lock:
             self._config = config
             self._follow_mounts(everything)
             self._cover(everything)
-            self._by_source, self.all = by_source, everything
+            self._by_root, self.all = by_root, everything
         for watched in set(known.values()).difference(everything):
             self.maintenance.retire(watched)
         for watched in everything:
@@ -82,10 +83,10 @@ class Indexer:
         self._needs_pruning = True
         self._wake_indexer.set()
 
-    def of(self, collection: Collection) -> list[tuple[Source, WatchedRoot]]:
+    def of(self, collection: Collection) -> list[tuple[Root, WatchedRoot]]:
         """Empty if the collection was removed a moment ago."""
-        known = self._by_source
-        return [(source, known[source]) for source in collection.sources if source in known]
+        known = self._by_root
+        return [(root, known[root]) for root in collection.roots if root in known]
 
     def uses_events(self, watched: WatchedRoot) -> bool:
         return watched.dirty.watches is not None and self.events.fault is None
@@ -177,7 +178,7 @@ class Indexer:
 
     def _follow_mounts(self, everything: list[WatchedRoot]) -> None:
         for watched in everything:
-            watched.check_mounts(mounts_of(watched.source.root, self._mount_table.mounts or []))
+            watched.check_mounts(mounts_of(watched.root.path, self._mount_table.mounts or []))
         self._swept = {t for t in everything if not _trusts_events(t, self._config)}
 
     def _cover(self, everything: list[WatchedRoot]) -> None:
@@ -185,7 +186,7 @@ class Indexer:
         self.events.cover({watched.dirty: watched.most_watches for watched in wanted})
         if not HAS_INOTIFY:
             hinted = everything if self._config.mode != "sweep" else []
-            self._hints.cover({each.dirty: each.root for each in hinted if each.is_present})
+            self._hints.cover({each.dirty: each.path for each in hinted if each.is_present})
 
     def _spawn(
         self, name: str, work: Callable[[], float], wake: threading.Event, low: bool = False
@@ -206,7 +207,7 @@ class Indexer:
         threading.Thread(target=loop, name=name, daemon=True).start()
 
     def _index(self) -> float:
-        """One step for each source in turn, so a flood in one does not starve the others."""
+        """One step for each root in turn, so a flood in one does not starve the others."""
         if self._needs_pruning:
             self._needs_pruning = False
             self.manifest.keep_only({watched.key for watched in self.all})
@@ -247,6 +248,12 @@ class Indexer:
 
 def _trusts_events(watched: WatchedRoot, config: SyncConfig) -> bool:
     """The barrier needs inotify's ordering, and a link's target may lie where nothing watches."""
-    if watched.source.follow_symlinks or config.mode == "sweep" or not HAS_INOTIFY:
+    if watched.root.follow_symlinks or config.mode == "sweep" or not HAS_INOTIFY:
         return False
     return config.mode == "events" or (bool(watched.mounts) and not watched.mounts[0].is_remote)
+
+
+def lower_thread_priority() -> None:
+    if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)

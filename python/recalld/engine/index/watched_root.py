@@ -1,4 +1,4 @@
-"""One source with its shard, and the steps that bring the shard up to date."""
+"""One root with its shard, and the steps that bring the shard up to date."""
 
 import hashlib
 import logging
@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from recalld.base import _core
 from recalld.base.stamps import identity_of
-from recalld.engine.access.scope import Source
+from recalld.engine.access.scope import Root
 from recalld.engine.index.dirty_paths import ROOT, DirtyPaths
 from recalld.engine.index.events import Events
 from recalld.engine.index.manifest import Manifest
@@ -46,10 +46,10 @@ MEMORY_FILES = _core.Globs(
 """People often keep these out of git, so no `.gitignore` keeps them out of the index."""
 
 
-def shard_key(source: Source) -> str:
+def shard_key(root: Root) -> str:
     """Not the collection's name, so that renaming one rebuilds nothing."""
-    rules = source.root, source.patterns, source.ignore, source.follow_symlinks, source.fenced_off
-    return hashlib.sha256(ascii([*map(str, rules), source.gitignore]).encode()).hexdigest()[:12]
+    rules = root.path, root.patterns, root.ignore, root.follow_symlinks, root.fenced_off
+    return hashlib.sha256(ascii([*map(str, rules), root.gitignore]).encode()).hexdigest()[:12]
 
 
 class WatchedRoot:
@@ -57,28 +57,28 @@ class WatchedRoot:
 
     def __init__(
         self,
-        source: Source,
+        root: Root,
         manifest: Manifest,
         events: Events,
         models: ModelLoader,
         on_change: Callable[[], None],
     ) -> None:
-        self.source = source
-        self.key = shard_key(source)
-        self.root = str(source.root)
+        self.root = root
+        self.key = shard_key(root)
+        self.path = str(root.path)
         self.shard = _core.Shard(
-            source.root,
-            _core.Globs(source.patterns),
-            _core.Globs(source.ignore),
+            root.path,
+            _core.Globs(root.patterns),
+            _core.Globs(root.ignore),
             _ARCHIVED,
             _AGEING,
-            source.follow_symlinks,
-            source.fenced_off,
+            root.follow_symlinks,
+            root.fenced_off,
             LARGEST_FILE,
-            MEMORY_FILES if source.gitignore else None,
+            MEMORY_FILES if root.gitignore else None,
         )
         self.dirty = DirtyPaths()
-        self.most_watches = MOST_WATCHES_PER_GROUP if source.is_in_groups else EVERYTHING
+        self.most_watches = MOST_WATCHES_PER_GROUP if root.is_in_groups else EVERYTHING
         self.has_too_many_folders = False
         self.is_present = False
         """Whether the root can be read. While not, the shard is kept but not searched."""
@@ -104,7 +104,7 @@ class WatchedRoot:
         self.is_first_build = True
         self._manifest, self._models, self._on_change = manifest, models, on_change
         self._events = events
-        self._identity = identity_of(self.root)
+        self._identity = identity_of(self.path)
         self.is_loaded = False
         self._may_lack_vectors = True
         self._unembedded_segments = 0
@@ -132,7 +132,7 @@ class WatchedRoot:
 
     def check_root(self) -> None:
         """A root that appears, goes or is replaced sends no event."""
-        identity = identity_of(self.root)
+        identity = identity_of(self.path)
         # Until the first walk has ended, nothing is known that could be outdated.
         is_outdated = self.last_sweep > 0 and (identity is not None) != self.is_present
         if identity != self._identity or is_outdated:
@@ -149,7 +149,7 @@ class WatchedRoot:
         """Marks what can have changed without an event for its path."""
         paths, files = list(self.unread), list(self._linked)
         for mount in self.mounts[1:]:
-            relative = str(mount.point.relative_to(self.source.root))
+            relative = str(mount.point.relative_to(self.root.path))
             if mount.is_remote:
                 paths.append(relative)
             elif self.shard.file(relative):
@@ -248,7 +248,7 @@ class WatchedRoot:
             missing = isinstance(error, FileNotFoundError | NotADirectoryError)
             fault = None if missing else getattr(error, "strerror", None) or str(error)
             if fault and fault != self.fault:
-                log.warning("cannot index %s: %s", self.root, fault)
+                log.warning("cannot index %s: %s", self.path, fault)
             self.is_present, self.fault, self.backlog = False, fault, 0
             self.last_sweep = time.time()
         if not self.backlog:

@@ -10,7 +10,7 @@ from recalld.base.decoding import decode
 from recalld.base.errors import InvalidRequest, NotFound, Unavailable
 from recalld.engine.search.lookup import LONGEST_REFERENCE, Found, Lookup, is_list
 from recalld.engine.search.note_names import NoteNames
-from recalld.engine.search.scoped_index import ScopedIndex, Target, split_uri
+from recalld.engine.search.scoped_index import ScopedIndex, ScopedRoot, split_uri
 from recalld.protocol.find import (
     MOST_RESULTS,
     Document,
@@ -57,19 +57,17 @@ def locate(lookup: Lookup, reference: str) -> Location:
     if not wikilink and (found := lookup.find(name)):
         return Location(found, None, start, count)
     link = _core.wikilink(wikilink[1] if wikilink else name)
-    target, section = (link.target, link.section) if link else ("", None)
-    names = NoteNames(lookup.targets, [reference, name, target])
+    note, section = (link.target, link.section) if link else ("", None)
+    names = NoteNames(lookup.roots, [reference, name, note])
     if found := names.only(reference):
         return Location(found)
     if found := names.only(name):
         return Location(found, None, start, count)
-    if target and (
-        found := lookup.find_exactly(target) or names.only(target) or lookup.find(target)
-    ):
+    if note and (found := lookup.find_exactly(note) or names.only(note) or lookup.find(note)):
         return Location(found, section, start, count)
     if excuse := lookup.why_left_out(name):
         raise NotFound(excuse)
-    raise lookup.not_found(target if wikilink and target else reference)
+    raise lookup.not_found(note if wikilink and note else reference)
 
 
 def get(index: ScopedIndex, request: Get) -> Document:
@@ -132,24 +130,24 @@ def multi_get(index: ScopedIndex, request: MultiGet) -> Documents:
 def list_files(index: ScopedIndex, request: ListFiles) -> Files:
     name, prefix = split_uri(request.prefix)
     collection = index.scope.collection(name)
-    targets, _ = index.complete_targets([collection])
-    for target in index.targets_of([collection]):
-        if target.watched.fault:
+    roots, _ = index.complete_roots([collection])
+    for scoped in index.roots_of([collection]):
+        if scoped.watched.fault:
             raise Unavailable(f"{name} cannot be read; see `recall status`")
     entries = []
-    for target in targets:
-        for file in target.files():
-            if (target.source.prefix + file.path).startswith(prefix):
-                entries.append(file_entry(index, target, file))
+    for scoped in roots:
+        for file in scoped.files():
+            if (scoped.root.prefix + file.path).startswith(prefix):
+                entries.append(file_entry(index, scoped, file))
     return Files(entries)
 
 
-def file_entry(index: ScopedIndex, target: Target, file: _core.File) -> FileEntry:
-    named = target.collection, target.source, file.path
+def file_entry(index: ScopedIndex, scoped: ScopedRoot, file: _core.File) -> FileEntry:
+    named = scoped.collection, scoped.root, file.path
     return FileEntry(
         index.scope.uri(*named),
         f"#{file.docid}",
-        target.collection.name,
+        scoped.collection.name,
         index.scope.shown_path(*named),
         file.title,
         file.size,
@@ -161,15 +159,15 @@ def file_entry(index: ScopedIndex, target: Target, file: _core.File) -> FileEntr
 
 
 def _describe(index: ScopedIndex, found: Found) -> Document:
-    target, file = found
-    named = target.collection, target.source, file.path
+    scoped, file = found
+    named = scoped.collection, scoped.root, file.path
     return Document(
         file=index.scope.uri(*named),
         docid=f"#{file.docid}",
-        collection=target.collection.name,
+        collection=scoped.collection.name,
         path=index.scope.shown_path(*named),
         title=file.title,
-        context=index.context_of(target, file),
+        context=index.context_of(scoped, file),
         text="",
         total_lines=file.lines,
     )
@@ -177,7 +175,7 @@ def _describe(index: ScopedIndex, found: Found) -> Document:
 
 def read_bytes(found: Found) -> bytes:
     try:
-        return found.target.read(found.file.path)
+        return found.scoped.read(found.file.path)
     except FileNotFoundError:
         raise NotFound(f"Document not found: {found.uri}") from None
 

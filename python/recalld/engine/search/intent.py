@@ -7,7 +7,7 @@ import numpy as np
 from recalld.base import _core
 from recalld.engine.models.static import StaticModel
 from recalld.engine.search.ranking import Ranking
-from recalld.engine.search.scoped_index import Target
+from recalld.engine.search.scoped_index import ScopedRoot
 from recalld.engine.search.signals import ROW
 
 STEERED = 30
@@ -30,15 +30,15 @@ def weigh_intent(ranking: Ranking, intent: str, model: StaticModel | None) -> No
 
 def weigh_contexts(
     ranking: Ranking,
-    targets: Sequence[Target],
+    roots: Sequence[ScopedRoot],
     contexts: Mapping[str, Mapping[str, str]],
 ) -> None:
     """A file gains by the share of the query's words that its folder's description holds."""
     candidates, wanted = ranking.signals.candidates, set(_core.terms(ranking.signals.question.text))
     values = np.zeros(len(candidates), np.float32)
-    for shard, target in enumerate(targets):
-        for prefix, description in contexts.get(target.collection.name, {}).items():
-            inner = target.inner(f"{prefix.strip('/')}/") if prefix.strip("/") else ""
+    for shard, scoped in enumerate(roots):
+        for prefix, description in contexts.get(scoped.collection.name, {}).items():
+            inner = scoped.inner(f"{prefix.strip('/')}/") if prefix.strip("/") else ""
             if inner is not None and (shared := wanted.intersection(_core.terms(description))):
                 below = np.array(candidates.below(shard, inner), np.float32)
                 values = np.maximum(values, below * (len(shared) / len(wanted)))

@@ -14,7 +14,7 @@ from recalld.base import _core
 from recalld.base.errors import InvalidRequest, NotFound
 from recalld.engine.access.nanoclaw import without_container_folder
 from recalld.engine.index import skip_reasons
-from recalld.engine.search.scoped_index import ScopedIndex, Target, split_uri
+from recalld.engine.search.scoped_index import ScopedIndex, ScopedRoot, split_uri
 
 LONGEST_REFERENCE = 4096
 MOST_SUGGESTIONS = 3
@@ -30,17 +30,17 @@ def is_list(pattern: str) -> bool:
 
 
 class Found(NamedTuple):
-    target: Target
+    scoped: ScopedRoot
     file: _core.File
 
     @property
     def path(self) -> str:
         """Within its collection."""
-        return self.target.source.prefix + self.file.path
+        return self.scoped.root.prefix + self.file.path
 
     @property
     def name(self) -> str:
-        return f"{self.target.collection.name}/{self.path}"
+        return f"{self.scoped.collection.name}/{self.path}"
 
     @property
     def uri(self) -> str:
@@ -52,7 +52,7 @@ class Lookup:
 
     def __init__(self, index: ScopedIndex) -> None:
         self._index = index
-        self._targets, self.warnings = index.fresh_targets(index.scope.select(()))
+        self._roots, self.warnings = index.fresh_roots(index.scope.select(()))
         self._is_complete = not self.warnings
 
     def find_exactly(self, reference: str) -> Found | None:
@@ -103,11 +103,11 @@ class Lookup:
         if self._index.scope.audience.chat is not None:
             return None
         tries, ending = self._tries(reference), f"/{loose(reference)}"
-        for target in self._targets:
-            skipped = (path for path, _ in target.watched.shard.skipped())
-            tries += [(target, path) for path in skipped if f"/{loose(path)}".endswith(ending)]
-        for target, inner in tries:
-            skip = target.watched.shard.why_skipped(inner) if inner else None
+        for scoped in self._roots:
+            skipped = (path for path, _ in scoped.watched.shard.skipped())
+            tries += [(scoped, path) for path in skipped if f"/{loose(path)}".endswith(ending)]
+        for scoped, inner in tries:
+            skip = scoped.watched.shard.why_skipped(inner) if inner else None
             if skip and skip[0] in skip_reasons.UNEXPECTED:
                 return f"{reference} is not indexed, since it {skip_reasons.explain(*skip)}"
         return None
@@ -125,20 +125,18 @@ class Lookup:
         ]
 
     @property
-    def targets(self) -> list[Target]:
+    def roots(self) -> list[ScopedRoot]:
         self._complete()
-        return self._targets
+        return self._roots
 
     @cached_property
     def everything(self) -> list[Found]:
-        return [Found(target, file) for target in self.targets for file in target.files()]
+        return [Found(scoped, file) for scoped in self.roots for file in scoped.files()]
 
     def _complete(self) -> None:
         """A file that a build has yet to reach is not missing."""
         if not self._is_complete:
-            self._targets, self.warnings = self._index.complete_targets(
-                self._index.scope.select(())
-            )
+            self._roots, self.warnings = self._index.complete_roots(self._index.scope.select(()))
             self._is_complete = True
 
     @cached_property
@@ -149,18 +147,18 @@ class Lookup:
         return by_name
 
     def _exact(self, reference: str) -> Iterator[Found]:
-        for target, inner in self._tries(reference):
-            if inner and (file := target.shard.file(inner)):
-                yield Found(target, file)
+        for scoped, inner in self._tries(reference):
+            if inner and (file := scoped.shard.file(inner)):
+                yield Found(scoped, file)
 
-    def _tries(self, reference: str) -> list[tuple[Target, str | None]]:
+    def _tries(self, reference: str) -> list[tuple[ScopedRoot, str | None]]:
         """The paths that it may mean."""
         scope = self._index.scope
         collection, path = split_uri(reference)
-        named = [target for target in self._targets if target.collection.name == collection]
+        named = [scoped for scoped in self._roots if scoped.collection.name == collection]
         if not named and collection in scope.on_request:
-            named, _ = self._index.complete_targets([scope.on_request[collection]])
-        tries = [(target, target.inner(path)) for target in named]
+            named, _ = self._index.complete_roots([scope.on_request[collection]])
+        tries = [(scoped, scoped.inner(path)) for scoped in named]
         if reference.startswith("/"):
             tries = []
         if not reference.startswith("qmd:"):
@@ -171,17 +169,17 @@ class Lookup:
             ):
                 on_disk = self._index.caller.host_path(reference)
                 for spelling in (on_disk, on_disk.parent.resolve() / on_disk.name):
-                    targets = [*self._targets, *self._requested_by(spelling)]
-                    tries += [(t, _below(spelling, t.source.root)) for t in targets]
+                    roots = [*self._roots, *self._requested_by(spelling)]
+                    tries += [(t, _below(spelling, t.root.path)) for t in roots]
             relative = without_container_folder(reference) if scope.group else reference
-            tries += [(t, t.inner(relative.removeprefix("./"))) for t in self._targets]
+            tries += [(t, t.inner(relative.removeprefix("./"))) for t in self._roots]
         return tries
 
-    def _requested_by(self, path: Path) -> list[Target]:
+    def _requested_by(self, path: Path) -> list[ScopedRoot]:
         """To give the path of a file in another project is to ask for that project."""
         text, others = str(path), self._index.scope.on_request.values()
         named = [each for each in others if text.startswith(f"{each.root}/")]
-        return self._index.complete_targets(named)[0] if named else []
+        return self._index.complete_roots(named)[0] if named else []
 
     def _by_docid(self, docid: str) -> Found | None:
         matches = [each for each in self.everything if each.file.docid == docid]

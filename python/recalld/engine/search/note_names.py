@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from recalld.base import _core
 from recalld.base.errors import InvalidRequest
 from recalld.engine.search.lookup import Found, loose
-from recalld.engine.search.scoped_index import Target
+from recalld.engine.search.scoped_index import ScopedRoot
 
 MOST_NAMESAKES_LISTED = 10
 
@@ -25,15 +25,15 @@ def names_of(file: _core.File) -> list[str]:
 
 
 class NoteNames:
-    """The notes of `targets` that go by any of `names`. One look at the index finds them all."""
+    """The notes of `roots` that go by any of `names`. One look at the index finds them all."""
 
-    def __init__(self, targets: Iterable[Target], names: list[str]) -> None:
+    def __init__(self, roots: Iterable[ScopedRoot], names: list[str]) -> None:
         self._by_file_name: dict[str, list[Found]] = defaultdict(list)
         self._by_alias: dict[str, list[Found]] = defaultdict(list)
         self._by_title: dict[str, list[Found]] = defaultdict(list)
-        for target in targets:
-            for file in target.shard.files_named(names):
-                found = Found(target, file)
+        for scoped in roots:
+            for file in scoped.shard.files_named(names):
+                found = Found(scoped, file)
                 self._by_file_name[bare(posixpath.basename(file.path))].append(found)
                 self._by_title[loose(file.title)].append(found)
                 for alias in set(map(loose, file.aliases)):
@@ -44,7 +44,7 @@ class NoteNames:
         namesakes = self._called(name)
         namesakes = [each for each in namesakes if bare(each.path) == bare(name)] or namesakes
         # Collections may overlap, but a file is one file.
-        if len({each.target.source.root / each.file.path for each in namesakes}) > 1:
+        if len({each.scoped.root.path / each.file.path for each in namesakes}) > 1:
             uris = "".join(f"\n  {each.uri}" for each in namesakes[:MOST_NAMESAKES_LISTED])
             raise InvalidRequest(f'{len(namesakes)} notes are called "{name}"; ask for one:{uris}')
         return namesakes[0] if namesakes else None

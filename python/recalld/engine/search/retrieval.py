@@ -10,13 +10,13 @@ from recalld.base.days import iso_day
 from recalld.base.errors import Unavailable
 from recalld.engine.access.scope import Right
 from recalld.engine.search import confidence, weights
-from recalld.engine.search.dashes import describe_exclusions, with_options_as_text
 from recalld.engine.search.date_signals import DateSignals
 from recalld.engine.search.filters import build_filter, path_prefix
 from recalld.engine.search.intent import weigh_contexts, weigh_intent
 from recalld.engine.search.ranking import Ranking
-from recalld.engine.search.scoped_index import ScopedIndex, Target
+from recalld.engine.search.scoped_index import ScopedIndex, ScopedRoot
 from recalld.engine.search.signals import Blend, Question, Signals
+from recalld.engine.search.syntax import describe_exclusions, with_options_as_text
 from recalld.engine.search.wording import Wording
 from recalld.protocol.find import MOST_RESULTS, Hit, Mode, Search
 
@@ -35,7 +35,7 @@ COPY_SCORE = 0.5
 
 class Match(NamedTuple):
     hit: Hit
-    target: Target
+    scoped: ScopedRoot
     file: _core.File
 
 
@@ -49,10 +49,10 @@ class Retrieval:
         self.limit = min(request.limit, MOST_RESULTS)
         excluded = () if request.collections else index.searched_only_by_name()
         collections = [c for c in index.scope.select(request.collections) if c.name not in excluded]
-        self._targets, self.warnings = index.fresh_targets(
-            collections, lambda target: path_prefix(index, request.path, target)
+        self._roots, self.warnings = index.fresh_roots(
+            collections, lambda scoped: path_prefix(index, request.path, scoped)
         )
-        self._filter = build_filter(index, request, self._targets, self._today)
+        self._filter = build_filter(index, request, self._roots, self._today)
         self._is_current = not self.warnings
         self.is_answered = False
 
@@ -68,7 +68,7 @@ class Retrieval:
             return self._no_matches()
         has_model = ranking.signals.question.blend != "keyword"
         if config.contexts:
-            weigh_contexts(ranking, self._targets, config.contexts)
+            weigh_contexts(ranking, self._roots, config.contexts)
         if request.intent:
             weigh_intent(ranking, request.intent, model if has_model else None)
         if not request.passages:
@@ -88,11 +88,11 @@ class Retrieval:
         blend: Blend = "keyword" if model is None else "vector" if mode == "vector" else "hybrid"
         if query.exclusions:
             self.warnings.append(describe_exclusions(query.exclusions))
-        if not query.words or not self._targets:
+        if not query.words or not self._roots:
             return None
         date_signals = DateSignals.of(text, self._today)
         candidates = _core.search(
-            [target.shard for target in self._targets],
+            [scoped.shard for scoped in self._roots],
             query,
             self._filter,
             self._quotas(blend),
@@ -129,14 +129,14 @@ class Retrieval:
             ranking.add_reading(shortlist[: len(logits)], np.array(logits, np.float32))
 
     def _passages_for(self, text: str) -> list[str]:
-        shards = [target.shard for target in self._targets]
+        shards = [scoped.shard for scoped in self._roots]
         query, quotas = _core.Query(text, True), (READ_FOR_OPTIONS, 0, 0)
         found = _core.search(shards, query, self._filter, quotas, None, [], None, False, False)
         return [found.prose(index) for index in range(len(found))]
 
     def _no_matches(self) -> list[Match]:
         """Over an empty memory, a bare "no results" would blame the query."""
-        shards = (target.shard for target in self._targets)
+        shards = (scoped.shard for scoped in self._roots)
         if self._is_current and not any(shard.counts("").documents for shard in shards):
             if names := ", ".join(self._request.collections):
                 self.warnings.append(f"Nothing is indexed in {names}; `recall status` has details")
@@ -173,20 +173,20 @@ class Retrieval:
         columns = scores, *(signals.measured[name] for name in ("day", "dated", "cold"))
         facts = (column[indices].tolist() for column in columns)
         for pick, score, day, is_dated, is_cold in zip(picks, *facts, strict=True):
-            target, file = self._targets[pick.shard], pick.file
+            scoped, file = self._roots[pick.shard], pick.file
             path, text, first = file.path, pick.text, pick.start_line
-            collection, source, watched, _ = target
+            collection, root, watched, _ = scoped
             score *= COPY_SCORE / pick.copies if pick.copies else 1
             hit = Hit(
                 docid=f"#{file.docid}",
                 score=score,
-                file=scope.uri(collection, source, path),
+                file=scope.uri(collection, root, path),
                 line=pick.best_line,
                 title=file.title,
-                context=self._index.context_of(target, file, pick.heading),
+                context=self._index.context_of(scoped, file, pick.heading),
                 text=text,
                 collection=collection.name,
-                path=scope.shown_path(collection, source, path),
+                path=scope.shown_path(collection, root, path),
                 start_line=first,
                 end_line=pick.end_line,
                 total_lines=file.lines,
@@ -196,9 +196,9 @@ class Retrieval:
                 explain=ranking.explain(pick.index, score) if request.explain else None,
                 table_header=pick.table_header,
                 is_dated=bool(is_dated),
-                origin=self._index.origin_of(target, file, pick.heading),
+                origin=self._index.origin_of(scoped, file, pick.heading),
             )
             # Collections may overlap, but a file is one file.
-            place = f"{watched.root}/{path}", hash((first, text)) if request.passages else 0
-            matches.setdefault(place, Match(hit, target, file))
+            place = f"{watched.path}/{path}", hash((first, text)) if request.passages else 0
+            matches.setdefault(place, Match(hit, scoped, file))
         return sorted(matches.values(), key=lambda match: -match.hit.score)

@@ -16,7 +16,7 @@ from recalld.engine.access.audience import chat_in
 from recalld.engine.access.caller import Caller
 from recalld.engine.access.collections import CollectionSet
 from recalld.engine.access.narrowing import narrowed
-from recalld.engine.access.scope import Collection, Scope, Source
+from recalld.engine.access.scope import Collection, Root, Scope
 from recalld.engine.index.indexer import Indexer
 from recalld.engine.index.watched_root import WatchedRoot
 from recalld.engine.models.loader import ModelLoader
@@ -27,11 +27,11 @@ _GUEST = re.compile(r"(?:^| > )User \((.+?)\) — ")
 """In the heading of an archived turn."""
 
 
-class Target(NamedTuple):
-    """One indexed folder of a collection."""
+class ScopedRoot(NamedTuple):
+    """One root of a collection, as one caller sees it."""
 
     collection: Collection
-    source: Source
+    root: Root
     watched: WatchedRoot
     scope: Scope
 
@@ -46,7 +46,7 @@ class Target(NamedTuple):
 
     def read(self, path: str) -> bytes:
         """The file may have changed its audience since it was indexed."""
-        data = self.source.folder.read(path)
+        data = self.root.folder.read(path)
         if self.scope.audience.sees_everything or self._admits(
             path, _core.audience_of(decode(data))
         ):
@@ -54,15 +54,15 @@ class Target(NamedTuple):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
 
     def inner(self, path: str) -> str | None:
-        """From a path within the collection to one within this source."""
-        prefix = self.source.prefix
+        """From a path within the collection to one within this root."""
+        prefix = self.root.prefix
         return path[len(prefix) :] if path.startswith(prefix) else None
 
     def files(self, folder: str = "") -> list[_core.File]:
         return self.shard.files(folder) if self.watched.is_present else []
 
     def _admits(self, path: str, stated: str) -> bool:
-        return self.scope.admits(self.collection, self.source, path, stated)
+        return self.scope.admits(self.collection, self.root, path, stated)
 
 
 class Succession(NamedTuple):
@@ -75,7 +75,7 @@ class Succession(NamedTuple):
 class FactHistory(Protocol):
     """What a search cannot tell from the files as they are now."""
 
-    def day_of(self, index: "ScopedIndex", target: Target, path: str, line: int) -> str | None:
+    def day_of(self, index: "ScopedIndex", scoped: ScopedRoot, path: str, line: int) -> str | None:
         """When the fact on that line was learnt. None unless it is in a startup file."""
 
     def successions(
@@ -117,62 +117,62 @@ class ScopedIndex:
         here = project_of(self.caller.cwd) if notes and self.caller.cwd else None
         return {*self.config.excluded, *(name for name in notes if notes[name] != here)}
 
-    def targets_of(self, collections: Iterable[Collection]) -> list[Target]:
+    def roots_of(self, collections: Iterable[Collection]) -> list[ScopedRoot]:
         return [
-            Target(each, source, watched, self.scope)
+            ScopedRoot(each, root, watched, self.scope)
             for each in collections
-            for source, watched in self.indexer.of(each)
+            for root, watched in self.indexer.of(each)
         ]
 
-    def fresh_targets(
+    def fresh_roots(
         self,
         collections: Iterable[Collection],
-        prefix_in: Callable[[Target], str | None] = lambda target: "",
-    ) -> tuple[list[Target], list[str]]:
+        prefix_in: Callable[[ScopedRoot], str | None] = lambda scoped: "",
+    ) -> tuple[list[ScopedRoot], list[str]]:
         """Those whose folders exist, with every earlier write indexed, or else with a warning.
 
         `prefix_in` narrows that promise to the paths that start so.
         """
-        targets = self.targets_of(collections)
-        prefixes = [prefix_in(target) for target in targets]
-        warnings = self.indexer.freshen([target.watched for target in targets], prefixes=prefixes)
-        return [target for target in targets if target.watched.is_present], warnings
+        roots = self.roots_of(collections)
+        prefixes = [prefix_in(scoped) for scoped in roots]
+        warnings = self.indexer.freshen([scoped.watched for scoped in roots], prefixes=prefixes)
+        return [scoped for scoped in roots if scoped.watched.is_present], warnings
 
-    def complete_targets(self, collections: list[Collection]) -> tuple[list[Target], list[str]]:
+    def complete_roots(self, collections: list[Collection]) -> tuple[list[ScopedRoot], list[str]]:
         """Like `fresh_targets`, but waits for a build, for an answer that says what is absent."""
-        targets, warnings = self.fresh_targets(collections)
-        everything = [target.watched for target in self.targets_of(collections)]
+        roots, warnings = self.fresh_roots(collections)
+        everything = [scoped.watched for scoped in self.roots_of(collections)]
         if warnings and any(watched.is_behind for watched in everything):
             self.indexer.complete(everything, self.caller.peer.progress)
-            return self.fresh_targets(collections)
-        return targets, warnings
+            return self.fresh_roots(collections)
+        return roots, warnings
 
-    def origin_of(self, target: Target, file: _core.File, heading: str = "") -> str | None:
+    def origin_of(self, scoped: ScopedRoot, file: _core.File, heading: str = "") -> str | None:
         """The project or the shared chat that a file is from, unless it is the caller's project."""
-        texts, project, here = [], target.collection.project, self.scope.project
+        texts, project, here = [], scoped.collection.project, self.scope.project
         if project and (self.caller.project or not (here and here.name == project)):
             texts.append(f"From the project {project}.")
         if (chat := chat_in(file.audience)) is not None:
             texts.append(_said_in(chat, heading))
         return " ".join(texts) or None
 
-    def context_of(self, target: Target, file: _core.File, heading: str = "") -> str | None:
+    def context_of(self, scoped: ScopedRoot, file: _core.File, heading: str = "") -> str | None:
         """Its origin, and the owner's descriptions of it."""
-        texts = [origin] if (origin := self.origin_of(target, file, heading)) else []
+        texts = [origin] if (origin := self.origin_of(scoped, file, heading)) else []
         if self.scope.audience.chat is None and (
             self.config.contexts or self.config.global_context
         ):
-            texts += self._descriptions(target, file.path)
+            texts += self._descriptions(scoped, file.path)
         return "\n\n".join(texts) or None
 
-    def _descriptions(self, target: Target, relative: str) -> list[str]:
+    def _descriptions(self, scoped: ScopedRoot, relative: str) -> list[str]:
         """From the most general on."""
         config = self.config
         texts = (
             [config.global_context] if config.global_context and self.scope.group is None else []
         )
-        if contexts := config.contexts.get(target.collection.name):
-            path = f"/{target.source.prefix}{relative}/"
+        if contexts := config.contexts.get(scoped.collection.name):
+            path = f"/{scoped.root.prefix}{relative}/"
             for prefix in sorted(contexts, key=lambda prefix: len(prefix.strip("/"))):
                 if not prefix.strip("/") or path.startswith(f"/{prefix.strip('/')}/"):
                     texts.append(contexts[prefix])

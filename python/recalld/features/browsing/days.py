@@ -19,7 +19,7 @@ from recalld.features.archive.conversations.store import INDEX, ConversationStor
 from recalld.features.places.daily import date_in, dated_sections
 from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
-from recalld.features.places.startup_files import loaded_files
+from recalld.features.places.startup_files import startup_files_of
 from recalld.protocol.browsing import (
     Activity,
     ConversationOfDay,
@@ -63,18 +63,18 @@ def get_activity(places: Places, request: GetActivity) -> Activity:
 
 def get_day(places: Places, request: GetDay) -> Day:
     place = places.find(request.dir)
-    held, target = _by_day(places.index, place)[request.date], place.fresh_target(places.index)
+    held, scoped = _by_day(places.index, place)[request.date], place.fresh_root(places.index)
     return Day(
         [_log(place, part) for part in held.logs],
         sorted(held.conversations, key=lambda each: each.started),
-        [file_entry(places.index, target, file) for file in held.notes] if target else [],
+        [file_entry(places.index, scoped, file) for file in held.notes] if scoped else [],
     )
 
 
 def _by_day(index: ScopedIndex, place: Place) -> defaultdict[date, _Holdings]:
     days: defaultdict[date, _Holdings] = defaultdict(_Holdings)
     layout = place.layout
-    known = {INDEX, *(file.relative for file in loaded_files(place))}
+    known = {INDEX, *(file.relative for file in startup_files_of(place))}
     if layout.has_running_log:
         known.add(running := place.spelled(layout.log))
         outline = Outline(place.read(running))
@@ -82,10 +82,10 @@ def _by_day(index: ScopedIndex, place: Place) -> defaultdict[date, _Holdings]:
             days[day].logs.append(
                 _LogPart(running, heading.body, outline.lines[heading.body : end])
             )
-    for thread in ConversationStore(place).files():
-        known.add(thread.path)
-        for day in _days_of(place, thread):
-            days[day].conversations.append(_conversation(place, thread))
+    for conversation in ConversationStore(place).files():
+        known.add(conversation.path)
+        for day in _days_of(place, conversation):
+            days[day].conversations.append(_conversation(place, conversation))
     for relative, file in _indexed_files(index, place):
         if relative in known:
             continue
@@ -112,15 +112,20 @@ def _days_of(place: Place, conversation: Conversation) -> set[date]:
 
 
 def _indexed_files(index: ScopedIndex, place: Place) -> Iterator[tuple[str, _core.File]]:
-    if target := place.fresh_target(index):
-        for file in target.files(place.prefix.rstrip("/")):
+    if scoped := place.fresh_root(index):
+        for file in scoped.files(place.prefix.rstrip("/")):
             yield file.path.removeprefix(place.prefix), file
 
 
-def _conversation(place: Place, thread: Conversation) -> ConversationOfDay:
-    summary = thread.summary.text if thread.summary else ""
+def _conversation(place: Place, conversation: Conversation) -> ConversationOfDay:
+    summary = conversation.summary.text if conversation.summary else ""
     return ConversationOfDay(
-        place.uri(thread.path), thread.title, thread.agent, thread.started, thread.turns, summary
+        place.uri(conversation.path),
+        conversation.title,
+        conversation.agent,
+        conversation.started,
+        conversation.turns,
+        summary,
     )
 
 

@@ -10,10 +10,10 @@ from recalld.features.browsing.pages import find_file
 from recalld.features.facts.references import split_lines
 from recalld.features.history import changes
 from recalld.features.history.recording import History, files_of
-from recalld.features.history.sites import topic_of
+from recalld.features.history.splicing import topic_of
 from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
-from recalld.features.places.startup_files import StartupFile, loaded_files, places_loaded_by
+from recalld.features.places.startup_files import StartupFile, startup_files_of, startup_places
 from recalld.protocol.browsing import (
     ClosestFact,
     FactFile,
@@ -43,8 +43,8 @@ def list_places(places: Places, request: ListPlaces) -> PlaceList:
 
 def list_facts(places: Places, request: ListFacts) -> FactFiles:
     warnings: list[str] = []
-    loading = places_loaded_by(places.find(request.dir))
-    files = [_with_facts(file) for place in loading for file in loaded_files(place, warnings)]
+    loading = startup_places(places.find(request.dir))
+    files = [_with_facts(file) for place in loading for file in startup_files_of(place, warnings)]
     return FactFiles(files, warnings)
 
 
@@ -52,7 +52,7 @@ def find_fact(places: Places, history: History, request: FindFact) -> ClosestFac
     """Only the history says what a fact became: a neighbour that looks like it is another fact."""
     ref, lines = split_lines(request.ref)
     found = find_file(places.index, ref)
-    place, relative = places.holding(found.target.collection, found.target.source, found.file.path)
+    place, relative = places.holding(found.scoped.collection, found.scoped.root, found.file.path)
     file = StartupFile(place, relative, Outline(place.read_when_saved(relative)))
     facts = sorted(_stored_facts(file), key=lambda f: abs(f.line - 1 - (lines or [0])[0]))
     alike = [fact for fact in facts if request.topic in (None, fact.topic)]

@@ -10,7 +10,7 @@ from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.history import changes
 from recalld.features.history.recording import History, files_of
 from recalld.features.places.finder import Places
-from recalld.features.places.startup_files import places_loaded_by
+from recalld.features.places.startup_files import startup_places
 from recalld.protocol.browsing import GetPlaceStamp, ListRecent, RecentFiles, Stamp
 from recalld.protocol.find import Search
 
@@ -18,15 +18,15 @@ from recalld.protocol.find import Search
 def list_recent(index: ScopedIndex, request: ListRecent) -> RecentFiles:
     excluded = () if request.collections else index.config.excluded
     collections = [c for c in index.scope.select(request.collections) if c.name not in excluded]
-    targets, _ = index.fresh_targets(collections)
+    roots, _ = index.fresh_roots(collections)
     asked = Search(path=request.path, since=request.since, until=request.until)
     asked.tags = [tag.removeprefix("#").lower() for tag in request.tags]
-    wanted = build_filter(index, asked, targets, date.today())
+    wanted = build_filter(index, asked, roots, date.today())
     files = [
-        (target, file)
-        for target, prefix in zip(targets, wanted.prefixes, strict=True)
+        (scoped, file)
+        for scoped, prefix in zip(roots, wanted.prefixes, strict=True)
         if prefix is not None
-        for file in target.files()
+        for file in scoped.files()
         if file.path.startswith(prefix) and _passes(file, wanted)
     ]
     files.sort(key=lambda pair: -pair[1].modified)
@@ -43,9 +43,9 @@ def _passes(file: _core.File, wanted: Filter) -> bool:
 def get_place_stamp(places: Places, history: History, request: GetPlaceStamp) -> Stamp:
     place = places.find(request.dir)
     state: list[object] = [date.today(), place.config.memory.budget]
-    for each in places_loaded_by(place):
-        target = each.fresh_target(places.index)
-        files = target.files(each.prefix.rstrip("/")) if target else []
+    for each in startup_places(place):
+        scoped = each.fresh_root(places.index)
+        files = scoped.files(each.prefix.rstrip("/")) if scoped else []
         state += sorted((file.path, file.docid) for file in files)
     if place.is_writable:
         history.catch_up(place, wait=False)

@@ -1,12 +1,15 @@
-"""A file in pages that can each be rendered alone, and a conversation in turns."""
+"""A file in pages that can each be rendered alone, its pictures, and a conversation in turns."""
 
+import os
+import posixpath
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
+from urllib.parse import unquote
 
 from recalld.base import _core
 from recalld.base.days import iso_day
@@ -14,15 +17,18 @@ from recalld.base.decoding import decode
 from recalld.base.errors import InvalidRequest, NotFound
 from recalld.engine.access.projects import read_project
 from recalld.engine.search.documents import read_bytes
-from recalld.engine.search.lookup import Found, Lookup
-from recalld.engine.search.scoped_index import ScopedIndex, Target, split_uri
+from recalld.engine.search.lookup import Found, Lookup, loose
+from recalld.engine.search.scoped_index import ScopedIndex, ScopedRoot, split_uri
 from recalld.features.archive.conversations import document
 from recalld.protocol.browsing import (
+    PICTURE_TYPES,
     GetPage,
+    GetPicture,
     GetStamp,
     Page,
     PageHeading,
     PageSection,
+    Picture,
     Stamp,
     anchor_of,
 )
@@ -37,6 +43,9 @@ SHORTEST_SPLIT_LINE = 500
 _TABLE_RULE = re.compile(r"\s*\|?\s*:?-+:?\s*(?:\|\s*:?-+:?\s*)*\|?\s*")
 _OUR_COMMENT = re.compile(r"^<!-- /?recalld\b[^\n]{0,100}-->[ \t]*$", re.MULTILINE)
 
+MOST_FOLDERS = 5000
+"""That are looked through for a picture which is named without its folder."""
+
 
 def get_page(index: ScopedIndex, request: GetPage) -> Page:
     try:
@@ -45,7 +54,7 @@ def get_page(index: ScopedIndex, request: GetPage) -> Page:
         if page := _empty_page(index, request.ref):
             return page
         raise
-    named = found.target.collection, found.target.source, found.file.path
+    named = found.scoped.collection, found.scoped.root, found.file.path
     uri = index.scope.uri(*named)
     # Before the read, so that a save in between is seen as a change.
     stamp = _stamp_of(index, uri)
@@ -81,7 +90,7 @@ def get_page(index: ScopedIndex, request: GetPage) -> Page:
         clipped_lines=[n + 1 for n in clipped],
         line=line,
         anchor=anchor,
-        is_writable=found.target.collection.name in index.scope.writable,
+        is_writable=found.scoped.collection.name in index.scope.writable,
     )
 
 
@@ -99,30 +108,30 @@ def _empty_page(index: ScopedIndex, uri: str) -> Page | None:
     """The index has nothing of a note that has no text."""
     name, path = split_uri(uri)
     readable = index.scope.readable
-    for target in index.targets_of([readable[name]] if name in readable else []):
-        inner = target.inner(path)
-        if inner and _core.Globs(target.source.patterns).matches(inner):
+    for scoped in index.roots_of([readable[name]] if name in readable else []):
+        inner = scoped.inner(path)
+        if inner and _core.Globs(scoped.root.patterns).matches(inner):
             with suppress(OSError, InvalidRequest):
-                if is_in_sight(target, inner) and not decode(target.read(inner)).strip():
-                    named = target.collection, target.source, inner
+                if is_in_sight(scoped, inner) and not decode(scoped.read(inner)).strip():
+                    named = scoped.collection, scoped.root, inner
                     shown = index.scope.uri(*named), index.scope.shown_path(*named)
                     title, stamp = Path(inner).stem, _stamp_of(index, uri)
                     return Page(*shown, title, "", stamp, {}, False, [], [], 1, [1])
     return None
 
 
-def is_in_sight(target: Target, path: str) -> bool:
+def is_in_sight(scoped: ScopedRoot, path: str) -> bool:
     """For a file that the index does not hold: whether a note in its place would be shown."""
-    source, (*folders, name) = target.source, split_relative(path) or [""]
-    file = (source.root / path).resolve() if source.follow_symlinks else source.root / path
-    fence = None if source.is_in_groups else source.fenced_off
-    above = (source.root.joinpath(*folders[:depth]) for depth in range(1, len(folders) + 1))
+    root, (*folders, name) = scoped.root, split_relative(path) or [""]
+    file = (root.path / path).resolve() if root.follow_symlinks else root.path / path
+    fence = None if root.is_in_groups else root.fenced_off
+    above = (root.path.joinpath(*folders[:depth]) for depth in range(1, len(folders) + 1))
     return not (
-        target.scope.audience.chat is not None
+        scoped.scope.audience.chat is not None
         or name.startswith(".")
         or any(map(_core.is_never_entered, folders))
         or (fence and f"{file}/".casefold().startswith(f"{fence}/".casefold()))
-        or _core.Globs(source.ignore).matches(path)
+        or _core.Globs(root.ignore).matches(path)
         or any(map(read_project, above))
     )
 
@@ -146,10 +155,10 @@ def read_file(found: Found) -> str:
 def _stamp_of(index: ScopedIndex, uri: str) -> str:
     name, path = split_uri(uri)
     readable = index.scope.readable
-    for target in index.targets_of([readable[name]] if name in readable else []):
-        inner = target.inner(path)
-        is_indexed = inner and target.shard.file(inner)
-        if inner and is_indexed and (found := target.source.folder.stat(inner)):
+    for scoped in index.roots_of([readable[name]] if name in readable else []):
+        inner = scoped.inner(path)
+        is_indexed = inner and scoped.shard.file(inner)
+        if inner and is_indexed and (found := scoped.root.folder.stat(inner)):
             return f"{found.st_size}-{found.st_ctime_ns}"
     return "none"
 
@@ -203,3 +212,28 @@ def _table_header(lines: list[str], opening: int, first: int) -> list[str]:
         if _TABLE_RULE.fullmatch(lines[number]):
             return lines[number - 1 : min(number + 1, first)]
     return []
+
+
+def get_picture(index: ScopedIndex, request: GetPicture) -> Picture:
+    """Pictures are not indexed, so the note's own scope decides."""
+    note, name = find_file(index, request.ref), request.name
+    kind = PICTURE_TYPES.get(name.rpartition(".")[2].lower())
+    if kind and name in unquote(read_file(note)):
+        for path in _candidates(note.scoped, posixpath.dirname(note.file.path), name):
+            with suppress(FileNotFoundError, InvalidRequest):
+                if is_in_sight(note.scoped, path):
+                    return Picture(kind, note.scoped.root.folder.read(path))
+    raise NotFound(f"The note has no picture {name[:200]}")
+
+
+def _candidates(scoped: ScopedRoot, folder: str, name: str) -> Iterator[str]:
+    """Beside the note, from the top, and then anywhere, as in Obsidian."""
+    yield posixpath.normpath(posixpath.join(folder, name))
+    yield posixpath.normpath(name)
+    root, wanted = scoped.root.path, f"/{loose(name)}"
+    for top, folders, files in islice(os.walk(root), MOST_FOLDERS):
+        folders[:] = sorted(each for each in folders if not _core.is_never_entered(each))
+        paths = (
+            os.path.relpath(f"{top}/{file}", root) for file in files if not file.endswith(".md")
+        )
+        yield from (path for path in paths if f"/{loose(path)}".endswith(wanted))

@@ -25,7 +25,7 @@ from recalld.features.history import (
     files,
     recording,
     shared_records,
-    sites,
+    splicing,
 )
 from recalld.features.history.eraser import Eraser, Kept, Store
 from recalld.features.history.files import File
@@ -147,7 +147,7 @@ def _erase_everywhere(
 def _has_own_line(note: Note, text: str) -> bool:
     """Whether the file has it outside what recalld wrote there, which the stores clean."""
     lines, eraser = note.own_lines(note.place.read_when_saved(note.relative)), Eraser(text)
-    if sites.spans_saying(Outline("\n".join(lines)), text):
+    if splicing.spans_saying(Outline("\n".join(lines)), text):
         return True
     if eraser.pattern.search("\n".join(lines)) and eraser.cleaned_lines(lines) != lines:
         command = settlements.erasing_everywhere(note.place, text)
@@ -288,13 +288,11 @@ def _files_in_reach(db: sqlite3.Connection, reach: _Reach) -> tuple[list[File], 
 def purge_index(places: Places) -> None:
     """Also of collections that overlap the caller's, which hold the same files."""
     index, scope = places.index, places.scope
-    roots = [s.root for name in scope.writable for s in scope.collection(name).sources]
+    roots = [s.path for name in scope.writable for s in scope.collection(name).roots]
     watched = [
         each
         for each in index.indexer.all
-        if any(
-            r.is_relative_to(each.source.root) or each.source.root.is_relative_to(r) for r in roots
-        )
+        if any(r.is_relative_to(each.root.path) or each.root.path.is_relative_to(r) for r in roots)
     ]
     index.indexer.purge(watched)
     index.indexer.manifest.drop_free_space()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from recalld.base import _core
 from recalld.base.decoding import decode
-from recalld.engine.access.scope import Collection, Source
+from recalld.engine.access.scope import Collection, Root
 from recalld.features.history.eraser import Eraser, is_code_word, words_of
 from recalld.features.places.daily import date_in
 from recalld.features.places.finder import Places
@@ -108,13 +108,13 @@ def words_in(places: Places, text: str) -> Words:
     )
 
 
-def _texts(places: Places) -> Iterator[tuple[tuple[Collection, Source, str], str]]:
+def _texts(places: Places) -> Iterator[tuple[tuple[Collection, Root, str], str]]:
     """Each file once, though collections may overlap."""
     seen = set()
-    for target in places.index.complete_targets(places.scope.select(()))[0]:
-        for file in target.files():
-            if (path := target.source.root / file.path) not in seen:
+    for scoped in places.index.complete_roots(places.scope.select(()))[0]:
+        for file in scoped.files():
+            if (path := scoped.root.path / file.path) not in seen:
                 seen.add(path)
                 with suppress(OSError):
-                    text = decode(target.source.folder.read(file.path))
-                    yield (target.collection, target.source, file.path), text
+                    text = decode(scoped.root.folder.read(file.path))
+                    yield (scoped.collection, scoped.root, file.path), text

@@ -6,7 +6,7 @@ from functools import cache
 from recalld.base.errors import Conflict
 from recalld.features.facts import forget, replacing
 from recalld.features.facts.inputs import generated_error
-from recalld.features.history import sites
+from recalld.features.history import splicing
 from recalld.features.history.changes import Stored, StoredChange
 from recalld.features.history.recording import Edit
 from recalld.features.history.saves import items_of
@@ -20,7 +20,7 @@ from recalld.text.outline import Outline
 def can_undo(stored: Stored) -> bool:
     """As far as the record goes."""
     entry = stored.entry
-    has_lines = entry.before is None or bool(entry.site and entry.site.lines)
+    has_lines = entry.before is None or bool(entry.removal and entry.removal.lines)
     return has_lines and not entry.is_erased and stored.undone_by is None
 
 
@@ -29,23 +29,25 @@ class _Items:
 
     def __init__(self, file: StartupFile) -> None:
         self.file = file
-        self._spans: dict[tuple[str | None, bool], list[sites.Span]] = {}
+        self._spans: dict[tuple[str | None, bool], list[splicing.Span]] = {}
         for start, end, text, is_lesson in items_of(file):
             self._spans.setdefault((text, is_lesson), []).append((start, end))
 
-    def span_of_after(self, entry: StoredChange) -> sites.Span | None:
+    def span_of_after(self, entry: StoredChange) -> splicing.Span | None:
         outline, text = self.file.outline, entry.after or ""
         spans = self._spans.get((text, entry.is_lesson), [])
         # Several lines, or a heading, that `forget` once took.
         if not spans and not entry.is_lesson and text and text.split("\n")[0] in outline.text:
             spans = [
-                s for s in sites.spans_saying(outline, text) if sites.text_of(outline, *s) == text
+                s
+                for s in splicing.spans_saying(outline, text)
+                if splicing.text_of(outline, *s) == text
             ]
         return min(spans, key=lambda span: abs(span[0] + 1 - entry.line), default=None)
 
-    def new_copy_of_before(self, entry: StoredChange) -> sites.Span | None:
+    def new_copy_of_before(self, entry: StoredChange) -> splicing.Span | None:
         copies = self._spans.get((entry.before, entry.is_lesson), [])
-        return copies[-1] if len(copies) > ((entry.site and entry.site.copies) or 0) else None
+        return copies[-1] if len(copies) > ((entry.removal and entry.removal.copies) or 0) else None
 
 
 class FilesNow:
@@ -67,8 +69,8 @@ class FilesNow:
         if entry.after is None:
             return items.new_copy_of_before(entry) is None
         if span := items.span_of_after(entry):
-            return bool(entry.site) or not sites.would_move_items(items.file.outline, *span)
-        may_be_renamed = entry.site and entry.site.file and not items.file.outline.text
+            return bool(entry.removal) or not splicing.would_move_items(items.file.outline, *span)
+        may_be_renamed = entry.removal and entry.removal.file and not items.file.outline.text
         return bool(may_be_renamed)
 
     def line_of(self, stored: Stored) -> int | None:
@@ -89,11 +91,11 @@ def reverted(place: Place, relative: str, stored: Stored, may_repeat: bool, old:
 
 
 def _put_back(file: StartupFile, entry: StoredChange, may_repeat: bool) -> Edit:
-    assert entry.site is not None
+    assert entry.removal is not None
     if not may_repeat and (copy := _Items(file).new_copy_of_before(entry)):
         where = f"{file.place.shown(file.relative)}:{copy[0] + 1}"
         raise Conflict(f"Nothing undone: {where} says that again already")
-    text, line = sites.restored(file.outline, entry.site, entry.is_lesson)
+    text, line = splicing.restored(file.outline, entry.removal, entry.is_lesson)
     return Edit(text, StoredChange(None, entry.before, line))
 
 
@@ -105,17 +107,19 @@ def _taken_back(file: StartupFile, entry: StoredChange) -> Edit:
             "undo the later change first"
         )
     start, end = span
-    if entry.site:
-        made = replacing.swapped(file.place, file.relative, outline, (start, end), entry.site.lines)
+    if entry.removal:
+        made = replacing.swapped(
+            file.place, file.relative, outline, (start, end), entry.removal.lines
+        )
         made.entry.after = entry.before
         if entry.twin:
-            return made._replace(text=sites.restored(Outline(made.text), entry.twin, False)[0])
+            return made._replace(text=splicing.restored(Outline(made.text), entry.twin, False)[0])
         return made
     if not entry.is_lesson:
-        return forget.removal(file.place, file.relative, outline, (start, end))
+        return forget.removing(file.place, file.relative, outline, (start, end))
     lesson = next(each for each in lesson_entries.entries(file) if each.start == start)
-    site = sites.site_of(outline, start, end)
-    site.lines = [outline.lines[number] for number in lesson.lines]
+    removal = splicing.removal_of(outline, start, end)
+    removal.lines = [outline.lines[number] for number in lesson.lines]
     return Edit(
-        lesson_entries.without(outline, lesson)[0], StoredChange(text, None, start + 1, site)
+        lesson_entries.without(outline, lesson)[0], StoredChange(text, None, start + 1, removal)
     )

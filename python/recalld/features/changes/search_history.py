@@ -10,14 +10,14 @@ from recalld.base import _core
 from recalld.base.stamps import stamp_of
 from recalld.engine.access.registry import Registry
 from recalld.engine.search.filters import is_within
-from recalld.engine.search.scoped_index import ScopedIndex, Succession, Target
+from recalld.engine.search.scoped_index import ScopedIndex, ScopedRoot, Succession
 from recalld.engine.search.wording import former_subject
 from recalld.features.changes.superseded_hits import SupersededHits
 from recalld.features.facts.similarity import relatedness
-from recalld.features.history import ages, changes, database, files, learnt, recording
+from recalld.features.history import ages, changes, database, files, recording
 from recalld.features.history.changes import Stored
 from recalld.features.history.moments import local_time
-from recalld.features.history.recording import History, history_for
+from recalld.features.history.recording import History, days_of, history_for
 from recalld.features.places.finder import Places
 from recalld.features.places.layouts import LOADED_NAMES
 from recalld.features.places.place import Place
@@ -50,17 +50,17 @@ class SearchHistory:
         self._superseded = SupersededHits()
         self._days: dict[tuple[object, object], Days] = {}
 
-    def day_of(self, index: ScopedIndex, target: Target, path: str, line: int) -> str | None:
+    def day_of(self, index: ScopedIndex, scoped: ScopedRoot, path: str, line: int) -> str | None:
         folder, _, name = path.rpartition("/")
-        is_in_context = f"{target.source.root}/{folder}".rstrip("/").endswith("/context")
+        is_in_context = f"{scoped.root.path}/{folder}".rstrip("/").endswith("/context")
         if name.lower() not in LOADED_NAMES and not is_in_context:
             return None
-        key = target.source.root / path, stamp_of(target.source.root / path)
+        key = scoped.root.path / path, stamp_of(scoped.root.path / path)
         if (days := self._days.get(key)) is None:
             places = Places(index, self._registry)
-            file = load(*places.holding(target.collection, target.source, path))
+            file = load(*places.holding(scoped.collection, scoped.root, path))
             history = history_for(index, self._data_dir)
-            dated = learnt.days_of(history, file) if file.is_loaded else []
+            dated = days_of(history, file) if file.is_startup else []
             days = [(fact.end, day.isoformat()) for fact, day in dated]
             if len(self._days) >= _MOST_CACHED:
                 self._days.clear()
@@ -159,8 +159,8 @@ def _succession(
 ) -> Succession:
     place, relative, stored, latest = former
     entry, ended = stored.entry, local_time(stored.time, place.zone()).date().isoformat()
-    target = place.fresh_target(index)
-    file = target.shard.file(place.prefix + relative) if target else None
+    scoped = place.fresh_root(index)
+    file = scoped.shard.file(place.prefix + relative) if scoped else None
     old = Hit(
         docid=f"#{file.docid if file else '000000'}",
         score=score,
@@ -174,7 +174,7 @@ def _succession(
         start_line=entry.line,
         end_line=entry.line,
         total_lines=max(entry.line, file.lines if file else 0),
-        heading=(entry.site and entry.site.section) or "",
+        heading=(entry.removal and entry.removal.section) or "",
         date=day,
         tier="hot",
         explain={"history": round(score, 4)} if request.explain else None,

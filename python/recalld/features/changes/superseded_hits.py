@@ -9,7 +9,7 @@ import msgspec
 
 from recalld.base import _core
 from recalld.base.decoding import decode
-from recalld.engine.search.scoped_index import ScopedIndex, Succession, Target, split_uri
+from recalld.engine.search.scoped_index import ScopedIndex, ScopedRoot, Succession, split_uri
 from recalld.engine.search.searching import search
 from recalld.features.facts.superseded import (
     FILE,
@@ -42,11 +42,11 @@ class SupersededHits:
         successors: dict[str, Hit | None] = {}
         found = []
         names = {hit.collection for hit in hits}
-        targets = {name: index.targets_of([index.scope.collection(name)]) for name in names}
+        roots = {name: index.roots_of([index.scope.collection(name)]) for name in names}
         for hit in hits:
             folder = hit.file.rpartition("/")[0]
             if folder not in lists:
-                lists[folder] = self._nearest_list(targets[hit.collection], hit)
+                lists[folder] = self._nearest_list(roots[hit.collection], hit)
             if not lists[folder] or may_be_startup_file(hit):
                 continue
             for ending in _label(hit, lists[folder], request):
@@ -59,21 +59,21 @@ class SupersededHits:
                     found.append(Succession(hit, new))
         return found
 
-    def _nearest_list(self, targets: list[Target], hit: Hit) -> Endings:
-        for target in targets:
-            folder = target.inner(split_uri(hit.file)[1])
+    def _nearest_list(self, roots: list[ScopedRoot], hit: Hit) -> Endings:
+        for scoped in roots:
+            folder = scoped.inner(split_uri(hit.file)[1])
             while folder:
                 folder = folder.rpartition("/")[0]
-                if file := target.shard.file(f"{folder}/{FILE}".lstrip("/")):
-                    return self._read(target, file)
+                if file := scoped.shard.file(f"{folder}/{FILE}".lstrip("/")):
+                    return self._read(scoped, file)
         return {}
 
-    def _read(self, target: Target, file: _core.File) -> Endings:
-        key = target.source.root, file.path, file.docid, file.modified
+    def _read(self, scoped: ScopedRoot, file: _core.File) -> Endings:
+        key = scoped.root.path, file.path, file.docid, file.modified
         if (endings := self._parsed.get(key)) is None:
             endings = {}
             with suppress(FileNotFoundError):
-                for ending in endings_in(decode(target.read(file.path))):
+                for ending in endings_in(decode(scoped.read(file.path))):
                     endings.setdefault(key_of(ending.old), []).append(ending)
             if len(self._parsed) >= _MOST_CACHED:
                 self._parsed.clear()

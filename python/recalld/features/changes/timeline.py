@@ -117,8 +117,8 @@ def known_file(
     paths = []
     if name.startswith("qmd://"):
         collection, path = split_uri(name)
-        sources = places.scope.collection(collection).sources
-        paths = [s.root / path.removeprefix(s.prefix) for s in sources if path.startswith(s.prefix)]
+        roots = places.scope.collection(collection).roots
+        paths = [s.path / path.removeprefix(s.prefix) for s in roots if path.startswith(s.prefix)]
     elif is_address and places.scope.host_paths:
         paths = [places.caller.host_path(name).resolve()]
     for found in filter(None, (references.writable_at(places, path) for path in paths)):

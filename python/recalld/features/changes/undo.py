@@ -40,8 +40,8 @@ def undo_forget(places: Places, history: History, request: UndoForget) -> Forgot
             under = f" under the id {wanted[:100]}" if wanted else ""
             raise NotFound(f"Nothing to undo{under}")
         place, relative, stored = _undo(places.index, history, *found, may_repeat=True)
-    site = found[2].entry.site
-    text = "\n".join(site.lines if site else ())
+    removal = found[2].entry.removal
+    text = "\n".join(removal.lines if removal else ())
     return Forgotten(
         place.uri(relative), place.shown(relative), stored.entry.line, found[2].id, text
     )
@@ -91,11 +91,11 @@ def _undo(
             raise Conflict(f"{stored.id} cannot be undone, since its text was erased")
         steps, names[stored.file] = {}, relative
         for part in reversed(parts):
-            name, site = names.get(part.file), part.entry.site
+            name, removal = names.get(part.file), part.entry.removal
             if name is None:
                 raise Conflict(f"Nothing undone: {stored.id} changed a file outside this memory")
-            if site and site.file:
-                name = renames.current_name(index, place, name, site.file)
+            if removal and removal.file:
+                name = renames.current_name(index, place, name, removal.file)
             steps[part.id] = Step(name, partial(reverted, place, name, part, may_repeat))
         made = history.edit_together(place, list(steps.values()))
     return place, steps[stored.id].relative, next(e for e in made if e.entry.undoes == stored.id)

@@ -6,7 +6,7 @@ from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.engine.search.searching import search
 from recalld.features.facts import references, renames
 from recalld.features.facts.inputs import checked_text
-from recalld.features.history import sites
+from recalld.features.history import splicing
 from recalld.features.history.changes import StoredChange
 from recalld.features.history.eraser import Eraser
 from recalld.features.history.recording import Edit, History
@@ -46,26 +46,28 @@ def remove(
 ) -> Forgotten:
     def change(old: str) -> Edit:
         outline = Outline(old)
-        span = sites.only_span(outline, text, within, place.shown(relative), "removed")
-        return removal(place, relative, outline, span)._replace(is_forget=True)
+        span = splicing.only_span(outline, text, within, place.shown(relative), "removed")
+        return removing(place, relative, outline, span)._replace(is_forget=True)
 
     (stored,) = history.edit(place, relative, change)
-    lines = stored.entry.site.lines if stored.entry.site else []
+    lines = stored.entry.removal.lines if stored.entry.removal else []
     named = place.uri(relative), place.shown(relative)
     return Forgotten(*named, stored.entry.line, stored.id, "\n".join(lines))
 
 
-def removal(place: Place, relative: str, outline: Outline, span: sites.Span) -> Edit:
-    if sites.would_move_items(outline, *span):
+def removing(place: Place, relative: str, outline: Outline, span: splicing.Span) -> Edit:
+    if splicing.would_move_items(outline, *span):
         raise Conflict(
             f"Nothing removed: the items nested in {place.shown(relative)}:{span[0] + 1} would then"
             " belong to the item above; give their lines as well, or remove them first"
         )
-    said = sites.text_of(outline, *span)
-    text, site = sites.removed(outline, *span)
-    site.file = renames.fingerprint(place, relative, text, site.start - len(site.before))
-    site.copies = sum(fact.text == said and fact.start != site.start for fact in outline.facts)
-    return Edit(text, StoredChange(said, None, site.start + 1, site))
+    said = splicing.text_of(outline, *span)
+    text, removal = splicing.removed(outline, *span)
+    removal.file = renames.fingerprint(place, relative, text, removal.start - len(removal.before))
+    removal.copies = sum(
+        fact.text == said and fact.start != removal.start for fact in outline.facts
+    )
+    return Edit(text, StoredChange(said, None, removal.start + 1, removal))
 
 
 def copies(index: ScopedIndex, text: str) -> list[Line]:

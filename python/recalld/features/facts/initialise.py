@@ -106,6 +106,6 @@ def _fill(index: ScopedIndex, history: History, place: Place) -> list[str]:
         if place.folder.stat(path) is None:
             with place.folder.directory(path, create=True):
                 created.append(f"{path}/")
-    place.fresh_target(index)
+    place.fresh_root(index)
     history.catch_up(place)
     return created

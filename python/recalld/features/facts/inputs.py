@@ -9,9 +9,8 @@ from recalld.engine.index import skip_reasons
 from recalld.engine.search.scoped_index import ScopedIndex, split_uri
 from recalld.features.places.finder import Places
 from recalld.features.places.layouts import CLAWLIKE_FOLDER, NANOCLAW
-from recalld.features.places.lesson_lines import PENDING_HEADING
 from recalld.features.places.place import Place
-from recalld.features.places.startup_files import is_markdown
+from recalld.features.places.startup_files import PENDING_HEADING, is_markdown
 from recalld.text.files.folder import split_relative
 from recalld.text.outline import single_line
 
@@ -61,11 +60,11 @@ def target_file(places: Places, place: Place, name: str) -> tuple[Place, str]:
     if name.startswith("qmd:"):
         collection, path = split_uri(name)
         other = places.of(place.scope.collection(collection))
-        sources = [each for each in other.collection.sources if path.startswith(each.prefix)]
-        source = max(sources, key=lambda each: len(each.prefix))
-        other = replace(other, source=source, prefix="")
+        roots = [each for each in other.collection.roots if path.startswith(each.prefix)]
+        root = max(roots, key=lambda each: len(each.prefix))
+        other = replace(other, in_root=root, prefix="")
         other.require_writable()
-        return other, indexable(places.index, other, path.removeprefix(source.prefix))
+        return other, indexable(places.index, other, path.removeprefix(root.prefix))
     if place.scope.host_paths and name.startswith(("/", "~/")):
         on_disk = places.index.caller.host_path(name)
         for spelling in (on_disk, on_disk.parent.resolve() / on_disk.name):
@@ -87,9 +86,9 @@ def indexable(index: ScopedIndex, place: Place, name: str) -> str:
     if not parts or _CONTROLS.search(name) or max(len(p.encode()) for p in parts) > LONGEST_NAME:
         raise InvalidRequest(f"A file's name takes 1 to {LONGEST_NAME} bytes, on one line")
     relative = _with_extension("/".join(parts))
-    for target in index.targets_of([place.collection]):
-        skip = target.watched.shard.why_skipped(place.prefix + relative)
-        if target.source == place.source and skip and skip[0] in _SKIPPED_BY_NAME:
+    for scoped in index.roots_of([place.collection]):
+        skip = scoped.watched.shard.why_skipped(place.prefix + relative)
+        if scoped.root == place.in_root and skip and skip[0] in _SKIPPED_BY_NAME:
             reason = skip_reasons.explain(*skip)
             raise InvalidRequest(f"{relative} would not be indexed, since it {reason}")
     if not place.is_indexed(relative):

@@ -36,7 +36,7 @@ def locate(places: Places, directory: str | None, name: str) -> tuple[Place, str
     found = lookup.find(name)
     if found is None:
         raise lookup.not_found(name)
-    return places.holding(found.target.collection, found.target.source, found.file.path)
+    return places.holding(found.scoped.collection, found.scoped.root, found.file.path)
 
 
 def _file_within(index: ScopedIndex, place: Place, name: str) -> str | None:
@@ -55,14 +55,14 @@ def writable_at(places: Places, path: Path) -> tuple[Place, str] | None:
     """A file that the history knows, if it belongs to memory that the caller may write."""
     scope = places.scope
     found = [
-        (collection, source)
+        (collection, root)
         for collection in scope.readable.values()
         if collection.name in scope.writable
-        for source in collection.sources
-        if path.is_relative_to(source.root)
-        and places.plain(collection, source).is_indexed(str(path.relative_to(source.root)))
+        for root in collection.roots
+        if path.is_relative_to(root.path)
+        and places.plain(collection, root).is_indexed(str(path.relative_to(root.path)))
     ]
     if not found:
         return None
-    collection, source = max(found, key=lambda pair: len(pair[1].root.parts))
-    return places.holding(collection, source, str(path.relative_to(source.root)))
+    collection, root = max(found, key=lambda pair: len(pair[1].path.parts))
+    return places.holding(collection, root, str(path.relative_to(root.path)))

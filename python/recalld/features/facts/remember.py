@@ -7,24 +7,23 @@ from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.facts import contracts, settlements
 from recalld.features.facts.inputs import generated_error
 from recalld.features.facts.related_facts import related_facts
-from recalld.features.history import sites
+from recalld.features.history import splicing
 from recalld.features.history.recording import History
 from recalld.features.places.layouts import KEY_HEADING, NANOCLAW_2_LATER, is_generated
-from recalld.features.places.lesson_lines import PENDING_HEADING
 from recalld.features.places.place import Place
 from recalld.features.places.starter_files import long_term_starter
 from recalld.features.places.startup_files import (
     FACTS_HEADING,
+    PENDING_HEADING,
     StartupFile,
     load,
-    loaded_files,
     long_term_file,
-    places_loaded_by,
     settled_facts,
+    startup_files_of,
+    startup_places,
 )
 from recalld.protocol.memory import Line, Remembered
-from recalld.text.fact_dates import has_dates_of
-from recalld.text.outline import Fact, Outline, as_item, parsed, without_stamp
+from recalld.text.outline import Fact, Outline, as_item, has_dates_of, parsed, without_stamp
 
 MOST_COMPARED = 5000
 
@@ -44,8 +43,8 @@ def remember_fact(
     relative: str | None,
     section: str | None,
 ) -> Remembered:
-    own = loaded_files(place)
-    others = [f for each in places_loaded_by(place) if each != place for f in loaded_files(each)]
+    own = startup_files_of(place)
+    others = [f for each in startup_places(place) if each != place for f in startup_files_of(each)]
     reason = None
     if relative is None:
         if section is None and (repeat := _find_repeat(text, own)):
@@ -126,7 +125,7 @@ def _add_hints(
     for number in related.nearest:
         file, fact = known[number]
         quoted = file.place.quote(file.relative, fact.start + 1, fact.text)
-        under = sites.own_section(file.outline, fact.start)
+        under = splicing.own_section(file.outline, fact.start)
         is_elsewhere = (
             section and under and file.outline.heading(section) != file.outline.heading(under)
         )

@@ -37,9 +37,9 @@ def current_name(index: ScopedIndex, place: Place, relative: str, known: Fingerp
         return found.st_ino if found else None
 
     place.read_when_saved(relative)
-    if inode(relative) == known.inode or (target := place.fresh_target(index)) is None:
+    if inode(relative) == known.inode or (scoped := place.fresh_root(index)) is None:
         return relative
-    files = target.watched.shard.files(place.prefix.removesuffix("/"))
+    files = scoped.watched.shard.files(place.prefix.removesuffix("/"))
     paths = [f.path.removeprefix(place.prefix) for f in files if f.modified >= known.modified - 2]
     renamed = [path for path in paths if inode(path) == known.inode and is_same(path)]
     if inode(relative) is not None:

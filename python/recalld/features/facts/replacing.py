@@ -7,15 +7,15 @@ from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.facts import forget, renames, superseded
 from recalld.features.facts.inputs import generated_error
 from recalld.features.facts.similarity import NEAR, similarity
-from recalld.features.history import sites
+from recalld.features.history import splicing
 from recalld.features.history.changes import StoredChange
 from recalld.features.history.recording import Edit, History, Step
 from recalld.features.places.layouts import is_generated
 from recalld.features.places.place import Place
 from recalld.features.places.startup_files import (
     StartupFile,
-    loaded_files,
     settled_facts,
+    startup_files_of,
 )
 from recalld.protocol.memory import Remembered
 from recalld.text.outline import Outline, comparable
@@ -25,12 +25,12 @@ _WORTH_SUGGESTING = 0.7 * NEAR
 
 
 def says(place: Place, fact: str) -> bool:
-    return any(_facts_saying(file.outline, fact) for file in loaded_files(place))
+    return any(_facts_saying(file.outline, fact) for file in startup_files_of(place))
 
 
 def file_saying(index: ScopedIndex, place: Place, old: str, done: str = "replaced") -> str:
     """The one loaded file that holds the fact."""
-    files = loaded_files(place)
+    files = startup_files_of(place)
     found = [(f, start) for f in files for start, _ in _facts_saying(f.outline, old)]
     if len(found) > 1:
         where = ", ".join(f"{place.shown(f.relative)}:{start + 1}" for f, start in found[:10])
@@ -60,9 +60,9 @@ def replace_fact(
         if not spans and within is None:
             raise _missing(index, place, [StartupFile(place, relative, outline)], old)
         if len(spans) != 1 or within is not None:
-            spans = [sites.only_span(outline, old, within, shown, "replaced")]
+            spans = [splicing.only_span(outline, old, within, shown, "replaced")]
         ((start, end),) = spans
-        lines = sites.reworded(outline, start, end, new)
+        lines = splicing.reworded(outline, start, end, new)
         done.line, done.added = start + 1, lines != outline.lines[start:end]
         if not done.added:
             return text
@@ -72,7 +72,7 @@ def replace_fact(
 
     steps = [Step(relative, change)]
     change(place.read_when_saved(relative))
-    for file in loaded_files(place) if done.added else ():
+    for file in startup_files_of(place) if done.added else ():
         if file.relative != relative and _twin(file.outline, None, new):
             steps.append(Step(file.relative, partial(_without_twin, place, file.relative, new)))
     if done.replaced:
@@ -83,38 +83,38 @@ def replace_fact(
 
 def _without_twin(place: Place, relative: str, fact: str, text: str) -> str | Edit:
     twin = _twin(outline := Outline(text), None, fact)
-    return forget.removal(place, relative, outline, twin) if twin else text
+    return forget.removing(place, relative, outline, twin) if twin else text
 
 
 def swapped(
-    place: Place, relative: str, outline: Outline, span: sites.Span, lines: list[str]
+    place: Place, relative: str, outline: Outline, span: splicing.Span, lines: list[str]
 ) -> Edit:
     """After a hint, the new fact is in the file already. It then moves to the old one's place."""
     start, end = span
-    after = sites.text_of(Outline("\n".join(lines)), 0, len(lines))
-    site = sites.site_of(outline, start, end)
-    entry = StoredChange(sites.text_of(outline, start, end), after, start + 1, site)
+    after = splicing.text_of(Outline("\n".join(lines)), 0, len(lines))
+    removal = splicing.removal_of(outline, start, end)
+    entry = StoredChange(splicing.text_of(outline, start, end), after, start + 1, removal)
     text = outline.spliced(start, end, lines)
     if twin := _twin(outline, start, after):
         shift = len(lines) - (end - start) if twin[0] > start else 0
-        text, gone = sites.removed(Outline(text), twin[0] + shift, twin[1] + shift)
+        text, gone = splicing.removed(Outline(text), twin[0] + shift, twin[1] + shift)
         entry.twin = gone
         entry.line -= len([*gone.before, *gone.lines, *gone.after]) * (twin[0] < start)
-    site.file = renames.fingerprint(place, relative, text, start)
+    removal.file = renames.fingerprint(place, relative, text, start)
     return Edit(text, entry)
 
 
-def _facts_saying(outline: Outline, text: str) -> list[sites.Span]:
+def _facts_saying(outline: Outline, text: str) -> list[splicing.Span]:
     starts = {fact.start for fact in settled_facts(outline)}
-    return [span for span in sites.spans_saying(outline, text) if span[0] in starts]
+    return [span for span in splicing.spans_saying(outline, text) if span[0] in starts]
 
 
-def _twin(outline: Outline, start: int | None, text: str) -> sites.Span | None:
+def _twin(outline: Outline, start: int | None, text: str) -> splicing.Span | None:
     """The same fact again, with nothing nested in it."""
-    own = "" if start is None else sites.topic_of(outline, start)
+    own = "" if start is None else splicing.topic_of(outline, start)
     leading = {lead.start for leads in outline.leads.values() for lead in leads}
     for span in _facts_saying(outline, text):
-        if span[0] not in {start, *leading} and sites.topic_of(outline, span[0]) in (own, ""):
+        if span[0] not in {start, *leading} and splicing.topic_of(outline, span[0]) in (own, ""):
             return span
     return None
 

@@ -4,7 +4,7 @@ import shlex
 
 import msgspec
 
-from recalld.features.history import sites
+from recalld.features.history import splicing
 from recalld.features.places.place import Place
 from recalld.features.places.startup_files import StartupFile
 from recalld.protocol.memory import (
@@ -70,7 +70,7 @@ def erasing_everywhere(place: Place, text: str) -> str:
 
 def _reference(file: StartupFile, fact: Fact) -> str:
     """With a line only where it takes one, since settling one finding moves the lines of others."""
-    is_unique = len(sites.spans_saying(file.outline, fact.text)) == 1
+    is_unique = len(splicing.spans_saying(file.outline, fact.text)) == 1
     name = file.place.uri(file.relative) if _is_global(file.place) else file.relative
     return name if is_unique else f"{name}:{fact.start + 1}"
 

@@ -34,16 +34,16 @@ from recalld.protocol.folders import (
 def describe_collection(
     index: ScopedIndex, registry: Registry, collection: Collection
 ) -> CollectionInfo:
-    collection_set, source = registry.current, collection.sources[0]
-    present = [t.watched for t in index.targets_of([collection]) if t.watched.is_present]
+    collection_set, root = registry.current, collection.roots[0]
+    present = [t.watched for t in index.roots_of([collection]) if t.watched.is_present]
     counts = [watched.shard.counts("") for watched in present]
     configured = collection_set.configured.get(collection.name)
     path = os.path.expanduser(configured.path) if configured else str(collection.root)
     return CollectionInfo(
         name=collection.name,
         path=path if index.scope.host_paths else None,
-        pattern=",".join(source.patterns),
-        ignore=list(source.ignore),
+        pattern=",".join(root.patterns),
+        ignore=list(root.ignore),
         documents=sum(count.documents for count in counts),
         updated=max((count.newest for count in counts), default=0) or None,
         include_by_default=collection.name not in collection_set.config.excluded,
@@ -56,7 +56,7 @@ def list_collections(
     index: ScopedIndex, registry: Registry, request: ListCollections
 ) -> Collections:
     collections = index.scope.select(())
-    index.fresh_targets(collections)
+    index.fresh_roots(collections)
     return Collections([describe_collection(index, registry, each) for each in collections])
 
 
@@ -85,7 +85,7 @@ def add_collection(
     index = index.renewed(registry.current)
     collection = index.scope.collection(name)
     if request.wait:
-        watched = [target.watched for target in index.targets_of([collection])]
+        watched = [scoped.watched for scoped in index.roots_of([collection])]
         index.indexer.complete(watched, index.caller.peer.progress)
     return describe_collection(index, registry, collection)
 
@@ -175,14 +175,14 @@ def remove_context(index: ScopedIndex, registry: Registry, request: RemoveContex
     return Done()
 
 
-def _context_target(index: ScopedIndex, target: str) -> tuple[str | None, str]:
-    if target == "/":
+def _context_target(index: ScopedIndex, named: str) -> tuple[str | None, str]:
+    if named == "/":
         return None, "/"
-    if target.startswith("qmd:"):
-        name, prefix = split_uri(target)
+    if named.startswith("qmd:"):
+        name, prefix = split_uri(named)
         index.scope.collection(name)
     else:
-        path = index.caller.host_path(target).resolve()
+        path = index.caller.host_path(named).resolve()
         holders = [c for c in index.scope.select(()) if path.is_relative_to(c.root)]
         if not holders:
             raise NotFound(f"Path is not in any indexed collection: {path}")

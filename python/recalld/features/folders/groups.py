@@ -47,8 +47,8 @@ def watch_groups(index: ScopedIndex, registry: Registry, request: AddGroups) -> 
     settings = {"path": str(folder)} | ({"main": request.main} if request.main else {})
     registry.edit_config(lambda document: subtable(document, "groups").update(settings))
     index = index.renewed(registry.current)
-    added = index.targets_of(c for c in index.scope.select(()) if c.kind != "ordinary")
-    index.indexer.complete([target.watched for target in added], index.caller.peer.progress)
+    added = index.roots_of(c for c in index.scope.select(()) if c.kind != "ordinary")
+    index.indexer.complete([scoped.watched for scoped in added], index.caller.peer.progress)
 
 
 def remove_groups(registry: Registry, endpoints: Endpoints, request: RemoveGroups) -> Done:
@@ -70,7 +70,7 @@ def show_groups(
     disk = registry.refresh(thorough=True).disk
     index = index.renewed(registry.current)
     collections = {c.group: c for c in index.scope.select(()) if c.group is not None}
-    index.fresh_targets(collections.values())
+    index.fresh_roots(collections.values())
     groups = []
     for name, collection in collections.items():
         endpoint = endpoints.path(name)

@@ -1,4 +1,4 @@
-"""When each fact that a followed file holds now was learnt."""
+"""When each fact that a startup file holds now was learnt."""
 
 import hashlib
 import sqlite3

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from recalld.base import _core
 from recalld.engine.index.manifest import FORMAT_VERSION as ANALYSIS_VERSION
@@ -32,7 +32,7 @@ class Fingerprint(Struct):
     lines: list[str]
 
 
-class RemovedLines(Struct, omit_defaults=True):
+class Removal(Struct, omit_defaults=True):
     """Lines that were taken out of a file, and what it takes to put them back."""
 
     start: int = 0
@@ -52,9 +52,9 @@ class StoredChange(Struct, omit_defaults=True):
     before: str | None
     after: str | None
     line: int
-    site: RemovedLines | None = None
+    removal: Removal | None = field(default=None, name="site")
     """Of `before`."""
-    twin: RemovedLines | None = None
+    twin: Removal | None = None
     """Of a copy of `after` that stood elsewhere in the file, and was taken out."""
     learnt: int | None = None
     """When `before` was."""

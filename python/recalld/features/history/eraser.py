@@ -8,8 +8,7 @@ from typing import NamedTuple, Protocol
 
 from recalld.base import _core
 from recalld.features.places.place import Place
-from recalld.text.fact_dates import has_other_dates
-from recalld.text.outline import comparable, without_marker, without_stamp
+from recalld.text.outline import comparable, has_other_dates, without_marker, without_stamp
 
 MARK = "[erased]"
 _TOKEN = re.compile(r"[^\W_]+")

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from recalld.features.history import ages, changes, files
-from recalld.features.history.changes import RemovedLines, StoredChange
+from recalld.features.history.changes import Removal, StoredChange
 from recalld.features.history.eraser import Eraser
 from recalld.features.history.files import File
 from recalld.text.outline import Outline, comparable
@@ -45,7 +45,7 @@ def erase(
     Earlier wordings of the fact go too, unless a file says one of them now.
     """
     among, staying, erasers = [*own, *former], [], [eraser]
-    current = [files.latest_text(db, file) for file in own if file.is_followed]
+    current = [files.latest_text(db, file) for file in own if file.has_versions]
     wordings = _earlier_wordings(db, among, eraser)
     held = _erase_text(db, own, former, eraser)
     for wording, is_of_fact in wordings.items():
@@ -82,8 +82,8 @@ def _erase_text(db: sqlite3.Connection, own: list[File], former: list[File], era
     for stored in changes.matching(db, among, "may_hold(body)"):
         eraser.learn_lines(stored.entry.before)
         eraser.learn_lines(stored.entry.after)
-        if stored.entry.site and eraser.holds(stored.entry.before):
-            eraser.digests |= changes.line_digests(stored.entry.site.lines)
+        if stored.entry.removal and eraser.holds(stored.entry.before):
+            eraser.digests |= changes.line_digests(stored.entry.removal.lines)
     for stored in changes.matching(db, among, "may_hold(body) OR body LIKE '%\"source\":%'"):
         entry = stored.entry
         cleaned = cleaned_entry(entry, eraser)
@@ -114,22 +114,24 @@ def _erase_latest(db: sqlite3.Connection, file: File, eraser: Eraser) -> None:
 
 def cleaned_entry(entry: StoredChange, eraser: Eraser) -> StoredChange:
     before, after = eraser.cleaned(entry.before), eraser.cleaned(entry.after)
-    site = entry.site and before is not None and _cleaned_site(entry.site, eraser)
+    removal = entry.removal and before is not None and _cleaned_site(entry.removal, eraser)
     is_erased = entry.is_erased or (before, after) != (entry.before, entry.after)
     twin = entry.twin and not is_erased and _cleaned_site(entry.twin, eraser)
     source = entry.source and eraser.marked_name(entry.source)
     cleaned = replace(entry, before=before, after=after, is_erased=is_erased)
-    return replace(cleaned, site=site or None, twin=twin or None, source=source)
+    return replace(cleaned, removal=removal or None, twin=twin or None, source=source)
 
 
-def _cleaned_site(site: RemovedLines, eraser: Eraser) -> RemovedLines:
+def _cleaned_site(removal: Removal, eraser: Eraser) -> Removal:
     def kept(lines: Iterable[str | None]) -> list[str]:
         return [line for line in eraser.cleaned_lines(list(lines)) if line is not None]
 
-    above, section = (next(iter(kept([each])), None) for each in (site.above, site.section))
-    cleaned = replace(site, lines=kept(site.lines or [None]), above=above, section=section)
+    above, section = (next(iter(kept([each])), None) for each in (removal.above, removal.section))
+    cleaned = replace(removal, lines=kept(removal.lines or [None]), above=above, section=section)
     # A fingerprint has a digest of each line nearby, from which a short secret could be guessed.
-    known = site.file and replace(site.file, lines=sorted(set(site.file.lines) - eraser.digests))
+    known = removal.file and replace(
+        removal.file, lines=sorted(set(removal.file.lines) - eraser.digests)
+    )
     return replace(cleaned, file=known)
 
 

@@ -1,4 +1,4 @@
-"""The places and files that the history knows, and every version of those that it follows.
+"""The places and files that the history knows, and every version of the startup files.
 
 The newest text is kept whole. A version holds the way back to the text before it.
 """
@@ -25,6 +25,12 @@ Hunk = tuple[int, int, Lines]
 
 WAY_BACK = msgspec.json.Decoder(list[Hunk])
 
+LARGEST_PLACE = 128 << 20
+"""Bytes of changes and of earlier versions."""
+KEPT_SHARE = 0.9
+
+_OF_PLACE = "file IN (SELECT id FROM files WHERE place = :place)"
+
 
 class KnownPlace(NamedTuple):
     seen: int
@@ -38,7 +44,7 @@ class File(NamedTuple):
     path: Path
     place: bytes
     """The root of the place whose size it counts towards."""
-    is_followed: bool
+    has_versions: bool
     """Every save is kept. Of other files, only the changes that commands made."""
     began: int
     """What it held before this moment is not known."""
@@ -113,14 +119,14 @@ def add(db: sqlite3.Connection, path: Path, root: Path) -> File:
     )
 
 
-def follow(db: sqlite3.Connection, file: File, text: str = "", since: int = 0) -> File:
+def keep_versions(db: sqlite3.Connection, file: File, text: str = "", since: int = 0) -> File:
     """It has held `text` since then. Empty text stands for a missing file too."""
     query = "UPDATE files SET is_followed = 1, began = ?, saved = ? WHERE id = ?"
     db.execute(query, (since, since, file.id))
     db.execute("REPLACE INTO texts VALUES (?, ?)", (file.id, text))
     if since:
         db.execute("UPDATE places SET began = min(began, ?) WHERE root = ?", (since, file.place))
-    return file._replace(is_followed=True, began=since, saved=since)
+    return file._replace(has_versions=True, began=since, saved=since)
 
 
 def begin_by(db: sqlite3.Connection, file: File, moment: int) -> None:
@@ -189,3 +195,33 @@ def _way_back(old: list[str], new: list[str]) -> list[Hunk]:
         for tag, start, end, first, last in SequenceMatcher(None, new, old).get_opcodes()
         if tag != "equal"
     ]
+
+
+def prune(db: sqlite3.Connection, place: bytes) -> None:
+    """Drops the oldest, and moves the beginning of each file's history up to what is left."""
+    row = db.execute("SELECT size FROM places WHERE root = ?", (place,)).fetchone()
+    if row is None or row[0] <= LARGEST_PLACE:
+        return
+    named = {"place": place, "cut": _last_moment_to_drop(db, place)}
+    old = f"{_OF_PLACE} AND time <= :cut"
+    query = f"SELECT file, max(id), max(time) FROM versions WHERE {old} GROUP BY file"
+    for file, last, time in db.execute(query, named).fetchall():
+        db.execute("DELETE FROM versions WHERE file = ? AND id <= ?", (file, last))
+        db.execute("UPDATE files SET began = ? WHERE id = ?", (time, file))
+    db.execute(f"DELETE FROM changes WHERE {old}", named)
+    db.execute(f"DELETE FROM words WHERE {old}", named)
+    sizes = (f"(SELECT total(size) FROM {t} WHERE {_OF_PLACE})" for t in ("changes", "versions"))
+    update = f"UPDATE places SET began = max(began, :cut), size = {' + '.join(sizes)}"
+    db.execute(f"{update} WHERE root = :place", named)
+
+
+def _last_moment_to_drop(db: sqlite3.Connection, place: bytes) -> int:
+    """The newest save stays, whatever its size."""
+    tables = (f"SELECT time, size FROM {t} WHERE {_OF_PLACE}" for t in ("changes", "versions"))
+    query = f"SELECT time, sum(size) FROM ({' UNION ALL '.join(tables)}) GROUP BY 1 ORDER BY 1 DESC"
+    kept = 0
+    for time, size in db.execute(query, {"place": place}).fetchall():
+        if kept and kept + size > LARGEST_PLACE * KEPT_SHARE:
+            return int(time)
+        kept += size
+    return 0

@@ -16,8 +16,8 @@ import msgspec
 from msgspec import Struct
 
 from recalld.base.decoding import decode
-from recalld.features.history import ages, changes, database, files, saves, sites
-from recalld.features.history.changes import RemovedLines, StoredChange
+from recalld.features.history import ages, changes, database, files, saves, splicing
+from recalld.features.history.changes import Removal, StoredChange
 from recalld.features.history.files import File
 from recalld.features.history.records import Records
 from recalld.features.places.identity import identities
@@ -32,7 +32,7 @@ Cleanup = list[Callable[[], object]]
 """What to do once the transaction is on disk."""
 
 
-class _Removal(RemovedLines, kw_only=True):
+class _Removal(Removal, kw_only=True):
     id: str
     root: str
     prefix: str
@@ -65,16 +65,16 @@ def _take_removals(db: sqlite3.Connection, data_dir: Path, cleanup: Cleanup) -> 
     for listed in sorted(folder.glob("*.json")):
         group = listed.stem.removeprefix("group-") if listed.stem != "owner" else None
         removals, moment = Records(listed, _Removal, _ALL).read(), listed.stat().st_mtime_ns // 1000
-        for removal in (each for each in removals if not changes.by_id(db, each.id)):
-            root = Path(removal.root, removal.prefix)
+        for old in (each for each in removals if not changes.by_id(db, each.id)):
+            root = Path(old.root, old.prefix)
             files.see_place(db, identities(data_dir).adopt(root), root, saves.now())
-            text = sites.text_of(Outline("\n".join(removal.lines)), 0, len(removal.lines))
-            site = msgspec.convert(msgspec.to_builtins(removal), RemovedLines)
+            text = splicing.text_of(Outline("\n".join(old.lines)), 0, len(old.lines))
+            removal = msgspec.convert(msgspec.to_builtins(old), Removal)
             entry = StoredChange(
-                text, None, site.start + 1, site, author=Author("unknown", None, group)
+                text, None, removal.start + 1, removal, author=Author("unknown", None, group)
             )
-            file = files.add(db, root / removal.relative, root)
-            changes.add(db, file, entry, moment, is_forget=True, given_id=removal.id)
+            file = files.add(db, root / old.relative, root)
+            changes.add(db, file, entry, moment, is_forget=True, given_id=old.id)
         if removals:  # A list that cannot be read is left for its owner.
             cleanup.append(partial(_delete, listed))
 
@@ -93,7 +93,7 @@ def recovery_copies(place: Place, relative: str) -> list[Path]:
 def begin_with(
     db: sqlite3.Connection, file: File, current: StartupFile, since: int, cleanup: Cleanup
 ) -> File:
-    """Follows a file that is older than the history: as its copies had it, and then as it is."""
+    """Records a file that is older than the history: as its copies had it, and then as it is."""
     place, relative = current.place, current.relative
     copies = recovery_copies(place, relative)
     states = [
@@ -113,9 +113,9 @@ def begin_with(
             else:
                 entries.append(entry)
         saves.add_entries(db, file, entries, Author("unknown"), moment)
-        if not file.is_followed:
+        if not file.has_versions:
             saves.update_ages(db, file, old, new, moment)
-            file = files.follow(db, file, outline.text, moment)
+            file = files.keep_versions(db, file, outline.text, moment)
         elif outline.text != old.outline.text:
             file = saves.add_version(db, file, old, new, moment, moment)
         old = new

@@ -8,23 +8,26 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 from recalld.base.errors import Conflict, RecallError, Unavailable
 from recalld.engine.access.projects import PROJECTS_FOLDER
 from recalld.engine.search.scoped_index import ScopedIndex
-from recalld.features.history import changes, database, files, migration, pruning, saves
+from recalld.features.history import ages, changes, database, files, migration, saves
 from recalld.features.history.changes import Stored, StoredChange
-from recalld.features.history.files import File
+from recalld.features.history.files import File, prune
+from recalld.features.history.moments import local_time
+from recalld.features.places.daily import date_in
 from recalld.features.places.identity import identities
 from recalld.features.places.layouts import is_generated
 from recalld.features.places.place import Place
-from recalld.features.places.startup_files import StartupFile, possibly_loaded
+from recalld.features.places.startup_files import StartupFile, possible_startup_files
 from recalld.protocol.history import Author
 from recalld.text.files.edit import holding_saved, locked
 from recalld.text.files.folder import Folder
-from recalld.text.outline import parsed
+from recalld.text.outline import Fact, parsed, without_stamp
 
 LONGEST_AUTHOR = 100
 _CLOCK_TICK = 10_000
@@ -125,7 +128,7 @@ class History:
                 attempt.withdraw()
             file = _note_save(self, place, relative, old)
             attempt = _Attempt(self, _parsed(place, relative, old), old, steps, whole)
-            attempt.begin(is_followed=bool(file))
+            attempt.begin(has_versions=bool(file))
             return attempt.text
 
         def record() -> None:
@@ -149,7 +152,7 @@ class History:
                 for each in stored:
                     changes.remove(db, each)
                 file = files.find(db, place.root / relative)
-                if file and file.is_followed:
+                if file and file.has_versions:
                     made, restored = (_parsed(place, relative, text) for text in (new, old))
                     learnt = min((e.entry.learnt or saves.now() for e in stored), default=0)
                     saves.add_version(db, file, made, restored, saves.now(), learnt)
@@ -162,11 +165,11 @@ class History:
         if not place.root.is_dir():  # It may only be unmounted.
             return []
         with self.transaction() as db:
-            followed = [name for name, file in files_of(db, place).items() if file.is_followed]
+            versioned = [name for name, file in files_of(db, place).items() if file.has_versions]
         behind = []
         # Missing files come last, so that the facts of one that was renamed keep their ages.
         for relative in dict.fromkeys(
-            [*filter(place.is_indexed, possibly_loaded(place)), *followed]
+            [*filter(place.is_indexed, possible_startup_files(place)), *versioned]
         ):
             if not self.catch_up_file(place, relative, wait=wait):
                 behind.append(relative)
@@ -216,7 +219,7 @@ class _Attempt:
         self._old, self._new, self._place = old, old, old.place
         self._entries: list[StoredChange] = []
         self._edits: list[Edit] = []
-        self._is_written = self._is_followed = False
+        self._is_written = self._has_versions = False
         for step in steps:
             made, before = step.change(self.text), self._new
             self.text = made if isinstance(made, str) else made.text
@@ -230,9 +233,9 @@ class _Attempt:
                 entry.part_of, entry.source = whole, step.source or entry.source
             self._entries += entries
 
-    def begin(self, *, is_followed: bool) -> None:
-        self._is_followed = is_followed or self._new.is_loaded
-        if not self._is_followed and any(entry.before for entry in self._entries):
+    def begin(self, *, has_versions: bool) -> None:
+        self._has_versions = has_versions or self._new.is_startup
+        if not self._has_versions and any(entry.before for entry in self._entries):
             self._store()  # No version holds this text, so it must be safe before it is removed.
 
     def record(self) -> None:
@@ -252,7 +255,7 @@ class _Attempt:
             lines = set(self._place.read(self._old.relative).split("\n"))
             with self._history.transaction() as db:
                 for each in stored:
-                    if each.entry.site is None or lines.issuperset(each.entry.site.lines):
+                    if each.entry.removal is None or lines.issuperset(each.entry.removal.lines):
                         changes.remove(db, each)
 
     def _store(self) -> None:
@@ -267,41 +270,41 @@ class _Attempt:
             stored = saves.add_entries(
                 db, file, self._entries, author, moment, is_forget, self._whole
             )
-            if self._is_followed:
-                file = file if file.is_followed else files.follow(db, file)
+            if self._has_versions:
+                file = file if file.has_versions else files.keep_versions(db, file)
                 old = _as_stored(db, file, self._old)
                 saves.add_version(db, file, old, self._new, moment, learnt or moment)
-            pruning.prune(db, file.place)
+            prune(db, file.place)
         self.stored = stored
 
 
 def _note_save(history: History, place: Place, relative: str, text: str) -> File | None:
-    """The file holds `text` now. Returns it if it is followed."""
+    """The file holds `text` now. Returns it if its versions are kept."""
     with _tidying_after(history) as (db, cleanup):
         if text and not place.root.is_dir():  # It may have been erased since it was read.
             return None
         seen, now = see(db, place).seen, saves.now()
         file = files.find(db, place.root / relative)
-        is_followed = file is not None and file.is_followed
-        if file and is_followed and files.latest_text(db, file) == text:
+        has_versions = file is not None and file.has_versions
+        if file and has_versions and files.latest_text(db, file) == text:
             return file
         new = _parsed(place, relative, text)
-        if not is_followed and not new.is_loaded:
+        if not has_versions and not new.is_startup:
             return None
         file = file or files.add(db, place.root / relative, place.root)
         modified, changed = _times(place, relative, now)
         learnt = modified if modified >= saves.EARLIEST else changed
-        if not is_followed and (changed <= seen or migration.recovery_copies(place, relative)):
+        if not has_versions and (changed <= seen or migration.recovery_copies(place, relative)):
             return migration.begin_with(db, file, new, learnt, cleanup)
         # A file that was moved or copied here may bring an older time with it.
         moment = modified if modified > max(file.saved, seen) else changed
         moment = min(max(moment + _CLOCK_TICK, file.saved + 1), now)
-        file = file if is_followed else files.follow(db, file)
+        file = file if has_versions else files.keep_versions(db, file)
         old = _as_stored(db, file, new)
         if old is not new:
             saves.add_entries(db, file, saves.differences(old, new), Author("edit"), moment)
             file = saves.add_version(db, file, old, new, moment, min(learnt, moment))
-            pruning.prune(db, file.place)
+            prune(db, file.place)
         return file
 
 
@@ -330,3 +333,20 @@ def _tidying_after(history: History) -> Iterator[tuple[sqlite3.Connection, migra
         yield db, cleanup
     for step in cleanup:
         step()
+
+
+def days_of(history: History, file: StartupFile) -> list[tuple[Fact, date]]:
+    """The latest day on which each fact can have been learnt. A date before it may say earlier."""
+    place, today, zone = file.place, file.place.today(), file.place.zone()
+    history.catch_up_file(place, file.relative, wait=False)
+    with history.transaction() as db:
+        known = files.find(db, place.root / file.relative)
+        learnt = ages.of_file(db, known) if known else {}
+    days = []
+    for fact in file.facts:
+        moment = learnt.get(ages.digest_of(fact.text))
+        stamped = date_in(fact.text.removesuffix(without_stamp(fact.text))) or today
+        days.append(
+            (fact, min(local_time(moment, zone).date() if moment else today, stamped, today))
+        )
+    return days

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from datetime import UTC, datetime
 
-from recalld.features.history import ages, changes, files, sites
+from recalld.features.history import ages, changes, files, splicing
 from recalld.features.history.changes import Stored, StoredChange
 from recalld.features.history.differences import FactLines, compare
 from recalld.features.history.files import File
@@ -38,8 +38,8 @@ def differences(old: StartupFile, new: StartupFile) -> list[StoredChange]:
         entry = StoredChange(before and before.text, after and after.text, item.start + 1)
         entry.is_lesson = item.is_lesson
         if before:
-            entry.site = sites.site_of(old.outline, before.start, before.end)
-            entry.site.copies = copies[before.text]
+            entry.removal = splicing.removal_of(old.outline, before.start, before.end)
+            entry.removal.copies = copies[before.text]
         entries.append(entry)
     return entries
 

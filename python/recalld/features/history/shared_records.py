@@ -145,7 +145,10 @@ def erased_texts(db: sqlite3.Connection, erasure: Record) -> list[str]:
 
 def texts_of(entry: StoredChange) -> list[str | None]:
     near = (
-        text for site in (entry.site, entry.twin) if site for text in (site.above, site.section)
+        text
+        for removal in (entry.removal, entry.twin)
+        if removal
+        for text in (removal.above, removal.section)
     )
     return [entry.before, entry.after, *near]
 

@@ -1,18 +1,21 @@
 """What each of an agent's hooks does. A hook sees its place, what that loads, and nothing else."""
 
+import re
 import time
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from recalld.base.errors import InvalidRequest, NotFound, RecallError, describe
+from recalld.base.worktrees import project_of
 from recalld.features.agents import activity, gemini
 from recalld.features.agents.table import AGENTS, CLAUDE_CODE, CURSOR, GEMINI, Agent
 from recalld.features.archive.conversations.background import ConversationWork
 from recalld.features.archive.conversations.hooks import on_hook
 from recalld.features.history.recording import History
-from recalld.features.hooks.claude_memory import watch_claude_memory
 from recalld.features.hooks.deliveries import Deliveries
 from recalld.features.hooks.prompt_passages import recalled
 from recalld.features.hooks.start_text import StartText
@@ -154,3 +157,18 @@ def _in_request(given: HookInput, start: StartText, has_rivals: bool) -> dict[st
     message = {"role": first.role, "content": f"{text}\n\n{first.content}"}
     changes = {"hookEventName": "BeforeModel", "llm_request": {"messages": [message]}}
     return {"hookSpecificOutput": changes}
+
+
+def watch_claude_memory(places: Places, transcript: str | None) -> None:
+    """Makes the notes that Claude Code keeps on a project searchable from that project.
+
+    Its own `transcript` shows where its projects are, whatever its environment.
+    """
+    if places.caller.cwd is None:
+        return
+    project = project_of(places.caller.cwd)
+    projects = Path(transcript).parent.parent if transcript else CLAUDE_CODE.folder() / "projects"
+    folder = projects / re.sub("[^A-Za-z0-9]", "-", str(project)) / "memory"
+    with suppress(RecallError, OSError, ValueError):
+        if folder.is_absolute() and any(folder.glob("*.md")):
+            places.watch_for_project(folder, project, f"claude-{project.name}")

@@ -7,7 +7,7 @@ from recalld.engine.search.searching import search
 from recalld.features.archive.conversations.store import INDEX, ConversationStore
 from recalld.features.hooks import prompt_hits
 from recalld.features.places.place import Place
-from recalld.features.places.startup_files import places_loaded_by
+from recalld.features.places.startup_files import startup_places
 from recalld.features.wake import envelope
 from recalld.features.wake.wake import LONGEST_HOOK_VALUE
 from recalld.protocol.find import Hit, Search
@@ -51,7 +51,7 @@ def _hits(index: ScopedIndex, place: Place, prompt: str, warnings: list[str]) ->
             query,
             limit=config.prompt_passages + SPARE_HITS,
             min_score=config.prompt_min_score * prompt_hits.LEAST_UPDATE,
-            collections=[each.collection.name for each in places_loaded_by(place)],
+            collections=[each.collection.name for each in startup_places(place)],
             path=place.prefix or None,
             passages=True,
             literal=True,

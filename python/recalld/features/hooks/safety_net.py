@@ -10,13 +10,13 @@ from recalld.base.errors import RecallError
 from recalld.engine.access.nanoclaw import CONTAINER_GLOBAL_FOLDER, without_container_folder
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.archive.summaries.model_server import ModelFailure, ask
-from recalld.features.archive.transcripts.last_turn import LastTurn, read_last_turn
+from recalld.features.archive.transcripts.jsonl import LastTurn, read_last_turn
 from recalld.features.facts.similarity import is_covered
 from recalld.features.history.recording import History
 from recalld.features.hooks.promises import LONGEST_SENTENCE, Promise, find_promise, gist
 from recalld.features.lessons import lessons
 from recalld.features.places.place import Place
-from recalld.features.places.startup_files import is_markdown, loaded_files, places_loaded_by
+from recalld.features.places.startup_files import is_markdown, startup_files_of, startup_places
 from recalld.protocol.history import Author
 from recalld.text.secrets.masking import mask_secrets
 
@@ -65,7 +65,7 @@ def check(
     ):
         return None
     text = mask_secrets(promise.text)
-    files = [file for each in places_loaded_by(place) for file in loaded_files(each)]
+    files = [file for each in startup_places(place) for file in startup_files_of(each)]
     known = [fact.text for file in files for fact in file.facts]
     known += [lesson.text for lesson in (*lessons.pending(place), *lessons.settled(place))]
     if is_covered(gist(text), known):

@@ -11,7 +11,7 @@ import msgspec
 from recalld.base.atomic import write_atomically
 from recalld.features.history.eraser import Eraser, Kept
 from recalld.features.places.place import Place
-from recalld.features.wake.layers import Layer, Row
+from recalld.features.wake.quotes import Quote, Row
 
 SENT_FOLDER = "sent"
 MOST_KEPT = 200
@@ -19,13 +19,13 @@ MOST_KEPT = 200
 
 
 class _Sent(msgspec.Struct, tag="sent/1", tag_field="format"):
-    layers: list[Layer]
+    quotes: list[Quote] = msgspec.field(name="layers")
 
 
-def record(place: Place, session: str, layers: list[Layer]) -> None:
+def record(place: Place, session: str, quotes: list[Quote]) -> None:
     file = _file(place, session)
     with suppress(OSError):  # A full disk must not cost the agent its memory.
-        write_atomically(file, msgspec.json.encode(_Sent(layers)))
+        write_atomically(file, msgspec.json.encode(_Sent(quotes)))
         for old in sorted(file.parent.glob("*.json"), key=lambda f: f.stat().st_mtime)[:-MOST_KEPT]:
             old.unlink()
 
@@ -40,30 +40,30 @@ def forget_all(place: Place) -> None:
         file.unlink(missing_ok=True)
 
 
-def last_sent(place: Place, session: str) -> list[Layer] | None:
+def last_sent(place: Place, session: str) -> list[Quote] | None:
     try:
-        return msgspec.json.decode(_file(place, session).read_bytes(), type=_Sent).layers
+        return msgspec.json.decode(_file(place, session).read_bytes(), type=_Sent).quotes
     except (OSError, msgspec.DecodeError):
         return None
 
 
-def changes(before: list[Layer], now: list[Layer]) -> list[Layer]:
+def changes(before: list[Quote], now: list[Quote]) -> list[Quote]:
     old, new = _by_file(before), _by_file(now)
     added = [
-        replace(layer, rows=_lacking(new[file], old.get(file, [])), contract="New lines.")
-        for file, layer in {layer.file: layer for layer in now}.items()
+        replace(quote, rows=_lacking(new[file], old.get(file, [])), contract="New lines.")
+        for file, quote in {quote.file: quote for quote in now}.items()
     ]
     # Logs, summaries and reminders drop out as days pass, and are no less true for it.
-    lasting = {layer.file: layer for layer in before if layer.is_whole_file}
+    lasting = {quote.file: quote for quote in before if quote.is_whole_file}
     removed = [
         replace(
-            layer,
-            rows=[(0, text) for _, text in _lacking(_by_file([layer])[file], new.get(file, []))],
+            quote,
+            rows=[(0, text) for _, text in _lacking(_by_file([quote])[file], new.get(file, []))],
             contract="Removed lines. They no longer hold.",
         )
-        for file, layer in lasting.items()
+        for file, quote in lasting.items()
     ]
-    return [layer for layer in (*removed, *added) if layer.rows]
+    return [quote for quote in (*removed, *added) if quote.rows]
 
 
 def find(kept: Kept, eraser: Eraser) -> list[str]:
@@ -85,10 +85,10 @@ def _holding(kept: Kept, eraser: Eraser) -> list[Path]:
     return found
 
 
-def _by_file(layers: list[Layer]) -> dict[str, list[Row]]:
+def _by_file(quotes: list[Quote]) -> dict[str, list[Row]]:
     rows: dict[str, list[Row]] = {}
-    for layer in layers:
-        rows.setdefault(layer.file, []).extend(row for row in layer.rows if row[1].strip())
+    for quote in quotes:
+        rows.setdefault(quote.file, []).extend(row for row in quote.rows if row[1].strip())
     return rows
 
 

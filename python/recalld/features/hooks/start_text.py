@@ -12,7 +12,7 @@ from recalld.features.places.place import Place
 from recalld.features.places.startup_files import StartupFile, load, long_term_file
 from recalld.features.review.reminder import reminder
 from recalld.features.wake import envelope
-from recalld.features.wake.layers import Layer, file_layer, gather
+from recalld.features.wake.quotes import Quote, gather, quote_of
 from recalld.features.wake.wake import (
     LONGEST_HOOK_VALUE,
     budget_of,
@@ -61,20 +61,20 @@ class StartText:
 
     def whole(self) -> str:
         """For an agent that is given it anew with each request."""
-        layers, problems = self._gather(self.session)
-        return "".join(self._fitted(self._guide(), layers, problems, in_parts=False))
+        quotes, problems = self._gather(self.session)
+        return "".join(self._fitted(self._guide(), quotes, problems, in_parts=False))
 
     def parcel(self, source: str | None) -> Parcel:
         """For an agent that keeps it in the conversation. `source` says how that began."""
         place, session = self.place, self._record_name
-        layers, problems = self._gather(self.session if source == "resume" else None)
-        if not (layers or problems or place.is_initialised):
+        quotes, problems = self._gather(self.session if source == "resume" else None)
+        if not (quotes or problems or place.is_initialised):
             return Parcel([])
         before = sent.last_sent(place, session) if session and source == "resume" else None
 
         def record() -> None:
             if session and place.is_writable:
-                sent.record(place, session, layers)
+                sent.record(place, session, quotes)
 
         in_parts = self.agent is CLAUDE_CODE
         if source == "fork":  # It is a copy of a conversation that has the memory.
@@ -84,8 +84,8 @@ class StartText:
             if session:  # After a compaction, the agent no longer has what it was told.
                 sent.forget(place, session)
             guide = self._guide() + reminder(self.index, place)
-            return Parcel(self._fitted(guide, layers, problems, in_parts), record)
-        changed = sent.changes(before, layers)
+            return Parcel(self._fitted(guide, quotes, problems, in_parts), record)
+        changed = sent.changes(before, quotes)
         guide = _CHANGES.format(today=place.today())
         return Parcel(self._fitted(guide, changed, [], in_parts) if changed else [], record)
 
@@ -100,15 +100,15 @@ class StartText:
         chat = self.place.scope.audience.chat
         return self.session and f"{self.session} {False if chat is None else f'chat:{chat}'}"
 
-    def _gather(self, running: str | None) -> tuple[list[Layer], list[str]]:
+    def _gather(self, running: str | None) -> tuple[list[Quote], list[str]]:
         place = self.place
-        layers, problems = gather(self.index, place, beside_agent=True, running=running)
+        quotes, problems = gather(self.index, place, beside_agent=True, running=running)
         if self.agent is OPENCLAW and place.layout is layouts.OPENCLAW:
             loaded = place.uri(long_term_file(place))
-            layers = [layer for layer in layers if layer.file != loaded]
+            quotes = [quote for quote in quotes if quote.file != loaded]
         if place.layout is layouts.NANOCLAW_2_LATER:
-            layers[:0] = _past_limit(load(place, long_term_file(place)))
-        return layers, problems
+            quotes[:0] = _past_limit(load(place, long_term_file(place)))
+        return quotes, problems
 
     def _guide(self) -> str:
         is_shared = self.place.scope.audience.chat is not None
@@ -125,13 +125,13 @@ class StartText:
         return guide + project_guide(self.place, "`global: true`", "`allProjects: true`")
 
     def _fitted(
-        self, guide: str, layers: list[Layer], problems: list[str], in_parts: bool
+        self, guide: str, quotes: list[Quote], problems: list[str], in_parts: bool
     ) -> list[str]:
         budget, most = budget_of(self.place, self.request.budget), self.request.parts
-        if not (layers or problems or self.place.is_initialised):
+        if not (quotes or problems or self.place.is_initialised):
             return []
         while True:
-            blocks = envelope.fit(guide, layers, problems, budget).blocks
+            blocks = envelope.fit(guide, quotes, problems, budget).blocks
             if not in_parts:
                 return [envelope.render(blocks)]
             for tight in (False, True):
@@ -143,9 +143,9 @@ class StartText:
             budget = int(min(budget, used) * min(fits, 1) * 0.97)
 
 
-def _past_limit(file: StartupFile) -> list[Layer]:
+def _past_limit(file: StartupFile) -> list[Quote]:
     """The lines of its memory file that NanoClaw cuts off."""
-    layer, loaded = file_layer(file), nanoclaw.lines_loaded(file.outline.text)
-    rows = [row for row in layer.rows if row[0] > loaded]
+    quote, loaded = quote_of(file), nanoclaw.lines_loaded(file.outline.text)
+    rows = [row for row in quote.rows if row[0] > loaded]
     contract = "The rest of this file, which is too long for NanoClaw to load whole."
-    return [replace(layer, rows=rows, contract=contract)] if rows else []
+    return [replace(quote, rows=rows, contract=contract)] if rows else []

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from recalld.base.errors import Conflict, InvalidRequest, NotFound
 from recalld.engine.search.scoped_index import ScopedIndex
+from recalld.features.facts import inputs
 from recalld.features.facts.inputs import (
     existing_file,
     generated_error,
@@ -21,19 +22,27 @@ from recalld.features.history.records import Records
 from recalld.features.places.finder import Places
 from recalld.features.places.layouts import KEY_HEADING, is_generated
 from recalld.features.places.lesson_entries import LessonEntry, entries, without
-from recalld.features.places.lesson_lines import PENDING_HEADING
 from recalld.features.places.place import Place
 from recalld.features.places.starter_files import long_term_starter
 from recalld.features.places.startup_files import (
+    PENDING_HEADING,
     StartupFile,
     load,
-    loaded_files,
     long_term_file,
+    startup_files_of,
 )
-from recalld.protocol.memory import Lesson
-from recalld.text.fact_dates import has_dates_of
+from recalld.protocol.memory import (
+    LONGEST_FACT,
+    AddLesson,
+    Lesson,
+    Lessons,
+    ListLessons,
+    PromoteLesson,
+    RejectLesson,
+)
 from recalld.text.files.edit import locked
-from recalld.text.outline import Outline, comparable, single_line
+from recalld.text.outline import Outline, comparable, has_dates_of, single_line
+from recalld.text.secrets.masking import mask_secrets
 
 MOST_SETTLED = 200
 
@@ -73,7 +82,7 @@ def add(
     """If the same lesson is waiting already, that one."""
     now, relative = datetime.now(UTC), long_term_file(place)
     text = single_line(text)
-    target = target or choose_file(index, place, text, loaded_files(place))[0]
+    target = target or choose_file(index, place, text, startup_files_of(place))[0]
     target = target.removeprefix(f"{place.layout.context}/")
 
     def is_same(entry: LessonEntry) -> bool:
@@ -178,3 +187,27 @@ def _named_target(index: ScopedIndex, place: Place, lesson: Lesson) -> str | Non
         if lesson.target and (relative := existing_file(place, lesson.target)):
             return indexable(index, place, relative)
     return None
+
+
+def add_lesson(places: Places, history: History, request: AddLesson) -> Lesson:
+    text = mask_secrets(inputs.checked_text(request.text, "lesson", LONGEST_FACT))
+    reason = request.reason and mask_secrets(request.reason)
+    place = places.find(request.dir, write=True)
+    target = None if request.to is None else checked_target(places, place, request.to)
+    return add(places.index, history, place, text, target, reason, request.session)
+
+
+def list_lessons(places: Places, request: ListLessons) -> Lessons:
+    place = places.find(request.dir)
+    found = [*(settled(place) if request.settled else ()), *pending(place)]
+    return Lessons(newest_first(found))
+
+
+def promote_lesson(places: Places, history: History, request: PromoteLesson) -> Lesson:
+    place = places.find(request.dir, write=True)
+    target = None if request.to is None else checked_target(places, place, request.to)
+    return promote(places.index, history, place, request.id, target)
+
+
+def reject_lesson(places: Places, history: History, request: RejectLesson) -> Lesson:
+    return reject(history, places.find(request.dir, write=True), request.id)

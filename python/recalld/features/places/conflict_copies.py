@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from recalld.features.places.place import Place
-from recalld.features.places.startup_files import possibly_loaded
+from recalld.features.places.startup_files import possible_startup_files
 from recalld.text.outline import Fact, Outline
 
 # As Syncthing, and as Dropbox, Nextcloud and Obsidian Sync name one.
@@ -41,7 +41,7 @@ def copies_of(place: Place, relative: str) -> list[str]:
 
 def left_over(place: Place) -> Iterator[str]:
     """A sentence for each conflict in the files that a conversation starts with."""
-    for relative in (*possibly_loaded(place), place.layout.log_of(place.today())):
+    for relative in (*possible_startup_files(place), place.layout.log_of(place.today())):
         with suppress(OSError):
             for copy in copies_of(place, relative):
                 yield f"{place.shown(copy)} is a conflict copy"

@@ -113,8 +113,8 @@ def _append(index: ScopedIndex, place: Place, ending: _Ending, today: date, item
     place.append(relative, added if old.endswith("\n") else added[1:])  # It ends an open line.
     place.reindex(index, relative)
     # The index has counted the lines already, if it holds just what was read and what was added.
-    for target in index.targets_of([place.collection]):
-        file = target.shard.file(place.prefix + relative) if target.source == place.source else None
+    for scoped in index.roots_of([place.collection]):
+        file = scoped.shard.file(place.prefix + relative) if scoped.root == place.in_root else None
         if file and file.size == ending.file.size + len(added.encode()):
             return file.lines - 1 - new.count("\n") + line
     return ending.skipped + line

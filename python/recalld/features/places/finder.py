@@ -25,8 +25,8 @@ from recalld.engine.access.scope import (
     MEMORY,
     Collection,
     Right,
+    Root,
     Scope,
-    Source,
     group_collection,
 )
 from recalld.engine.search.scoped_index import ScopedIndex, split_uri
@@ -208,45 +208,45 @@ class Places:
         return list(places.values())
 
     def of(self, collection: Collection) -> Place:
-        source, disk = collection.sources[0], self.disk
+        root, disk = collection.roots[0], self.disk
         if collection.kind == "global":
             return self.shared_by_groups()[0]
         if collection.kind == "group":
             return replace(
-                self.plain(collection, source),
-                layout=layouts.nanoclaw_layout(source.folder, disk.global_is_deleted),
+                self.plain(collection, root),
+                layout=layouts.nanoclaw_layout(root.folder, disk.global_is_deleted),
                 is_initialised=True,
                 is_given_global=not disk.global_is_deleted and collection.group not in disk.mains,
             )
-        if collection.holds_groups and (place := self.group_at(source.root)):
+        if collection.holds_groups and (place := self.group_at(root.path)):
             return place
-        return self._laid_out(collection, "", self._layout_of(source.root))
+        return self._laid_out(collection, "", self._layout_of(root.path))
 
-    def plain(self, collection: Collection, source: Source, prefix: str = "") -> Place:
+    def plain(self, collection: Collection, root: Root, prefix: str = "") -> Place:
         """For changing a file that is already known, wherever its layout would put others."""
         scope, config, instance = self.scope, self.index.config, self.registry.instance
-        return Place(scope, config, instance, layouts.PLAIN, collection, source, prefix)
+        return Place(scope, config, instance, layouts.PLAIN, collection, root, prefix)
 
     def watched_at(self, root: Path) -> Place | None:
         """The place with exactly this root, if the caller can read it and it is watched already."""
         for collection in self.scope.readable.values():
-            if collection.holds_groups and any(each.root == root for each in collection.sources):
+            if collection.holds_groups and any(each.path == root for each in collection.roots):
                 places = self.shared_by_groups() if collection.kind == "global" else []
                 return next((p for p in places if p.root == root), None) or self.of(collection)
         return self._covered(root, self._layout_of(root))
 
-    def holding(self, collection: Collection, source: Source, path: str) -> tuple[Place, str]:
+    def holding(self, collection: Collection, root: Root, path: str) -> tuple[Place, str]:
         """The innermost memory around a file of a collection, and the file's name in that."""
         if collection.kind == "global":
-            return next(p for p in self.shared_by_groups() if p.source == source), path
-        file, initialised = source.root / path, self._initialised()
+            return next(p for p in self.shared_by_groups() if p.in_root == root), path
+        file, initialised = root.path / path, self._initialised()
         for folder in file.parents[: path.count("/")] if collection.kind == "ordinary" else ():
             if folder in initialised or layouts.recognise(folder, was_named=False):
-                prefix = f"{folder.relative_to(source.root)}/"
+                prefix = f"{folder.relative_to(root.path)}/"
                 place = self._laid_out(collection, prefix, self._layout_of(folder))
                 return place, path.removeprefix(prefix)
         place = self.of(collection)
-        return (place if place.root == source.root else self.plain(collection, source)), path
+        return (place if place.root == root.path else self.plain(collection, root)), path
 
     def at(self, folder: Path, layout: Layout | None = None) -> Place:
         """Exactly this folder, to write in. It becomes a collection unless one covers it."""
@@ -368,7 +368,7 @@ class Places:
         return self._laid_out(collection, prefix, layout)
 
     def _laid_out(self, collection: Collection, prefix: str, layout: Layout) -> Place:
-        place = self.plain(collection, collection.sources[0], prefix)
+        place = self.plain(collection, collection.roots[0], prefix)
         personal, root = None, self.registry.current.personal
         if collection.project and root and place.root != root:
             personal = self._covered(root, self._layout_of(root))
@@ -422,21 +422,21 @@ def _is_trusted(folder: Path) -> bool:
     return found.st_uid in (os.geteuid(), 0) or not folder.stat().st_mode & 0o002
 
 
-def _way_down(collection: Collection, root: Path) -> str | None:
-    """The prefix of `root` in a collection that indexes its markdown."""
-    source = collection.sources[0]
-    if collection.holds_groups or DEFAULT_PATTERN not in ",".join(source.patterns).split(","):
+def _way_down(collection: Collection, folder: Path) -> str | None:
+    """The prefix of `folder` in a collection that indexes its markdown."""
+    root = collection.roots[0]
+    if collection.holds_groups or DEFAULT_PATTERN not in ",".join(root.patterns).split(","):
         return None
-    if not f"{root}/".startswith(f"{source.root}/".replace("//", "/")):
+    if not f"{folder}/".startswith(f"{root.path}/".replace("//", "/")):
         return None
-    parts = root.relative_to(source.root).parts
-    if parts and (source.ignore or any(map(_core.is_never_entered, parts))):
+    parts = folder.relative_to(root.path).parts
+    if parts and (root.ignore or any(map(_core.is_never_entered, parts))):
         return None
-    if parts and project_around(root, source.root):
+    if parts and project_around(folder, root.path):
         return None
     # A memory's own files are exempt from a `.gitignore` only at the top of a collection.
-    way = (source.root.joinpath(*parts[:depth], ".gitignore") for depth in range(len(parts) + 1))
-    if parts and source.gitignore and any(map(os.path.exists, way)):
+    way = (root.path.joinpath(*parts[:depth], ".gitignore") for depth in range(len(parts) + 1))
+    if parts and root.gitignore and any(map(os.path.exists, way)):
         return None
     return "".join(f"{part}/" for part in parts)
 

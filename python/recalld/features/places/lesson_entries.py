@@ -4,8 +4,7 @@ import hashlib
 import re
 from typing import NamedTuple
 
-from recalld.features.places.lesson_lines import proposals
-from recalld.features.places.startup_files import StartupFile
+from recalld.features.places.startup_files import StartupFile, proposals
 from recalld.protocol.memory import Lesson
 from recalld.text.outline import Outline, single_line
 

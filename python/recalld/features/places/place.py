@@ -11,8 +11,8 @@ from recalld.base.errors import Forbidden
 from recalld.base.instance import Instance
 from recalld.config.schema import Config
 from recalld.engine.access.projects import project_around
-from recalld.engine.access.scope import GLOBAL, Collection, Scope, Source
-from recalld.engine.search.scoped_index import ScopedIndex, Target
+from recalld.engine.access.scope import GLOBAL, Collection, Root, Scope
+from recalld.engine.search.scoped_index import ScopedIndex, ScopedRoot
 from recalld.features.places.identity import identities
 from recalld.features.places.layouts import NANOCLAW, Layout
 from recalld.features.places.time_zones import zone_of
@@ -30,9 +30,9 @@ class Place:
     instance: Instance
     layout: Layout
     collection: Collection
-    source: Source
+    in_root: Root
     prefix: str = ""
-    """The way from the source's root to this place: empty, or ending in a slash."""
+    """The way from the root to this place: empty, or ending in a slash."""
     is_initialised: bool = False
     is_given_global: bool = False
     """NanoClaw 1.x adds `groups/global/CLAUDE.md` to the prompt of every group but main."""
@@ -42,11 +42,11 @@ class Place:
     @property
     def root(self) -> Path:
         """On the host: never show it to a caller; `shown` is for that."""
-        return self.source.root / self.prefix
+        return self.in_root.path / self.prefix
 
     @property
     def folder(self) -> Folder:
-        return replace(self.source.folder, root=self.root)
+        return replace(self.in_root.folder, root=self.root)
 
     @property
     def group(self) -> str | None:
@@ -55,7 +55,7 @@ class Place:
     @property
     def ends_with_folder(self) -> bool:
         """A new folder of the same name may be for other people, so it inherits nothing."""
-        return self.source.is_in_groups or self.collection.kind == "project"
+        return self.in_root.is_in_groups or self.collection.kind == "project"
 
     @property
     def id(self) -> str:
@@ -78,10 +78,10 @@ class Place:
         return self.collection.name in self.scope.writable
 
     def shown(self, relative: str) -> str:
-        return self.scope.shown_path(self.collection, self.source, self.prefix + relative)
+        return self.scope.shown_path(self.collection, self.in_root, self.prefix + relative)
 
     def uri(self, relative: str) -> str:
-        return self.scope.uri(self.collection, self.source, self.prefix + relative)
+        return self.scope.uri(self.collection, self.in_root, self.prefix + relative)
 
     def require_writable(self) -> None:
         if self.is_writable:
@@ -92,12 +92,12 @@ class Place:
 
     def is_fenced_off(self, relative: str) -> bool:
         """A collection around the groups folder is no way into it, nor into a project's."""
-        fence, path = self.source.fenced_off, self.root / relative
-        if not self.source.is_in_groups and project_around(path, self.source.root):
+        fence, path = self.in_root.fenced_off, self.root / relative
+        if not self.in_root.is_in_groups and project_around(path, self.in_root.path):
             return True
-        if fence is None or self.source.is_in_groups:
+        if fence is None or self.in_root.is_in_groups:
             return False
-        path = path.resolve() if self.source.follow_symlinks else path
+        path = path.resolve() if self.in_root.follow_symlinks else path
         return f"{path}/".casefold().startswith(f"{fence}/".casefold())
 
     def is_indexed(self, relative: str) -> bool:
@@ -107,8 +107,8 @@ class Place:
             any(map(_core.is_never_entered, folders))
             or name.startswith(".")
             or self.is_fenced_off(relative)
-            or _core.Globs(self.source.ignore).matches(self.prefix + relative)
-            or not _core.Globs(self.source.patterns).matches(self.prefix + relative)
+            or _core.Globs(self.in_root.ignore).matches(self.prefix + relative)
+            or not _core.Globs(self.in_root.patterns).matches(self.prefix + relative)
         )
 
     def read(self, relative: str) -> str:
@@ -123,7 +123,7 @@ class Place:
 
     def admits(self, relative: str, text: str) -> bool:
         return self.scope.audience.sees_everything or self.scope.admits(
-            self.collection, self.source, self.prefix + relative, _core.audience_of(text)
+            self.collection, self.in_root, self.prefix + relative, _core.audience_of(text)
         )
 
     def unasked(self) -> "Place":
@@ -179,17 +179,17 @@ class Place:
 
     def reindex(self, index: ScopedIndex, *relatives: str) -> None:
         """Make these paths searchable, or gone, whether or not file events work."""
-        for target in index.targets_of([self.collection]):
-            if target.source == self.source:
-                target.watched.dirty.add(
+        for scoped in index.roots_of([self.collection]):
+            if scoped.root == self.in_root:
+                scoped.watched.dirty.add(
                     [self.prefix + "/".join(split_relative(path)) for path in relatives]
                 )
-                index.indexer.freshen([target.watched], prefixes=[None])
+                index.indexer.freshen([scoped.watched], prefixes=[None])
 
-    def fresh_target(self, index: ScopedIndex) -> Target | None:
+    def fresh_root(self, index: ScopedIndex) -> ScopedRoot | None:
         """Its index. None while the folder does not exist."""
-        targets, _ = index.fresh_targets([self.collection])
-        return next((target for target in targets if target.source == self.source), None)
+        roots, _ = index.fresh_roots([self.collection])
+        return next((scoped for scoped in roots if scoped.root == self.in_root), None)
 
     def make_project(self) -> bool:
         """Before a write, since its folder needs a marker. False if there was nothing to do."""
@@ -210,6 +210,4 @@ def global_places(scope: Scope, config: Config, instance: Instance) -> list[Plac
     found = scope.readable.get(GLOBAL)
     if found is None or found.kind != "global":
         return []
-    return [
-        Place(scope, config, instance, NANOCLAW, found, each, "", True) for each in found.sources
-    ]
+    return [Place(scope, config, instance, NANOCLAW, found, each, "", True) for each in found.roots]

@@ -150,7 +150,7 @@ def _describe(places: Places, project: Project) -> ProjectInfo:
     own = (each for each in known if each.project == project.name and not each.searched_from)
     collection = next(own, None) or places.registry.current.collection_of(project)
     place = places.of(collection)
-    target = place.fresh_target(places.index)
+    target = place.fresh_root(places.index)
     files = target.files() if target else []
     folder = f"{place.layout.conversations}/"
     talks = (f for f in files if f.path.startswith(folder) and f.audience != "unmarked")

@@ -127,7 +127,7 @@ def _erase_traces(places: Places) -> None:
             shutil.rmtree(folder, ignore_errors=True)
         import_cache.database_in(personal.data_dir).rebuild()
     indexer, memories = places.index.indexer, places.disk.memories
-    around = [w for w in indexer.all if any(m.is_relative_to(w.source.root) for m in memories)]
+    around = [w for w in indexer.all if any(m.is_relative_to(w.root.path) for m in memories)]
     indexer.purge(around)
     indexer.manifest.keep_only({watched.key for watched in indexer.all})
     indexer.manifest.drop_free_space()

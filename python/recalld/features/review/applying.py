@@ -9,15 +9,19 @@ from typing import NamedTuple, TypeVar
 from recalld.base.errors import Conflict, InvalidRequest, NotFound, RecallError
 from recalld.features.archive.conversations import document
 from recalld.features.facts import forget, inputs, references, remember, replacing, superseded
-from recalld.features.history import sites
+from recalld.features.history import splicing
 from recalld.features.history.ages import digest_of
 from recalld.features.history.changes import StoredChange
 from recalld.features.history.recording import Edit, History, Step
 from recalld.features.places import unsettled
 from recalld.features.places.finder import Places
-from recalld.features.places.lesson_lines import PENDING_HEADING
 from recalld.features.places.place import Place
-from recalld.features.places.startup_files import StartupFile, load, loaded_files
+from recalld.features.places.startup_files import (
+    PENDING_HEADING,
+    StartupFile,
+    load,
+    startup_files_of,
+)
 from recalld.features.review import progress
 from recalld.features.review.statements import day_of, startup_files
 from recalld.protocol.memory import LONGEST_FACT, Applied, Operation
@@ -68,7 +72,7 @@ def apply(places: Places, history: History, place: Place, operations: list[Opera
         progress.note_answer(place, progress.Answer(change, each.keys, until=until))
     settled = [each for each in settled if each.id not in plan.put_off]
     for number, relative, text in plan.added:
-        for start, _ in sites.spans_saying(load(place, relative).outline, text)[-1:]:
+        for start, _ in splicing.spans_saying(load(place, relative).outline, text)[-1:]:
             plan.done[number] = f"Added at {relative}:{start + 1}: {text}"
     if settled or plan.written:
         keys = [key for each in settled for key in each.keys]
@@ -152,7 +156,7 @@ class _Plan:
         text, source = self._new_text(operation)
         section, place = _section(operation), self._place
         if operation.to is None:
-            files = loaded_files(place)
+            files = startup_files_of(place)
             relative = remember.choose_file(self._places.index, place, text, files, section)[0]
         else:
             relative = self._target(operation.to)
@@ -166,8 +170,8 @@ class _Plan:
         text, source = self._new_text(operation)
         place, relative = self._place, old.file.relative
 
-        def change(outline: Outline, span: sites.Span) -> Edit:
-            lines = sites.reworded(outline, *span, text)
+        def change(outline: Outline, span: splicing.Span) -> Edit:
+            lines = splicing.reworded(outline, *span, text)
             return replacing.swapped(place, relative, outline, span, lines)
 
         if text != old.fact.text:
@@ -186,7 +190,7 @@ class _Plan:
             raise InvalidRequest(
                 f"the list would drop more than a quarter of the {count} facts of {relative}"
             )
-        self._plan_change(old, partial(forget.removal, self._place, relative), source)
+        self._plan_change(old, partial(forget.removing, self._place, relative), source)
         self._rewritten[old.ref] = ""
         self.done.append(f"Removed {old.ref}: {old.fact.text}")
 
@@ -207,7 +211,7 @@ class _Plan:
         else:
             adding = partial(_with_fact, self._place, relative, old.fact.text, section)
             self._plan_addition(relative, adding, None)
-        self._plan_change(old, partial(forget.removal, self._place, old.file.relative), None)
+        self._plan_change(old, partial(forget.removing, self._place, old.file.relative), None)
         self.done.append(f"Moved {old.ref} to {relative}")
 
     def _supersede(self, old: _Line, by: _Line) -> None:
@@ -258,7 +262,7 @@ class _Plan:
         self._additions.append(Step(relative, partial(_blaming, self.name, change), source))
 
     def _plan_change(
-        self, old: _Line, change: Callable[[Outline, sites.Span], Edit], source: str | None
+        self, old: _Line, change: Callable[[Outline, splicing.Span], Edit], source: str | None
     ) -> None:
         for number in range(old.fact.start, old.fact.end):
             if earlier := self._taken.get((old.file.relative, number)):
@@ -296,7 +300,7 @@ class _Plan:
         found = [
             _Line(file, fact)
             for file in files
-            for start, end in sites.spans_saying(file.outline, old)
+            for start, end in splicing.spans_saying(file.outline, old)
             for fact in file.facts
             if fact[:2] == (start, end) and file.relative in self._startup
         ]
@@ -381,5 +385,6 @@ def _with_section(lines: list[str], text: str) -> Edit:
     outline = Outline(text)
     new, line = outline.with_lines(len(outline.lines), lines)
     return Edit(
-        new, StoredChange(None, sites.text_of(Outline(new), line - 1, line - 1 + len(lines)), line)
+        new,
+        StoredChange(None, splicing.text_of(Outline(new), line - 1, line - 1 + len(lines)), line),
     )

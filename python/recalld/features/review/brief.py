@@ -18,8 +18,8 @@ from recalld.features.places.daily import date_in
 from recalld.features.places.place import Place
 from recalld.features.places.startup_files import (
     StartupFile,
-    loaded_files,
-    places_loaded_by,
+    startup_files_of,
+    startup_places,
     unfollowed_links,
 )
 from recalld.features.review import notes
@@ -47,12 +47,12 @@ def briefing(
 ) -> Briefing:
     today, warnings = place.today(), list[str]()
     since = today - timedelta(days - 1)
-    loaded = loaded_files(place, warnings)
+    loaded = startup_files_of(place, warnings)
     warnings += unfollowed_links(place, [place.layout.log_of(today)])
-    personal = loaded_files(places_loaded_by(place)[0], warnings) if place.personal else []
+    personal = startup_files_of(startup_places(place)[0], warnings) if place.personal else []
     about = list(filter(_is_profile, (*personal, *loaded)))
-    target = place.fresh_target(index)
-    listed = target.files(place.prefix.rstrip("/")) if target else []
+    scoped = place.fresh_root(index)
+    listed = scoped.files(place.prefix.rstrip("/")) if scoped else []
     files = notes.newest_files(place, listed, LIMITS, warnings)
     items = notes.read_items(place, files, LIMITS, warnings)
     tasks = find_tasks(items, today)

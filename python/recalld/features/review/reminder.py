@@ -35,12 +35,12 @@ def reminder(index: ScopedIndex, place: Place) -> str:
 
 
 def _busy_days(index: ScopedIndex, place: Place, since: date) -> int:
-    targets = index.with_scope(place.scope).targets_of([place.collection])
+    roots = index.with_scope(place.scope).roots_of([place.collection])
     days = {
         from_day_number(file.day)
-        for target in targets
-        if target.source == place.source
-        for file in target.files(place.prefix.rstrip("/"))
+        for scoped in roots
+        if scoped.root == place.in_root
+        for file in scoped.files(place.prefix.rstrip("/"))
         if is_log_or_conversation(place, file.path.removeprefix(place.prefix))
     }
     if place.layout.has_running_log:

@@ -4,9 +4,8 @@ from datetime import date, timedelta
 
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.facts import settlements
-from recalld.features.history import learnt
 from recalld.features.history.ages import digest_of
-from recalld.features.history.recording import History
+from recalld.features.history.recording import History, days_of
 from recalld.features.lessons import lessons
 from recalld.features.places.place import Place
 from recalld.features.places.startup_files import StartupFile, load
@@ -76,8 +75,8 @@ def batch(index: ScopedIndex, history: History, place: Place, request: Review) -
     if len(facts) > MOST_COMPARED:
         warnings.append(f"Compared the last {MOST_COMPARED:,} of {len(facts):,} facts")
     facts = facts[-MOST_COMPARED:]
-    target = place.fresh_target(index)
-    listed = target.files(place.prefix.rstrip("/")) if target else []
+    scoped = place.fresh_root(index)
+    listed = scoped.files(place.prefix.rstrip("/")) if scoped else []
     every, since = (
         stretches(place, listed, set(files), warnings),
         place.today() - timedelta(request.days),
@@ -160,7 +159,7 @@ def _unchanged(
     lines = [
         place.quote(relative, fact.start + 1, fact.text, day)
         for relative, file in files.items()
-        for fact, day in (learnt.days_of(history, file) if file.is_loaded else ())
+        for fact, day in (days_of(history, file) if file.is_startup else ())
         if day <= since
     ]
     return sorted(lines, key=lambda line: line.date or "")

@@ -13,13 +13,13 @@ from recalld.base import _core
 from recalld.base.days import day_number, from_day_number
 from recalld.features.archive.conversations import document
 from recalld.features.facts import superseded
-from recalld.features.history import ages, learnt, sites
-from recalld.features.history.recording import History
+from recalld.features.history import ages, splicing
+from recalld.features.history.recording import History, days_of
 from recalld.features.places import daily
 from recalld.features.places.conflict_copies import original_of
 from recalld.features.places.layouts import OPENCLAW, is_generated
 from recalld.features.places.place import Place
-from recalld.features.places.startup_files import StartupFile, load, loaded_files
+from recalld.features.places.startup_files import StartupFile, load, startup_files_of
 from recalld.protocol.memory import Line
 from recalld.text.outline import Fact, Outline, without_marker, without_stamp
 
@@ -65,7 +65,7 @@ class Statement:
 
 def startup_files(place: Place, warnings: list[str] | None = None) -> list[StartupFile]:
     """Those that `wake` loads, and those that the place's agent loads by itself."""
-    files = loaded_files(place, warnings)
+    files = startup_files_of(place, warnings)
     names = _OPENCLAW_LOADS if place.layout is OPENCLAW else place.layout.loaded_by_agent
     for relative in map(place.spelled, names):
         try:
@@ -80,10 +80,10 @@ def startup_files(place: Place, warnings: list[str] | None = None) -> list[Start
 
 def startup_facts(history: History, file: StartupFile) -> list[Statement]:
     """The facts with which the history began share its first day, which says little of them."""
-    days = learnt.days_of(history, file) if file.is_loaded else []
+    days = days_of(history, file) if file.is_startup else []
     first = min((day for fact, day in days if fact.text == without_stamp(fact.text)), default=None)
     known = {fact.start: day for fact, day in days if day != first}
-    topic_of = partial(sites.topic_of, file.outline)
+    topic_of = partial(splicing.topic_of, file.outline)
     return [
         Statement(file.relative, fact, _stamp(fact) or known.get(fact.start), topic_of(fact.start))
         for fact, _ in _with_topics(file.outline, file.facts)

@@ -50,8 +50,7 @@ class Background:
             version = [
                 each.version
                 for each in places.index.indexer.all
-                if watch.root.is_relative_to(each.root)
-                or each.source.root.is_relative_to(watch.root)
+                if watch.root.is_relative_to(each.path) or each.root.path.is_relative_to(watch.root)
             ]
             if version != watch.version:
                 watch.version, watch.last_write = version, now

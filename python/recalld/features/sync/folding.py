@@ -118,7 +118,7 @@ def _write(history: History, place: Place, relative: str, change: Callable[[str]
             file, text = files.by_id(db, stored.file), stored.entry.after or ""
             earlier = changes.newest(db, [file], terms=_core.terms(text))
             times = (each.time for each in earlier if each.entry.after == text)
-            if file.is_followed:
+            if file.has_versions:
                 ages.note(db, file, {ages.digest_of(text): min(times, default=stored.time)})
 
 
@@ -173,7 +173,7 @@ def _versions(history: History, place: Place, relative: str) -> list[str]:
     history.catch_up_file(place, relative, wait=True)
     with history.transaction() as db:
         file = recording.files_of(db, place).get(relative)
-        texts = files.texts_of(db, file) if file and file.is_followed else ()
+        texts = files.texts_of(db, file) if file and file.has_versions else ()
         return [text for text in islice(texts, MOST_VERSIONS) if "\n>>>>>>> " not in text]
 
 

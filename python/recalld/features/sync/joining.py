@@ -31,7 +31,7 @@ def set_up(
     places: Places, history: History, stores: Sequence[Store], request: SetUpSync
 ) -> SyncPlan:
     place = memory_of(places, request.dir)
-    if place.source.is_in_groups:  # Its agent can write there, and git runs what `.git` names.
+    if place.in_root.is_in_groups:  # Its agent can write there, and git runs what `.git` names.
         raise InvalidRequest("A group's memory cannot be synced by recalld; `recall merge` works")
     with settings.locked(place):
         own = _settings_for(place, request)

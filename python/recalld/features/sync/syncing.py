@@ -231,7 +231,7 @@ class _Round:
     def _settle(self, repository: Repository, only: list[str] | None = None) -> None:
         """Records first, since they tell what the other side of a conflict removed."""
         inner = {f"{self.place.root}/{prefix}".rstrip("/") for prefix in self._outgoing.projects}
-        is_ours = repository.exists and not self.place.source.is_in_groups
+        is_ours = repository.exists and not self.place.in_root.is_in_groups
         bases = cache(lambda: repository.unmerged() if is_ours else {})
         for prefix, place in self._members.items():
             self._travel(place)

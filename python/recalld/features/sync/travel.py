@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from recalld.features.changes import erase
 from recalld.features.history import ages, changes, database, files, recording, shared_records
-from recalld.features.history.changes import RemovedLines, Stored
+from recalld.features.history.changes import Removal, Stored
 from recalld.features.history.erased import ErasedTexts
 from recalld.features.history.eraser import Store
 from recalld.features.history.files import File
@@ -185,7 +185,7 @@ class Travel:
             if True in halves[stored.id]:
                 entry = replace(entry, after=None)
             if False in halves[stored.id]:
-                entry = replace(entry, before=None, site=None, learnt=None)
+                entry = replace(entry, before=None, removal=None, learnt=None)
             if entry.before is None and entry.after is None:
                 changes.remove(db, stored)
             else:
@@ -222,7 +222,7 @@ class Travel:
         with self.history.transaction() as db:
             for stored in found:
                 entry = stored.entry
-                entry = replace(entry, site=_portable(entry.site), twin=_portable(entry.twin))
+                entry = replace(entry, removal=_portable(entry.removal), twin=_portable(entry.twin))
                 record = Record(FORMAT_VERSION, stored.id, stored.time, name, entry)
                 record.is_forget = changes.is_forget(db, stored)
                 digest = ages.digest_of(entry.after or "")
@@ -287,5 +287,5 @@ def _is_within(place: Place, relative: str) -> bool:
     return not {"", ".", ".."} & set(relative.split("/")) and place.is_indexed(relative)
 
 
-def _portable(site: RemovedLines | None) -> RemovedLines | None:
-    return site and replace(site, file=None)
+def _portable(removal: Removal | None) -> Removal | None:
+    return removal and replace(removal, file=None)

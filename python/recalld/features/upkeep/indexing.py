@@ -13,7 +13,7 @@ from recalld.engine.access.registry import Registry
 from recalld.engine.access.scope import Collection, Right
 from recalld.engine.index import skip_reasons
 from recalld.engine.index.dirty_paths import ROOT
-from recalld.engine.search.scoped_index import ScopedIndex, Target, split_uri
+from recalld.engine.search.scoped_index import ScopedIndex, ScopedRoot, split_uri
 from recalld.features.upkeep.models import (
     POLL_SECONDS,
     await_models,
@@ -47,15 +47,15 @@ def update(index: ScopedIndex, registry: Registry, request: Update) -> Updated:
         collection.name: _run_update_command(index, registry, collection)
         for collection in collections
     }
-    targets = index.targets_of(collections)
-    for target in targets:
-        target.watched.dirty.add([ROOT])
-    warnings = [fault] if (fault := _make_searchable(index, targets)) else []
+    roots = index.roots_of(collections)
+    for scoped in roots:
+        scoped.watched.dirty.add([ROOT])
+    warnings = [fault] if (fault := _make_searchable(index, roots)) else []
     updates = []
     for collection in collections:
         tally: Counter[str] = Counter()
         for watched in (
-            t.watched for t in targets if t.collection is collection and t.watched.is_present
+            t.watched for t in roots if t.collection is collection and t.watched.is_present
         ):
             tally += Counter(total=watched.shard.counts("").documents) + watched.tally
             watched.tally = Counter()
@@ -67,13 +67,13 @@ def update(index: ScopedIndex, registry: Registry, request: Update) -> Updated:
 
 
 def embed(index: ScopedIndex, request: Embed) -> Embedded:
-    targets = index.targets_of(index.scope.select(request.collections))
-    for target in targets:
-        if request.force and target.collection.name in index.scope.writable:
-            target.watched.shard.drop_vectors()
-            target.watched.note_change()
+    roots = index.roots_of(index.scope.select(request.collections))
+    for scoped in roots:
+        if request.force and scoped.collection.name in index.scope.writable:
+            scoped.watched.shard.drop_vectors()
+            scoped.watched.note_change()
     retry_models(index)
-    if fault := _make_searchable(index, targets):
+    if fault := _make_searchable(index, roots):
         raise RecallError(fault)
     warnings = []
     if fault := reranker_fault(index):
@@ -83,19 +83,19 @@ def embed(index: ScopedIndex, request: Embed) -> Embedded:
         warnings.append(fault)
     if (model := index.models.current) is None:
         warnings.append("The model is `none`, so nothing is embedded; see `recall model --help`")
-    present = {target.watched for target in targets if target.watched.is_present}
+    present = {scoped.watched for scoped in roots if scoped.watched.is_present}
     counts = [watched.shard.counts(model.fingerprint if model else "") for watched in present]
     return Embedded(sum(c.passages for c in counts), sum(c.vectors for c in counts), warnings)
 
 
 def touch(index: ScopedIndex, request: Touch) -> Touched:
-    everything = index.targets_of(index.scope.select(()))
+    everything = index.roots_of(index.scope.select(()))
     located = [(path, _locate(index, path, everything)) for path in request.paths]
     involved = [pair for _, pairs in located for pair in pairs]
-    for target, relative in involved:
-        target.watched.dirty.add([relative])
+    for scoped, relative in involved:
+        scoped.watched.dirty.add([relative])
     index.indexer.complete(
-        list({target.watched for target, _ in involved}), index.caller.peer.progress
+        list({scoped.watched for scoped, _ in involved}), index.caller.peer.progress
     )
     return Touched([_file_state(index, path, pairs) for path, pairs in located])
 
@@ -115,9 +115,9 @@ def shutdown(stop_daemon: Callable[[], None], request: Shutdown) -> Done:
     return Done()
 
 
-def _make_searchable(index: ScopedIndex, targets: list[Target]) -> str | None:
+def _make_searchable(index: ScopedIndex, roots: list[ScopedRoot]) -> str | None:
     """By keyword and by vector. Returns what is wrong with the model, if anything."""
-    watched = list(dict.fromkeys(target.watched for target in targets))
+    watched = list(dict.fromkeys(scoped.watched for scoped in roots))
     index.indexer.complete(watched, index.caller.peer.progress)
     await_models(index)
     for each in watched:
@@ -163,13 +163,13 @@ def _run_update_command(
     return output
 
 
-def _locate(index: ScopedIndex, path: str, targets: list[Target]) -> list[tuple[Target, str]]:
-    """Each source that holds `path`, with the path inside it."""
+def _locate(index: ScopedIndex, path: str, roots: list[ScopedRoot]) -> list[tuple[ScopedRoot, str]]:
+    """Each root that holds `path`, with the path inside it."""
     if not path.startswith("qmd:") and index.scope.host_paths:
         named = index.caller.host_path(path)
         spellings = {named, named.parent.resolve() / named.name, named.resolve()}
-        inside = ((t, s) for t in targets for s in spellings if s.is_relative_to(t.source.root))
-        return [(t, "/".join(spelling.relative_to(t.source.root).parts)) for t, spelling in inside]
+        inside = ((t, s) for t in roots for s in spellings if s.is_relative_to(t.root.path))
+        return [(t, "/".join(spelling.relative_to(t.root.path).parts)) for t, spelling in inside]
     name, inner = split_uri(path)
     if not path.startswith("qmd:"):
         name, inner = next(iter(index.scope.readable), ""), without_container_folder(path)
@@ -178,19 +178,19 @@ def _locate(index: ScopedIndex, path: str, targets: list[Target]) -> list[tuple[
     is_possible = "\0" not in inner and all(len(part.encode()) <= LONGEST_NAME for part in parts)
     if inner.startswith("/") or ".." in parts or not is_possible:
         raise InvalidRequest(f"Not a path inside a collection: {path}")
-    pairs = ((t, t.inner("/".join(parts))) for t in targets if t.collection.name == name)
-    return [(target, relative) for target, relative in pairs if relative is not None]
+    pairs = ((t, t.inner("/".join(parts))) for t in roots if t.collection.name == name)
+    return [(scoped, relative) for scoped, relative in pairs if relative is not None]
 
 
-def _file_state(index: ScopedIndex, path: str, located: list[tuple[Target, str]]) -> FileState:
+def _file_state(index: ScopedIndex, path: str, located: list[tuple[ScopedRoot, str]]) -> FileState:
     reason = "is in no collection; add its folder with `recall collection add DIR`"
-    for target, relative in sorted(located, key=lambda pair: -len(pair[1])):
-        if target.files(relative):
-            uri = index.scope.uri(target.collection, target.source, relative)
+    for scoped, relative in sorted(located, key=lambda pair: -len(pair[1])):
+        if scoped.files(relative):
+            uri = index.scope.uri(scoped.collection, scoped.root, relative)
             return FileState(path, True, f"is indexed as {uri}")
-        skip = target.watched.shard.why_skipped(relative)
-        if not target.watched.is_present or (
-            skip is None and target.source.folder.stat(relative) is None
+        skip = scoped.watched.shard.why_skipped(relative)
+        if not scoped.watched.is_present or (
+            skip is None and scoped.root.folder.stat(relative) is None
         ):
             reason = "does not exist"
         else:

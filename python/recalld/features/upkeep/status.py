@@ -14,7 +14,7 @@ from recalld.base.version import VERSION
 from recalld.engine.access.registry import Registry
 from recalld.engine.access.scope import Right
 from recalld.engine.index import skip_reasons
-from recalld.engine.search.scoped_index import ScopedIndex, Target
+from recalld.engine.search.scoped_index import ScopedIndex, ScopedRoot
 from recalld.features.archive.summaries.health import SummariserHealth
 from recalld.features.folders.collections import describe_collection
 from recalld.features.folders.endpoints import Endpoints
@@ -42,8 +42,8 @@ def get_status(
 ) -> Status:
     indexer = index.indexer
     collections = index.scope.select(())
-    targets = index.targets_of(collections)
-    watched = list(dict.fromkeys(target.watched for target in targets))
+    roots = index.roots_of(collections)
+    watched = list(dict.fromkeys(scoped.watched for scoped in roots))
     indexer.freshen(watched, STATUS_WAIT_SECONDS)
     model = describe_model(index)
     static = index.models.current
@@ -60,7 +60,7 @@ def get_status(
     ]
     problems = [
         *_daemon_problems(index, registry, endpoints, summariser_health, model),
-        *(p for t in targets for p in _problems(index, registry, t)),
+        *(p for t in roots for p in _problems(index, registry, t)),
     ]
     is_owner = Right.ADMIN in index.scope.rights
     return Status(
@@ -132,29 +132,29 @@ def _daemon_problems(
                 yield Problem("config", f"{name} is not shared with {group}: it {why}")
 
 
-def _problems(index: ScopedIndex, registry: Registry, target: Target) -> Iterator[Problem]:
-    collection, source, watched, _ = target
+def _problems(index: ScopedIndex, registry: Registry, scoped: ScopedRoot) -> Iterator[Problem]:
+    collection, root, watched, _ = scoped
     name = collection.name
     if not watched.is_present:
-        root = index.scope.shown_path(collection, source, "").removesuffix("/") or name
+        shown = index.scope.shown_path(collection, root, "").removesuffix("/") or name
         if watched.fault:
-            message = f"{root} cannot be read: {watched.fault}"
+            message = f"{shown} cannot be read: {watched.fault}"
             is_privacy = sys.platform == "darwin" and os.strerror(errno.EPERM) in watched.fault
             if is_privacy and index.scope.host_paths:
                 message += f"; {macos.how_to_allow()}"
-            yield Problem("unreadable_root", message, name, root)
-        elif watched.last_sweep and not (source.optional and not watched.shard.segment_count()):
+            yield Problem("unreadable_root", message, name, shown)
+        elif watched.last_sweep and not (root.optional and not watched.shard.segment_count()):
             yield Problem(
-                "missing_root", f"{root} is missing; its index is kept for its return", name, root
+                "missing_root", f"{shown} is missing; its index is kept for its return", name, shown
             )
         return
     skipped = [
         (path, why) for path, why in watched.shard.skipped() if skip_reasons.is_problem(why[0])
     ]
-    if collection.kind == "global" and source.root == registry.current.disk.groups_dir:
+    if collection.kind == "global" and root.path == registry.current.disk.groups_dir:
         skipped = []  # Its entries are named after other groups.
     for relative, (code, detail) in islice(skipped, MOST_PROBLEMS_PER_FOLDER):
-        path = index.scope.shown_path(collection, source, relative)
+        path = index.scope.shown_path(collection, root, relative)
         yield Problem(code, f"Skipped {path}: it {skip_reasons.explain(code, detail)}", name, path)
     if (more := len(skipped) - MOST_PROBLEMS_PER_FOLDER) > 0:
         yield Problem("more", f"Skipped {more} more files in {name}", name)

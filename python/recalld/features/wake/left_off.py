@@ -33,9 +33,9 @@ def conversations(
 
 def open_tasks(index: ScopedIndex, place: Place) -> list[tuple[Item, str]]:
     """From the newest notes and logs only, so that it costs little."""
-    targets = [t for t in index.targets_of([place.collection]) if t.source == place.source]
-    index.indexer.freshen([target.watched for target in targets], INDEX_SECONDS)
-    listed = [file for target in targets for file in target.files(place.prefix.rstrip("/"))]
+    roots = [t for t in index.roots_of([place.collection]) if t.root == place.in_root]
+    index.indexer.freshen([scoped.watched for scoped in roots], INDEX_SECONDS)
+    listed = [file for scoped in roots for file in scoped.files(place.prefix.rstrip("/"))]
     limits = Limits(_MOST_FILES, _MOST_BYTES, place.today() - timedelta(_LOG_DAYS))
     files = notes.newest_files(place, listed, limits, [])
     items = notes.read_items(place, files, limits, [], may_hold_tasks)

@@ -12,7 +12,7 @@ from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
 from recalld.features.review.reminder import reminder
 from recalld.features.wake import envelope
-from recalld.features.wake.layers import gather, gather_past
+from recalld.features.wake.quotes import gather, gather_past
 from recalld.protocol.memory import SMALLEST_BUDGET, Wake, Woken
 from recalld.text.tokens import estimate_tokens
 
@@ -58,15 +58,15 @@ def wake_text(
 ) -> Woken:
     budget = budget_of(place, budget)
     if as_of is None:
-        guide, (layers, problems) = command_guide(place), gather(index, place)
+        guide, (quotes, problems) = command_guide(place), gather(index, place)
         if history.author.kind != "program":  # The viewer would use up the one line of the day.
             guide += reminder(index, place)
     else:
         past = past_of(history, place, as_of)
         guide = _GUIDE_TO_PAST.format(then=local_time(past.moment))
-        layers, problems = gather_past(place, past), past.problems
+        quotes, problems = gather_past(place, past), past.problems
         problems = problems if place.scope.audience.chat is None else []
-    fitted = envelope.fit(guide, layers, problems, budget)
+    fitted = envelope.fit(guide, quotes, problems, budget)
     text = envelope.render(fitted.blocks)
     return Woken(text, place.layout.name, estimate_tokens(text), fitted.layers, budget)
 

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from recalld.engine.search.lookup import is_list
 from recalld.engine.search.scoped_index import split_uri
-from recalld.frontends.terminal import units
 from recalld.frontends.terminal.args import Args, Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation
-from recalld.frontends.terminal.console import BOLD, DIM, one_line
+from recalld.frontends.terminal.console import BOLD, DIM, one_line, size_text
 from recalld.frontends.terminal.document_formats import DOCUMENT_FORMATS
 from recalld.frontends.terminal.hit_formats import HIT_FORMATS, Style, number_lines, truncated
 from recalld.protocol.find import MOST_RESULTS, Get, GetLinks, ListFiles, Mode, MultiGet, Search
@@ -175,13 +174,13 @@ def ls(ctx: DaemonInvocation) -> None:
         name, folder = split_uri(ctx.args.words[0])
         where = f"under qmd://{name}/{folder}" if folder else f"in collection: {name}"
         ctx.out.print(f"No files found {where}")
-    width = max((len(units.size(file.size)) for file in files), default=0)
+    width = max((len(size_text(file.size)) for file in files), default=0)
     for file in files:
         is_recent = time.time() - file.modified < 180 * 86400
         when = time.strftime(
             "%b %e %H:%M" if is_recent else "%b %e  %Y", time.localtime(file.modified)
         )
-        ctx.out.print(f"{units.size(file.size):>{width}}  {when}  {one_line(file.file)}")
+        ctx.out.print(f"{size_text(file.size):>{width}}  {when}  {one_line(file.file)}")
 
 
 def _format(args: Args, formats: Sequence[str]) -> str:

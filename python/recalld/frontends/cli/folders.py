@@ -2,9 +2,9 @@
 
 from itertools import groupby
 
-from recalld.frontends.terminal import units
 from recalld.frontends.terminal.args import Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation
+from recalld.frontends.terminal.console import ago
 from recalld.protocol.folders import (
     AddCollection,
     AddContext,
@@ -62,7 +62,7 @@ def list_(ctx: DaemonInvocation) -> None:
         ctx.out.print(f"  Pattern:  {each.pattern}")
         if each.ignore:
             ctx.out.print(f"  Ignore:   {', '.join(each.ignore)}")
-        ctx.out.print(f"  Files:    {each.documents}\n  Updated:  {units.ago(each.updated)}\n")
+        ctx.out.print(f"  Files:    {each.documents}\n  Updated:  {ago(each.updated)}\n")
 
 
 def show(ctx: DaemonInvocation) -> None:

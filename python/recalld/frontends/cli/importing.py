@@ -7,8 +7,7 @@ from recalld.frontends.cli.conversations import SKIP_LLM
 from recalld.frontends.cli.memory import DIR
 from recalld.frontends.terminal.args import Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation, Invocation
-from recalld.frontends.terminal.console import one_line
-from recalld.frontends.terminal.units import size
+from recalld.frontends.terminal.console import one_line, size_text
 from recalld.protocol.conversations import Extra, Import, Imported, ImportedSession
 
 _EXTRAS: tuple[Extra, ...] = get_args(Extra)
@@ -82,7 +81,7 @@ def _planned(reply: Imported, agents: dict[str, str]) -> list[str]:
     lines = []
     for each in reply.found:
         whose = f"{agents[each.path]}: " if each.path in agents else ""
-        large = f" ({size(each.bytes)})" if each.bytes else ""
+        large = f" ({size_text(each.bytes)})" if each.bytes else ""
         lines.append(f"{whose}{_counted(each.sessions, 'session')} in {each.path}{large}")
     return [*lines, f"What is not archived yet goes into {_where(reply)}"]
 

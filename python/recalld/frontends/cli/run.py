@@ -15,8 +15,7 @@ from recalld.base.instance import locate
 from recalld.base.version import VERSION
 from recalld.engine.access.caller import Caller, Peer
 from recalld.engine.access.scope import Right
-from recalld.frontends.cli.help import print_command_help, print_overview
-from recalld.frontends.cli.table import COMMANDS
+from recalld.frontends.cli.table import COMMANDS, print_command_help, print_overview
 from recalld.frontends.terminal.args import Args, parse
 from recalld.frontends.terminal.command import Command, DaemonInvocation, Invocation
 from recalld.frontends.terminal.console import Console

@@ -11,10 +11,9 @@ from msgspec.structs import replace
 from recalld.base.errors import InvalidRequest
 from recalld.engine.access.scope import Right
 from recalld.frontends.cli.memory import DIR
-from recalld.frontends.terminal import units
 from recalld.frontends.terminal.args import Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation, Invocation
-from recalld.frontends.terminal.console import BOLD, one_line
+from recalld.frontends.terminal.console import BOLD, ago, one_line
 from recalld.protocol.sync import GetSync, SetUpSync, StopSync, Sync, Synced
 
 _MOST_LISTED = 10
@@ -82,7 +81,7 @@ def print_sync_status(ctx: DaemonInvocation) -> None:
     for state in ctx.call.run(GetSync()).memories if is_owner else ():
         ctx.out.print("\n", ctx.out.style("Synced memory", BOLD), f"\n  {one_line(state.dir)}")
         ctx.out.print(f"  With:     {one_line(state.remote or 'your sync tool')}")
-        ctx.out.print(f"  Machine:  {state.machine}\n  Synced:   {units.ago(state.last_synced)}")
+        ctx.out.print(f"  Machine:  {state.machine}\n  Synced:   {ago(state.last_synced)}")
         if state.ahead or state.behind:
             ctx.out.print(f"  Commits:  {state.ahead} ahead, {state.behind} behind")
 

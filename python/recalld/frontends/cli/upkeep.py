@@ -4,10 +4,9 @@ import textwrap
 
 from recalld.frontends.cli.memory_review import print_memory_status
 from recalld.frontends.cli.sync import print_sync_status
-from recalld.frontends.terminal import units
 from recalld.frontends.terminal.args import Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation
-from recalld.frontends.terminal.console import BOLD, YELLOW, one_line
+from recalld.frontends.terminal.console import BOLD, YELLOW, ago, one_line, size_text
 from recalld.protocol.folders import ListCollections
 from recalld.protocol.upkeep import (
     Cleaned,
@@ -30,21 +29,21 @@ def status(ctx: DaemonInvocation) -> None:
         return
     out.print(out.style(f"recalld {found.version}", BOLD), f" (pid {found.pid})\n")
     if found.index_path:
-        out.print(f"Index: {found.index_path}\nSize:  {units.size(found.index_bytes or 0)}")
+        out.print(f"Index: {found.index_path}\nSize:  {size_text(found.index_bytes or 0)}")
     out.print(f"Model: {_model_line(found.model)}")
-    out.print(f"Sync:  {found.sync}; disk last checked in full {units.ago(found.last_sweep)}\n")
+    out.print(f"Sync:  {found.sync}; disk last checked in full {ago(found.last_sweep)}\n")
     out.print(out.style("Documents", BOLD))
     out.print(f"  Total:    {found.documents} files indexed\n  Passages: {found.passages}")
     out.print(f"  Vectors:  {found.vectors} embedded")
     if found.pending:
         out.print(f"  Pending:  {found.pending} items of background work")
     if newest := max((each.updated or 0 for each in found.collections), default=0):
-        out.print(f"  Updated:  {units.ago(newest)}")
+        out.print(f"  Updated:  {ago(newest)}")
     none = f"No collections. Run '{ctx.run.program} collection add .' to index markdown files."
     out.print("\n", out.style("Collections", BOLD) if found.collections else none)
     for each in found.collections:
         out.print(f"  {each.name} (qmd://{each.name}/)\n    Pattern:  {each.pattern}")
-        out.print(f"    Files:    {each.documents} (updated {units.ago(each.updated)})")
+        out.print(f"    Files:    {each.documents} (updated {ago(each.updated)})")
         if each.contexts:
             out.print(f"    Contexts: {len(each.contexts)}")
         for prefix, text in each.contexts.items():
@@ -108,11 +107,11 @@ def cleanup(ctx: DaemonInvocation) -> None:
     if ctx.args.flag("dry-run"):
         size = ctx.call.run(GetStatus()).index_bytes or 0
         if not ctx.printed_json(Cleaned(size, size)):
-            ctx.out.print(f"Dry run — no changes made.\n\nWould compact {units.size(size)}")
+            ctx.out.print(f"Dry run — no changes made.\n\nWould compact {size_text(size)}")
         return
     cleaned = ctx.call.run(Cleanup())
     if not ctx.printed_json(cleaned):
-        before, after = units.size(cleaned.bytes_before), units.size(cleaned.bytes_after)
+        before, after = size_text(cleaned.bytes_before), size_text(cleaned.bytes_after)
         ctx.out.print(f"✓ Index compacted from {before} to {after}")
 
 

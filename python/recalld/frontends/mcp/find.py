@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from recalld.base.errors import InvalidRequest, NotFound
 from recalld.client import Client
-from recalld.engine.search.typed_lines import MOST_SEARCHES, is_typed
+from recalld.engine.search.syntax import MOST_SEARCHES, is_typed
 from recalld.frontends.mcp.tools import Answer, Parameters, Resource, Tool
 from recalld.frontends.terminal.hit_formats import (
     Style,

@@ -18,10 +18,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recalld.base.errors import Forbidden, InvalidRequest, NotFound, RecallError, Unavailable
 from recalld.client import Client
-from recalld.frontends.mcp.admission import Admission, host_name, is_loopback
+from recalld.frontends.mcp.admission import Admission, host_name, is_loopback, is_own_user
 from recalld.frontends.mcp.arguments import parse_arguments
 from recalld.frontends.mcp.find import QueryParameters, encoded, result_of, run_query
-from recalld.frontends.mcp.local_user import is_own_user
 from recalld.frontends.mcp.server import (
     MOST_CALLS_AT_ONCE,
     Requester,

@@ -14,8 +14,7 @@ from recalld.base.instance import Instance
 from recalld.client import Client
 from recalld.config.store import load_config
 from recalld.features.agents.table import server_name
-from recalld.frontends.mcp.admission import Admission, is_loopback
-from recalld.frontends.mcp.local_user import can_tell_users, own_token
+from recalld.frontends.mcp.admission import Admission, can_tell_users, is_loopback, own_token
 from recalld.frontends.terminal.command import Invocation
 
 DEFAULT_PORT = 8181

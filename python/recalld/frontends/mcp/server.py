@@ -16,8 +16,7 @@ from recalld.base.version import VERSION
 from recalld.client import Client
 from recalld.frontends.mcp import find
 from recalld.frontends.mcp.arguments import parse_arguments
-from recalld.frontends.mcp.prompts import review_prompt
-from recalld.frontends.mcp.table import TOOLS
+from recalld.frontends.mcp.table import TOOLS, review_prompt
 from recalld.frontends.mcp.tools import Answer, Resource, Tool
 
 MARKDOWN = "text/markdown"

@@ -8,11 +8,13 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from recalld.base.errors import InvalidRequest
-from recalld.frontends.mcp.local_client import LocalClient
+from recalld.api.call import Call
+from recalld.base.errors import InvalidRequest, RecallError, describe
+from recalld.client import Client
+from recalld.engine.access.caller import NoPeer
 from recalld.frontends.terminal.command import DaemonInvocation
 from recalld.frontends.terminal.console import Styled
-from recalld.protocol.base import Exit
+from recalld.protocol.base import PROTOCOL_VERSION, Envelope, Exit, ReplyT, Request
 
 _ROOTS_ID = "recalld-roots"
 _ASK_FOR_ROOTS = f'{{"jsonrpc":"2.0","id":"{_ROOTS_ID}","method":"roots/list"}}'
@@ -80,3 +82,25 @@ def _folders_of(result: Any) -> list[str]:
         return []
     paths = [unquote(uri.path) for uri in uris if uri.scheme in ("file", "")]
     return [os.path.realpath(p) for p in paths if os.path.isabs(p) and os.path.isdir(p)]
+
+
+class LocalClient(Client):
+    """The Python client inside the daemon, with an agent's rights within those of `call`."""
+
+    def __init__(self, call: Call, collections: list[str] | None) -> None:
+        self._envelope = Envelope(
+            PROTOCOL_VERSION, msgspec.Raw(), audience="agent", collections=collections
+        )
+        self._agent = call.narrowed(self._envelope)
+
+    def call(self, request: Request[ReplyT]) -> ReplyT:
+        try:  # Making a request checks none of its limits; decoding one does.
+            request = msgspec.json.decode(msgspec.json.encode(request), type=type(request))
+        except (msgspec.DecodeError, UnicodeEncodeError) as error:
+            raise InvalidRequest(f"Malformed request: {error}") from None
+        kind, name = self._envelope.client_kind, self._envelope.client_name
+        caller = replace(self._agent.caller, peer=NoPeer(), kind=kind, name=name)
+        try:
+            return self._agent.with_caller(caller.within(self._envelope)).run(request)
+        except OSError as error:
+            raise RecallError(describe(error, caller.scope.host_paths)) from None

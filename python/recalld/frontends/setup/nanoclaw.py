@@ -3,12 +3,13 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from recalld.base.errors import Conflict, NotFound, RecallError, describe
+from recalld.base.errors import Conflict, InvalidRequest, NotFound, RecallError, describe
 from recalld.client import Client
 from recalld.config.parse import split_address
 from recalld.config.schema import GroupsConfig
@@ -21,15 +22,12 @@ from recalld.engine.access.nanoclaw import (
     is_version_2,
     list_groups,
     registrations,
+    store,
     uses_apple_container,
 )
 from recalld.features.agents.table import CLAUDE_CODE
 from recalld.features.folders.endpoints import CONTAINER_PATH, MARK, mount_entry
 from recalld.frontends.setup.agent_hooks import OurHooks
-from recalld.frontends.setup.nanoclaw_mounts import (
-    Mounts,
-    change_mounts,
-)
 from recalld.frontends.setup.plan import Plan, Step
 from recalld.frontends.setup.settings_formats import Settings
 from recalld.protocol.folders import Endpoint
@@ -44,6 +42,9 @@ _LOCKDOWN = (
     "only the socket in their endpoint, which does not cross into Docker Desktop."
 )
 _NEVER_MOUNTED = (".ssh", ".gnupg", ".aws", ".docker", ".env", ".secret", "credentials")
+
+Mounts = list[dict[str, Any]]
+KEY = "additionalMounts"
 
 
 def set_up(plan: Plan) -> None:
@@ -272,3 +273,43 @@ def _left_to_the_user(plan: Plan, what: str) -> Iterator[None]:
     except (RecallError, OSError) as error:
         plan.note(f"{what} could not be {'undone' if plan.undo else 'set up'}: {describe(error)}")
         plan.has_failed = True
+
+
+def change_mounts(
+    plan: Plan,
+    checkout: Path,
+    group: Registration,
+    add: Callable[[Mounts], Mounts],
+    remove: Callable[[Mounts], Mounts],
+) -> None:
+    cell = group.cell
+    if cell is None:
+        folder = checkout / "groups" / group.folder
+        plan.edit_settings(
+            folder / "container.json", _in_settings(add), _in_settings(remove), folder
+        )
+        return
+    change = remove if plan.undo else add
+    try:
+        old: Any = json.loads(cell.text or "null") or ([] if cell.is_list else {})
+        new = change(old) if cell.is_list else dict(old)
+        if isinstance(new, dict):
+            _in_settings(change)(new)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InvalidRequest(f"{cell.column} in {cell.database} is malformed ({error})") from None
+    if new != old:
+        text = json.dumps(new) if new or cell.is_list else None
+        verb = "Remove" if plan.undo else "Add"
+        summary = f"{verb} the mount of {group.folder} in {cell.database} ({cell.table})"
+        plan.step(summary, lambda: store(cell, text))
+
+
+def _in_settings(change: Callable[[Mounts], Mounts]) -> Callable[[Settings], None]:
+    def apply(settings: Settings) -> None:
+        old = settings.get(KEY) or []
+        if new := change(old):
+            settings[KEY] = new
+        elif old:
+            del settings[KEY]
+
+    return apply

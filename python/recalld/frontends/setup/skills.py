@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from recalld.features.agents.table import server_name
-from recalld.frontends.mcp.prompts import review_prompt
+from recalld.frontends.mcp.table import review_prompt
 from recalld.frontends.setup.plan import Plan, client_path
 
 PLUGIN = Path(__file__).parent / "claude_plugin"

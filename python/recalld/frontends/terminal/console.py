@@ -1,6 +1,7 @@
 """The caller's stdout and stderr. Nothing that a note holds reaches a terminal as a control."""
 
 import re
+import time
 from collections.abc import Callable
 from urllib.parse import quote
 
@@ -96,3 +97,25 @@ class Console:
         self._pending += data
         if len(self._pending) >= _FLUSH_BYTES:
             self.flush()
+
+
+def size_text(count: float) -> str:
+    if count < 1024:
+        return f"{count:.0f} B"
+    for unit in ("KB", "MB", "GB"):
+        count /= 1024
+        if count < 1024 or unit == "GB":
+            break
+    return f"{count:.1f} {unit}"
+
+
+def ago(moment: float | None) -> str:
+    if moment is None:
+        return "never"
+    seconds = max(0, int(time.time() - moment))
+    length, unit = next(
+        (n, u)
+        for n, u in ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
+        if seconds >= n or n == 1
+    )
+    return f"{seconds // length}{unit} ago"

@@ -1,7 +1,8 @@
 """A note as HTML. Notes are untrusted: nothing in one runs, and only local pictures load."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -12,9 +13,11 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 from mdit_py_plugins.footnote import footnote_plugin
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, Generic, Keyword, Name, Number, String
+from pygments.util import ClassNotFound
 
 from recalld.base._core import Query
-from recalld.frontends.viewer.code import coloured_lines
 from recalld.frontends.viewer.excerpts import marked, plain, without_table
 from recalld.protocol.browsing import PICTURE_TYPES
 
@@ -30,6 +33,16 @@ _CALLOUT = re.compile(r"\[!([\w-]{1,30})\][+-]? ?")
 _BLOCKS = ("paragraph_open", "heading_open", "tr_open", "fence", "code_block")
 _DIRECTED = ("paragraph_open", "heading_open", "bullet_list_open", "ordered_list_open", "td_open")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
+
+LONGEST_COLOURED = 20_000
+"""Characters. Colouring is slow, and more would hold up the page."""
+
+_KINDS: dict[str, tuple[Container[object], ...]] = {
+    "remark": (Comment,),
+    "keyword": (Keyword, Name.Tag, Generic.Deleted),
+    "string": (String, Generic.Inserted),
+    "value": (Number, Name.Function, Name.Class, Name.Builtin),
+}
 
 
 class Passage(NamedTuple):
@@ -257,3 +270,26 @@ def _coloured(pieces: list[tuple[str, str]], query: Query | None) -> str:
 def _footnote_ref(_: object, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
     label = tokens[idx].meta["label"]
     return f'<sup><a href="#footnote-{quote(label, safe="")}">{escape(label)}</a></sup>'
+
+
+def coloured_lines(code: str, info: str) -> list[list[tuple[str, str]]]:
+    """Each line's pieces, as a kind and a text. `info` is what follows the opening fence."""
+    lines: list[list[tuple[str, str]]] = [[]]
+    for kind, run in groupby(_pieces(code, info), key=lambda piece: piece[0]):
+        first, *rest = "".join(text for _, text in run).split("\n")
+        lines[-1].append((kind, first))
+        lines += ([(kind, text)] for text in rest)
+    return lines[:-1] if code.endswith("\n") else lines
+
+
+def _pieces(code: str, info: str) -> list[tuple[str, str]]:
+    if not info.strip() or len(code) > LONGEST_COLOURED:
+        return [("", code)]
+    try:
+        tokens = get_lexer_by_name(info.split()[0], stripnl=False, ensurenl=False).get_tokens(code)
+    except ClassNotFound:
+        return [("", code)]
+    return [
+        (next((name for name, kinds in _KINDS.items() if any(kind in k for k in kinds)), ""), text)
+        for kind, text in tokens
+    ]

@@ -13,15 +13,7 @@ from starlette.staticfiles import StaticFiles
 
 from recalld.base import errors
 from recalld.frontends.viewer.app import ViewerApp, Visit
-from recalld.frontends.viewer.views import (
-    changes,
-    health,
-    memory,
-    reader,
-    removals,
-    search,
-    timeline,
-)
+from recalld.frontends.viewer.views import changes, health, memory, reader, search, timeline
 
 LARGEST_FORM = 1 << 20
 
@@ -52,10 +44,10 @@ CHANGES: dict[str, View] = {
     "/change/ask-to-erase": changes.ask_to_erase,
     "/change/erase": changes.erase,
     "/change/erase-change": changes.erase_change,
-    "/change/ask-to-delete": removals.ask_to_delete,
-    "/change/delete-conversation": removals.delete_conversation,
-    "/change/ask-to-remove": removals.ask_to_remove,
-    "/change/remove-project": removals.remove_project,
+    "/change/ask-to-delete": changes.ask_to_delete,
+    "/change/delete-conversation": changes.delete_conversation,
+    "/change/ask-to-remove": changes.ask_to_remove,
+    "/change/remove-project": changes.remove_project,
     "/change/undo": changes.undo,
     "/change/settle": changes.settle,
 }

@@ -6,7 +6,7 @@ from datetime import date
 
 from markupsafe import Markup, escape
 
-from recalld.frontends.terminal import units
+from recalld.frontends.terminal.console import ago, size_text
 
 _SIGNALS = {
     "coverage": "Holds the query's words",
@@ -73,11 +73,11 @@ def sentence(message: str) -> Markup:
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    "ago": units.ago,
+    "ago": ago,
     "counted": count,
     "day": day,
     "sentence": sentence,
     "short": short,
     "signal": signal,
-    "size": units.size,
+    "size": size_text,
 }

@@ -21,8 +21,8 @@ from pathlib import Path
 from recalld.base.decoding import decode
 from recalld.base.errors import Conflict, RecallError
 from recalld.base.splice import Original
-from recalld.text.files.edit_journal import EditInProgress, journal_file, journal_files
 from recalld.text.files.folder import Folder, split_relative
+from recalld.text.files.pending_edit import PendingEdit, pending_edit_file, pending_edit_files
 from recalld.text.files.shared_file import SharedFile, check_size, count_lines
 from recalld.text.files.shared_file import locked as locked
 
@@ -43,7 +43,7 @@ def holding_saved(folder: Folder, relative: str, recovery: Path, *, wait: bool) 
     """The text, while the daemon's writers are kept off. Raises `Conflict` if it is in flux."""
     with SharedFile(*_resolved(folder, relative), wait=wait) as file:
         data = file.read()
-        is_torn = journal_file(recovery, file.folder, file.relative).exists()
+        is_torn = pending_edit_file(recovery, file.folder, file.relative).exists()
         if is_torn or (not wait and file.is_being_saved()):
             raise Conflict(f"{relative} is being saved")
         yield decode(data or b"")
@@ -108,8 +108,8 @@ def edit_bytes(
 ) -> bool:
     """Like `edit`, for a change that decides the encoding too."""
     with SharedFile(*_resolved(folder, relative)) as file:
-        journal = journal_file(recovery, file.folder, file.relative)
-        file.finish_interrupted(journal)
+        pending = pending_edit_file(recovery, file.folder, file.relative)
+        file.finish_interrupted(pending)
         data = file.read()
         for _ in range(ATTEMPTS):
             old = data or b""
@@ -122,7 +122,7 @@ def edit_bytes(
                 is_written = file.append(new[len(old) :], old)
             else:
                 line_end = Original(old, relative).addition("\n")
-                is_written = file.overwrite(old, new, line_end, journal)
+                is_written = file.overwrite(old, new, line_end, pending)
             data = file.read(after_writing=is_written)
             if is_written and _has_change(data or b"", old, new):
                 on_written()
@@ -153,13 +153,13 @@ def move(folder: Folder, source: str, target: str) -> None:
 
 
 def finish_interrupted_edits(data_dir: Path) -> None:
-    for journal in journal_files(data_dir):
+    for pending in pending_edit_files(data_dir):
         try:
             with (
                 suppress(FileNotFoundError),
-                SharedFile(*EditInProgress.read(journal).target) as file,
+                SharedFile(*PendingEdit.read(pending).target) as file,
             ):
-                file.finish_interrupted(journal)
+                file.finish_interrupted(pending)
         except (OSError, RecallError) as error:
             log.warning("could not finish an interrupted edit: %s", error)
 

@@ -18,9 +18,9 @@ from recalld.base.decoding import decode
 from recalld.base.errors import Conflict, InvalidRequest
 from recalld.base.new_file import new_file, remove_abandoned
 from recalld.text.files import other_writers
-from recalld.text.files.edit_journal import EditInProgress, note_late_bytes
 from recalld.text.files.folder import LARGEST_FILE, Folder, split_relative
 from recalld.text.files.other_writers import Writers
+from recalld.text.files.pending_edit import PendingEdit, note_late_bytes
 
 WAIT_SECONDS = 3.0
 """For another program to finish with a file."""
@@ -136,16 +136,16 @@ class SharedFile:
             in_place.write_at_end(descriptor, data)
             return True
 
-    def overwrite(self, old: bytes, new: bytes, line_end: bytes, journal: Path) -> bool:
-        """Replace `old`, if the file still starts with it. The journal stays if it is left torn."""
-        EditInProgress.of(self.folder, self.relative, old, new, line_end).write(journal)
+    def overwrite(self, old: bytes, new: bytes, line_end: bytes, pending: Path) -> bool:
+        """Replace `old`, if the file still starts with it. `pending` stays if it is left torn."""
+        PendingEdit.of(self.folder, self.relative, old, new, line_end).write(pending)
         is_torn = False
         try:
             with self._writing(shrinks=len(new) < len(old)) as descriptor:
                 if descriptor is None or not (found := self._whole(descriptor)).startswith(old):
                     return False
                 if late := found[len(old) :]:
-                    note_late_bytes(journal, late)
+                    note_late_bytes(pending, late)
                 try:
                     in_place.overwrite(descriptor, old, new, line_end)
                 except BaseException:
@@ -154,24 +154,24 @@ class SharedFile:
                 return True
         finally:
             if not is_torn:
-                journal.unlink()
+                pending.unlink()
 
     def finish_interrupted(self, file: Path) -> None:
         """If someone has changed the torn file since, the old text goes into a conflict copy."""
         if not file.exists():
             return
-        journal, found = EditInProgress.read(file), self.read()
-        repaired = journal.repaired(found or b"")
+        pending, found = PendingEdit.read(file), self.read()
+        repaired = pending.repaired(found or b"")
         if found is not None and repaired is not None and repaired != found:
-            self._repair(found, repaired, journal.line_end)
+            self._repair(found, repaired, pending.line_end)
         elif found is not None and repaired is None:
-            untouched = count_lines(journal.old) & count_lines(journal.new)
+            untouched = count_lines(pending.old) & count_lines(pending.new)
             if untouched - count_lines(found):
                 stem, ending = posixpath.splitext(self.relative)
                 copy = f"{stem} (conflicted copy {time.strftime('%Y-%m-%d %H%M%S')}){ending}"
                 was = self.folder.stat(self.relative)
                 SharedFile(self.folder, copy).create(
-                    journal.old, was.st_mode & 0o666 if was else 0o600
+                    pending.old, was.st_mode & 0o666 if was else 0o600
                 )
         file.unlink()
 

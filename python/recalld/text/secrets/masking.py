@@ -4,8 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from recalld.text.secrets.labels import find_labelled
-from recalld.text.secrets.labels_above import find_labelled_above
+from recalld.text.secrets.labels import find_labelled, find_labelled_above
 from recalld.text.secrets.provider_keys import find_keys
 from recalld.text.secrets.sentences import find_in_sentences
 

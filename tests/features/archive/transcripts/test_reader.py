@@ -10,7 +10,7 @@ from recalld.base.errors import InvalidRequest
 from recalld.features.archive.conversations import document
 from recalld.features.archive.summaries.extractive import extract
 from recalld.features.archive.transcripts import jsonl as reader
-from recalld.features.archive.transcripts.last_turn import read_last_turn
+from recalld.features.archive.transcripts.jsonl import read_last_turn
 from recalld.text.secrets.masking import mask_secrets
 from transcript_samples import Claude, jsonl
 

@@ -1,20 +1,29 @@
 """The requests that take several steps."""
 
 from collections import deque
+from contextlib import suppress
 
-from recalld.base.errors import InvalidRequest
+from msgspec.structs import replace
+
+from recalld.base.errors import InvalidRequest, NotFound
 from recalld.engine.access.caller import Caller
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.archive.conversations import context
 from recalld.features.archive.conversations.background import ConversationWork
+from recalld.features.archive.conversations.importer import Importer
 from recalld.features.archive.conversations.importing import import_transcripts
-from recalld.features.archive.conversations.sessions import sessions_of
+from recalld.features.archive.conversations.sessions import find_session, sessions_of
 from recalld.features.archive.conversations.sources import GroupTranscripts, sent_by
+from recalld.features.archive.conversations.store import ConversationStore
+from recalld.features.archive.conversations.summarise import close, summarise_file, summarise_files
+from recalld.features.archive.conversations.watched_transcripts import TranscriptWatch
 from recalld.features.archive.summaries.health import SummariserHealth
 from recalld.features.archive.summaries.summariser import summariser_for
 from recalld.features.archive.transcripts.jsonl import Transcript
 from recalld.features.places.finder import Places
 from recalld.protocol import conversations as messages
+from recalld.protocol.conversations import Checkpoint, Closed, Summary
+from recalld.text.summary_format import overlaid
 
 
 def list_sessions(places: Places, request: messages.ListSessions) -> messages.Sessions:
@@ -61,3 +70,41 @@ def _latest(caller: Caller, path: str) -> Transcript:
     for sent in deque(sent_by(caller, path), maxlen=1):
         return sent.transcript
     raise InvalidRequest(f"{path} holds no session")
+
+
+def checkpoint(
+    places: Places, work: ConversationWork, watch: TranscriptWatch, request: Checkpoint
+) -> Closed:
+    place = places.find(request.dir, write=True)
+    store = ConversationStore(place)
+    if place.group:
+        watch.poll(place.group)
+    file = find_session(store, request.session)
+    if file.transcript and places.caller.scope.host_paths:
+        with suppress(NotFound, InvalidRequest):  # It has expired, or moved.
+            for sent in sent_by(places.caller, file.transcript):
+                Importer(store, sent.transcript, (), sent.host_path).run()
+        file = find_session(store, file.session)
+    warnings = ["Nothing was said since the last checkpoint"] if file.is_closed else []
+    summariser = summariser_for(places.index, work.summariser_health, request.skip_llm)
+    given = _given(store, request)
+    if given and not given.text:
+        given = overlaid(summarise_file(store, file, summariser), given)
+    file = close(store, file, store.masked(request.topic or "").strip(), given)
+    summarise_files(store, [file], summariser)
+    store.reindex(places.index)
+    file = next((each for each in store.files(file.updated) if each.path == file.path), file)
+    summary = replace(file.summary or Summary(), title=file.title)
+    return Closed(place.shown(file.path), file.title, summary, warnings + summariser.warnings)
+
+
+def _given(store: ConversationStore, request: Checkpoint) -> Summary | None:
+    def cleaned(texts: list[str]) -> list[str]:
+        return [text for text in (store.masked(each).strip() for each in texts) if text]
+
+    given = Summary(
+        "".join(cleaned([request.summary or ""])),
+        decisions=cleaned(request.decisions),
+        action_items=cleaned(request.open_items),
+    )
+    return None if given == Summary() else given

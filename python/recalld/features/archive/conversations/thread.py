@@ -91,15 +91,15 @@ class _Finder:
     def __init__(self, index: ScopedIndex, place: Place) -> None:
         self._index = index
         self.warnings: list[str] = []
-        self.place, self._target = place, place.fresh_target(index)
+        self.place, self._scoped = place, place.fresh_root(index)
         self._folder = place.prefix + place.layout.conversations
-        self._shard = self._target.shard if self._target else None
+        self._shard = self._scoped.shard if self._scoped else None
 
     def match(self, path: str) -> ThreadMatch:
         place, file = self.place, self._indexed(path)
-        if not (file and self._target):
+        if not (file and self._scoped):
             raise NotFound(f"{place.shown(path)} has just been removed")
-        day, origin = from_day_number(file.day), self._index.origin_of(self._target, file)
+        day, origin = from_day_number(file.day), self._index.origin_of(self._scoped, file)
         return ThreadMatch(place.uri(path), place.shown(path), file.title, day.isoformat(), origin)
 
     def _indexed(self, path: str) -> _core.File | None:
@@ -121,7 +121,7 @@ class _Finder:
         """When each began. A conversation counts for each day on which something was said."""
         first, last = period.first.isoformat(), period.last.isoformat()
         days = range(day_number(period.first), day_number(period.last) + 1)
-        files = self._target.files(self._folder) if self._target else []
+        files = self._scoped.files(self._folder) if self._scoped else []
         dated = {f.path.removeprefix(self.place.prefix): f.day for f in files if f.day in days}
         times = {p: from_day_number(n).isoformat() for p, n in dated.items() if self._indexed(p)}
         for file in ConversationStore(self.place).files(first):
@@ -134,7 +134,7 @@ class _Finder:
         return times
 
     def by_topic(self, topic: str, period: Period | None) -> dict[str, float]:
-        if not (self._target and self._target.files(self._folder)):
+        if not (self._scoped and self._scoped.files(self._folder)):
             return {}
         hits = self.search(topic, f"{self.place.layout.conversations}/", period)
         scores = {hit.file.removeprefix(self.place.uri("")): hit.score for hit in hits}

@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Protocol
@@ -15,7 +15,7 @@ from recalld.base.decoding import Encoding, detect_encoding
 from recalld.base.errors import InvalidRequest
 from recalld.features.archive.transcripts import claude_code, codex, cursor, openclaw
 from recalld.features.archive.transcripts.gemini import GeminiParser
-from recalld.features.archive.transcripts.record import Record, name_at
+from recalld.features.archive.transcripts.record import Part, Record, name_at, text_at
 from recalld.protocol.framing import LARGEST_READ
 
 LONGEST_LINE = 32 << 20
@@ -37,6 +37,9 @@ _BYTE_ORDER_MARKS = (
 
 Read = Callable[[int, int], bytes]
 """Up to `size` bytes from `offset`. Empty at the end."""
+
+_WINDOWS = (1 << 18, 1 << 21, 1 << 24)
+_WRITING_TOOLS = {"write", "edit", "multiedit", "notebookedit", "write_file", "edit_file"}
 
 
 class Transcript(Protocol):
@@ -183,3 +186,42 @@ class JsonLines:
                 pending, is_too_long = bytearray(), True
         if pending or is_too_long:
             yield (b"?", position, True) if is_too_long else (bytes(pending), position, False)
+
+
+@dataclass
+class LastTurn:
+    prompt: str = ""
+    reply: str = ""
+    tool_calls: list[Part] = field(default_factory=list)
+    """Without those that failed."""
+
+    @property
+    def written_files(self) -> list[str]:
+        writes = [c.arguments or {} for c in self.tool_calls if c.name.lower() in _WRITING_TOOLS]
+        keys = "file_path", "path", "notebook_path"
+        return [path for write in writes for key in keys if (path := text_at(write, key))]
+
+
+def read_last_turn(name: str, read: Read) -> LastTurn:
+    transcript = JsonLines(name, read)
+    size = rough_size(read)
+    for window in _WINDOWS:
+        records = (record for record, _ in transcript.records(max(0, size - window)))
+        turn = _last_of([part for r in records if not r.is_sidechain for part in r.parts])
+        if turn.prompt or window >= size:
+            break
+    return turn
+
+
+def _last_of(parts: list[Part]) -> LastTurn:
+    parts = [part for part in parts if part.kind not in ("injected", "thinking")]
+    start = max((n for n, part in enumerate(parts) if part.kind == "user"), default=0)
+    while start and parts[start - 1].kind == "user":
+        start -= 1
+    parts = parts[start:]
+    failed = {part.call_id for part in parts if part.failed and part.call_id}
+    return LastTurn(
+        "\n\n".join(part.text for part in parts if part.kind == "user"),
+        "\n\n".join(part.text for part in parts if part.kind == "assistant"),
+        [part for part in parts if part.kind == "tool_call" and part.call_id not in failed],
+    )

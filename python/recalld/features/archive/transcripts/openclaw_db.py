@@ -6,9 +6,9 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from recalld.features.archive.transcripts.database import reading
 from recalld.features.archive.transcripts.jsonl import LONGEST_LINE, RecordParser, decode_json
 from recalld.features.archive.transcripts.record import Record
+from recalld.features.archive.transcripts.streams import reading
 
 
 class StoredSession:

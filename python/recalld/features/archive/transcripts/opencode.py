@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from recalld.features.archive.transcripts.content import tidy
-from recalld.features.archive.transcripts.database import reading, tables_of
 from recalld.features.archive.transcripts.jsonl import Listed, decode_json
 from recalld.features.archive.transcripts.record import (
     Json,
@@ -20,6 +19,7 @@ from recalld.features.archive.transcripts.record import (
     text_at,
     text_of,
 )
+from recalld.features.archive.transcripts.streams import reading, tables_of
 from recalld.features.archive.transcripts.tool_speech import answered, called
 from recalld.features.archive.transcripts.wrappers import user_parts
 

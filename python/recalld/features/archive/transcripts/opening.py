@@ -8,7 +8,6 @@ from pathlib import Path
 
 from recalld.base.errors import InvalidRequest
 from recalld.features.archive.transcripts import exports, openclaw_db, opencode, streams
-from recalld.features.archive.transcripts.database import SQLITE_MAGIC, reading, tables_of
 from recalld.features.archive.transcripts.gemini import GeminiParser
 from recalld.features.archive.transcripts.jsonl import (
     EXPECTED,
@@ -18,6 +17,7 @@ from recalld.features.archive.transcripts.jsonl import (
     Transcript,
 )
 from recalld.features.archive.transcripts.record import Record, objects_at, text_at
+from recalld.features.archive.transcripts.streams import SQLITE_MAGIC, reading, tables_of
 
 EXPORT_NAME = re.compile(r"conversations(?:-\d+)?\.json", re.IGNORECASE)
 

@@ -1,13 +1,15 @@
-"""Compressed files and JSON arrays, read a piece at a time and within limits."""
+"""Other programs' compressed files, JSON arrays and databases, read a piece at a time."""
 
 import codecs
 import io
 import json
 import re
+import sqlite3
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import IO, Any, cast
 
 from recalld.base.decoding import detect_encoding
@@ -28,6 +30,8 @@ _ALWAYS_UNPACKED = 16 << 20
 _DEPTHS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 INNER_ZIP = re.compile(r"conversations[-_].*\.zip", re.IGNORECASE)
 """OpenAI's privacy portal puts the export into a zip of zips."""
+
+SQLITE_MAGIC = b"SQLite format 3\0"
 
 
 class _Seekable(io.RawIOBase):
@@ -186,3 +190,20 @@ def _check_size(name: str, size: int, packed: int) -> None:
         raise InvalidRequest(f"{name} unpacks to more than {LARGEST_UNPACKED >> 30} GiB")
     if size > max(_ALWAYS_UNPACKED, MOST_COMPRESSION * packed):
         raise InvalidRequest(f"{name} unpacks to more than {MOST_COMPRESSION} times its size")
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as db:
+            db.row_factory = sqlite3.Row
+            db.text_factory = lambda data: data.decode(errors="replace")
+            yield db
+    except sqlite3.Error as error:
+        raise InvalidRequest(
+            f"{file} is no OpenClaw transcript database, nor one of OpenCode: {error}"
+        ) from None
+
+
+def tables_of(db: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}

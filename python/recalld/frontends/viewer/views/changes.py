@@ -6,13 +6,15 @@ from typing import Any
 from starlette.responses import RedirectResponse, Response
 
 from recalld.base.errors import Conflict, NotFound
-from recalld.frontends.viewer.app import Flash, Visit
+from recalld.frontends.viewer.app import Flash, Visit, digest_of
 from recalld.frontends.viewer.views.memory import findings_of
 from recalld.frontends.viewer.wording import short
 from recalld.protocol.base import Request
-from recalld.protocol.browsing import ClosestFact, FindFact
+from recalld.protocol.browsing import ClosestFact, FindFact, GetPage
+from recalld.protocol.conversations import DeleteConversation
 from recalld.protocol.history import EraseChange, UndoChange
 from recalld.protocol.memory import Applied, Forget, Forgotten, Lesson, Remember, Remembered
+from recalld.protocol.projects import ProjectInfo, RemoveProject, ShowProject
 
 
 def add(visit: Visit) -> Response:
@@ -138,3 +140,39 @@ def _erased(visit: Visit, done: Forgotten) -> Flash:
     ]
     lines = [line for each in held for line in each.lines] or done.copies
     return Flash(text, copies=lines, warnings=notes)
+
+
+def ask_to_delete(visit: Visit) -> Response:
+    return visit.render("delete.html", page=visit.call(GetPage(visit.text("file"))))
+
+
+def delete_conversation(visit: Visit) -> Response:
+    file, erase = visit.text("file"), bool(visit.text("erase"))
+    if visit.call(GetPage(file)).stamp != visit.text("stamp"):
+        raise Conflict("That conversation has changed since you were asked. Look at it again.")
+    done = visit.call(DeleteConversation(file, erase=erase))
+    if erase:
+        visit.app.flashes.clear()
+        return back(visit, Flash("The conversation was erased.", warnings=done.out_of_reach))
+    restoring = "While its transcript exists, `recall import TRANSCRIPT --restore` writes it again."
+    return back(visit, Flash(f"Deleted “{done.title}”.", warnings=[restoring]))
+
+
+def ask_to_remove(visit: Visit) -> Response:
+    project = visit.call(ShowProject(visit.text("project")))
+    return visit.render("remove.html", project=project, digest=_digest(project))
+
+
+def remove_project(visit: Visit) -> Response:
+    name, erase = visit.text("project"), bool(visit.text("erase"))
+    if _digest(visit.call(ShowProject(name))) != visit.text("shown"):
+        raise Conflict(f"The project {name} has changed since you were asked. Look at it again.")
+    done = visit.call(RemoveProject(name, erase))
+    visit.app.flashes.clear()
+    text = f"Erased {name}." if erase else f"Removed {name}. Its files are in {done.kept_in}."
+    flash = visit.app.keep(Flash(text, warnings=done.out_of_reach))
+    return RedirectResponse(visit.app.url("/memory/projects", flash=flash), 303)
+
+
+def _digest(project: ProjectInfo) -> str:
+    return digest_of((project.repositories, project.files, project.conversations))

@@ -5,15 +5,14 @@ from bisect import bisect_left
 from datetime import date
 
 from recalld.base.errors import Conflict
-from recalld.features.history.changes import RemovedLines
+from recalld.features.history.changes import Removal
 from recalld.features.places.layouts import KEY_HEADING, NANOCLAW_2_LATER
-from recalld.features.places.lesson_lines import PENDING_HEADING
-from recalld.features.places.startup_files import FACTS_HEADING
-from recalld.text.fact_dates import has_dates_of
+from recalld.features.places.startup_files import FACTS_HEADING, PENDING_HEADING
 from recalld.text.outline import (
     Outline,
     as_item,
     comparable,
+    has_dates_of,
     is_item,
     single_line,
     without_marker,
@@ -58,9 +57,9 @@ def text_of(outline: Outline, start: int, end: int) -> str:
     return "\n".join((without_marker(first).rstrip(), *map(str.strip, rest)))
 
 
-def site_of(outline: Outline, start: int, end: int) -> RemovedLines:
+def removal_of(outline: Outline, start: int, end: int) -> Removal:
     above = bisect_left(outline.headings, start, key=lambda heading: heading.start)
-    return RemovedLines(
+    return Removal(
         start,
         outline.lines[start:end],
         outline.lines[start - 1] if start else None,
@@ -96,12 +95,12 @@ def would_move_items(outline: Outline, start: int, end: int) -> bool:
     return is_same_list and is_item(outline.lines[before[-1]]) and before[-1] not in leads
 
 
-def removed(outline: Outline, start: int, end: int) -> tuple[str, RemovedLines]:
+def removed(outline: Outline, start: int, end: int) -> tuple[str, Removal]:
     first, last = _with_emptied_section(outline, start, end)
-    site = site_of(outline, first, last)
-    site.start, site.lines = start, outline.lines[start:end]
-    site.before, site.after = outline.lines[first:start], outline.lines[end:last]
-    return outline.spliced(first, last, []), site
+    removal = removal_of(outline, first, last)
+    removal.start, removal.lines = start, outline.lines[start:end]
+    removal.before, removal.after = outline.lines[first:start], outline.lines[end:last]
+    return outline.spliced(first, last, []), removal
 
 
 def reworded(outline: Outline, start: int, end: int, text: str) -> list[str]:
@@ -123,38 +122,40 @@ def reworded(outline: Outline, start: int, end: int, text: str) -> list[str]:
     return [marker + first, *(indent + each if each.strip() else "" for each in rest)]
 
 
-def restored(outline: Outline, site: RemovedLines, is_lesson: bool) -> tuple[str, int]:
+def restored(outline: Outline, removal: Removal, is_lesson: bool) -> tuple[str, int]:
     """Below the line that was above it, wherever that has moved. Also gives the line's number."""
-    if site.before and (heading := outline.heading(FACTS_HEADING)):
-        return outline.with_item(outline.end_of(heading, with_subsections=False), site.lines)
+    if removal.before and (heading := outline.heading(FACTS_HEADING)):
+        return outline.with_item(outline.end_of(heading, with_subsections=False), removal.lines)
     pending = outline.heading(PENDING_HEADING)
     if is_lesson and pending:
-        return outline.with_lines(outline.end_of(pending), site.lines)
+        return outline.with_lines(outline.end_of(pending), removal.lines)
     if is_lesson:
         text, line = outline.with_lines(
-            len(outline.lines), [f"## {PENDING_HEADING}", "", *site.lines]
+            len(outline.lines), [f"## {PENDING_HEADING}", "", *removal.lines]
         )
         return text, line + 2
-    at = _former_position(outline, site)
-    if site.before:  # A heading must not take over the lines that follow it now.
+    at = _former_position(outline, removal)
+    if removal.before:  # A heading must not take over the lines that follow it now.
         at = next((each.start for each in outline.headings if each.start >= at), len(outline.lines))
     elif (
-        pending and site.section != pending.title and pending.start < at <= outline.end_of(pending)
+        pending
+        and removal.section != pending.title
+        and pending.start < at <= outline.end_of(pending)
     ):
-        return outline.with_item(pending.start, site.lines)
-    text = outline.spliced(at, at, [*site.before, *site.lines, *site.after])
+        return outline.with_item(pending.start, removal.lines)
+    text = outline.spliced(at, at, [*removal.before, *removal.lines, *removal.after])
     is_last = at == len(outline.lines)
-    return text[:-1] if is_last and site.was_unterminated else text, at + len(site.before) + 1
+    return text[:-1] if is_last and removal.was_unterminated else text, at + len(removal.before) + 1
 
 
-def _former_position(outline: Outline, site: RemovedLines) -> int:
+def _former_position(outline: Outline, removal: Removal) -> int:
     """Within its section, if the file still has that."""
-    usual = site.start - len(site.before)
+    usual = removal.start - len(removal.before)
     first, last = outline.body if usual >= outline.body else 0, len(outline.lines)
-    if namesakes := [each for each in outline.headings if each.title == site.section]:
+    if namesakes := [each for each in outline.headings if each.title == removal.section]:
         heading = min(namesakes, key=lambda each: (each.start >= usual, abs(each.start - usual)))
         first, last = heading.body, outline.end_of(heading, with_subsections=False)
-    below = [n + 1 for n in range(max(first - 1, 0), last) if outline.lines[n] == site.above]
+    below = [n + 1 for n in range(max(first - 1, 0), last) if outline.lines[n] == removal.above]
     at = min(below, key=lambda n: abs(n - usual), default=max(first, min(usual, last)))
     if not below and at == last > first and not outline.lines[at - 1].strip():
         at -= 1  # The blank line that ends a section stays at its end.

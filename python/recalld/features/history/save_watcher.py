@@ -1,4 +1,4 @@
-"""Noticing saves of the loaded files as they happen, at the cost of a `stat` of each."""
+"""Noticing saves of the startup files as they happen, at the cost of a `stat` of each."""
 
 import logging
 import time
@@ -12,7 +12,7 @@ from recalld.features.history import database, files
 from recalld.features.history.recording import History
 from recalld.features.places.finder import Places
 from recalld.features.places.place import Place
-from recalld.features.places.startup_files import possibly_loaded
+from recalld.features.places.startup_files import possible_startup_files
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class _Seen(NamedTuple):
     stamps: list[object]
 
 
-class Follower:
+class SaveWatcher:
     def __init__(self, owners_places: Callable[[], Places], history: History) -> None:
         self._owners_places, self._history = owners_places, history
         self._seen: dict[Path, _Seen | None] = {}
@@ -66,9 +66,9 @@ def _roots(places: Places, history: History) -> set[Path]:
 def _catch_up(history: History, root: Path, place: Place | None) -> _Seen | None:
     """None if it has to be tried again."""
     try:
-        loaded = [root / name for name in possibly_loaded(place)] if place else []
+        startup = [root / name for name in possible_startup_files(place)] if place else []
     except OSError:
         return None
-    paths = list({root, *loaded, *(file.parent for file in loaded)})
+    paths = list({root, *startup, *(file.parent for file in startup)})
     seen = _Seen(paths, list(map(stamp_of, paths)))
     return None if place and history.catch_up(place, wait=False) else seen

@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 _PREFIX = "unfinished-"
 
 
-class EditInProgress(msgspec.Struct):
+class PendingEdit(msgspec.Struct):
     """Stored as its length, itself, and then what others appended since `old` was read."""
 
     root: bytes
@@ -30,23 +30,23 @@ class EditInProgress(msgspec.Struct):
     @classmethod
     def of(
         cls, folder: Folder, relative: str, old: bytes, new: bytes, line_end: bytes
-    ) -> "EditInProgress":
+    ) -> "PendingEdit":
         fence = os.fsencode(folder.fence) if folder.fence else None
         return cls(os.fsencode(folder.root), fence, os.fsencode(relative), old, new, line_end)
 
     @classmethod
-    def read(cls, file: Path) -> "EditInProgress":
+    def read(cls, file: Path) -> "PendingEdit":
         data = file.read_bytes()
         end = 8 + int.from_bytes(data[:8])
         try:
-            journal = msgspec.msgpack.decode(data[8:end], type=cls)
+            pending = msgspec.msgpack.decode(data[8:end], type=cls)
         except msgspec.DecodeError:
             raise Conflict(f"The record of an interrupted edit is damaged: {file.name}") from None
-        if journal.version > FORMAT_VERSION:
+        if pending.version > FORMAT_VERSION:
             raise Conflict(f"{file.name} was written by a newer recalld; upgrade")
-        journal.old += data[end:]
-        journal.new += data[end:]
-        return journal
+        pending.old += data[end:]
+        pending.new += data[end:]
+        return pending
 
     def write(self, file: Path) -> None:
         data = msgspec.msgpack.encode(self)
@@ -73,14 +73,14 @@ class EditInProgress(msgspec.Struct):
 
 def note_late_bytes(file: Path, late: bytes) -> None:
     """Without waiting for the disk, since others are being kept out of the edited file."""
-    with open(file, "ab") as journal:
-        journal.write(late)
+    with open(file, "ab") as pending:
+        pending.write(late)
 
 
-def journal_file(recovery: Path, folder: Folder, relative: str) -> Path:
+def pending_edit_file(recovery: Path, folder: Folder, relative: str) -> Path:
     digest = hashlib.sha256(os.fsencode(folder.root / relative)).hexdigest()
     return recovery / f"{_PREFIX}{digest[:16]}"
 
 
-def journal_files(data_dir: Path) -> Iterator[Path]:
+def pending_edit_files(data_dir: Path) -> Iterator[Path]:
     return data_dir.glob(f"places/*/recovery/**/{_PREFIX}*")
