@@ -11,7 +11,7 @@ import os
 import re
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from transcript_samples import Claude
 
 CONFIG = """\
 # Written by hand; commands add to it.
-version = 1
+version = 2
 model = "none"
 default_collection = true
 excluded = []
@@ -36,8 +36,6 @@ archive = { days = 30, nightly = false, at = "03:30" }
 
 [query]
 rerank = false
-cpu_share = 0
-cached_passages = 1000
 idle_seconds = 60
 
 [summariser]
@@ -64,6 +62,7 @@ budget = 20000
 safety_net = false
 prompt_passages = 2
 prompt_min_score = 0.1
+sync_seconds = 0
 
 [groups.share]
 family = ["recipes"]
@@ -145,6 +144,22 @@ COMMAND_LINES = [
     "archive --dir claw --search compost --json",
     "archive --dir claw --restore 2025-03-01 --json",
     "archive --dir claw --dry-run --json",
+    "links recipes/cake.md --json",
+    "search tractor --all-projects --compact",
+    "search tractor --project dana-orchard --json",
+    "project list --json",
+    "project show dana-orchard --json",
+    "project private dana-orchard --json",
+    "project rename dana-orchard grove --json",
+    "project remove grove --json",
+    "review --dir claw --json",
+    'review --dir claw --apply - --json < [{"op": "keep", "item": "rest"}]',
+    "wake --dir claw --shared --json",
+    "sync --json",
+    "sync setup --no-git --dir claw --dry-run --json",
+    "sync off --json",
+    "import transcripts/gossip.jsonl --restore --json",
+    "conversation delete gossip --json",
     "get recipes/missing.md",
     "no-such-command",
 ]
@@ -174,13 +189,16 @@ TOOL_CALLS = {
     "remember": {"text": "Dana grows leeks."},
     "log": {"text": "Sowed the leeks."},
     "checkpoint": {},
+    "review": {},
 }
 
 
 def write_home(home):
+    """Add each new stored format before a release is recorded."""
     home.configure(CONFIG)
     _write_memory(home)
     _write_conversations(home)
+    _write_project(home)
 
     home.write("recipes/cake.md", "# Walnut cake\n\nBake the walnut cake for an hour.\n")
     home.write("recipes/drafts/tart.md", "# Walnut tart\n")
@@ -197,6 +215,7 @@ def write_home(home):
     home.run("init", "claw", "--layout", "openclaw")
     home.run("archive", "--dir", "claw")
     (home.path / "claw/memory/archive/2025-03-02.md").unlink()
+    _write_review(home)
 
     home.write("nanoclaw/groups/main/CLAUDE.md", "# Main\n\n- The walnut tree is insured.\n")
     home.write(
@@ -211,6 +230,7 @@ def write_home(home):
     home.write(".local/share/bash-completion/completions/recall", "# My own completions\n")
     home.run("setup", "claude-code")
     home.run("setup", "completions", "bash")
+    home.run("sync")
     home.run("daemon", "stop")
 
 
@@ -219,6 +239,7 @@ def _write_memory(home):
     long_ago = datetime(2025, 1, 15, 12, tzinfo=UTC).timestamp()
     os.utime(profile, (long_ago, long_ago))
     home.run("init")
+    home.run("sync", "setup", "--no-git", "--name", "laptop", "--yes")
     home.run("remember", "Dana is allergic to wasps.")
     home.run("forget", "context/profile.md", "Dana rides a green bicycle.")
     home.run("forget", "context/profile.md", "The cellar floods in March.")
@@ -245,6 +266,24 @@ def _write_conversations(home):
     pump.write_text(pump.read_text().rpartition("\n## User")[0])
     imported("gossip", "What did the neighbour say about the hedge?", "Nothing kind.").unlink()
     home.run("sessions")
+
+
+def _write_project(home):
+    """A checkout with no commit, since the record holds only text."""
+    checkout = home.write("orchard/README.md", "# Orchard\n").parent
+    home.git(checkout, "init", "--template=", "-b", "main")
+    home.git(checkout, "remote", "add", "origin", "https://example.com/dana/orchard.git")
+    home.run("remember", "The tractor runs on diesel.", cwd=checkout)
+
+
+def _write_review(home):
+    home.write("claw/MEMORY.md", "# Memory\n\n- The mower is red.\n- The mower is red too.\n")
+    home.write("claw/memory/2025-06-01.md", "- The seed supplier is Kings.\n")
+    home.write("claw/memory/2025-07-01.md", "- All orders go to Tamar now.\n")
+    ended = {"op": "supersede", "old": "memory/2025-06-01.md:1", "by": "memory/2025-07-01.md:1"}
+    answer = json.dumps([ended, {"op": "keep", "item": "rest"}])
+    assert home.json("review", "--dir", "claw")["findings"]
+    home.run("review", "--dir", "claw", "--apply", "-", input=answer)
 
 
 def describe(home):
@@ -310,7 +349,8 @@ def _scratch_home(model):
         home = Home(Path(folder).resolve(), model)
         home.env["TZ"] = "UTC"
         try:
-            yield home
+            with chdir(home.path):  # This repository is a project.
+                yield home
         finally:
             home.close()
 
@@ -323,7 +363,7 @@ def _one_subject_a_line(section):
 
 
 def main(version, model):
-    folder = Path(__file__).parent / version
+    folder = Path(__file__).resolve().parent / version
     folder.mkdir(exist_ok=True)
     with _scratch_home(Path(model).resolve()) as home:
         write_home(home)

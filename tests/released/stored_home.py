@@ -1,7 +1,7 @@
 """A home folder as one reviewable document, which can be unpacked at any path.
 
 What depends on the machine is a placeholder: the home's path, the folder of the programs, tokens,
-and the hashes of paths and files by which a release names and checks its data.
+and the hashes, inodes and times of birth by which a release names and checks its data.
 """
 
 import hashlib
@@ -9,13 +9,17 @@ import os
 import re
 import sqlite3
 import stat
+from base64 import b64encode
 from contextlib import closing
 
 from harness import BIN
+from recalld.base._core import inode_and_birth
 from transcript_samples import Claude
 
 TOKEN = "0123" * 16
-_PLACEHOLDER = re.compile(r"\{\{(home|bin|token|hash of path|hash of file)(?: (\d+) (.+?))?\}\}")
+_PLACEHOLDER = re.compile(
+    r"\{\{(home|bin|token|hash of path|hash of file|base64|inode|birth)(?: (\d+))?(?: (.+?))?\}\}"
+)
 _CACHES = (".cache", ".local/state")
 
 
@@ -50,12 +54,17 @@ def unpack(packed, root):
             return _hash(os.fsencode(root / relative))[: int(length)]
         if kind == "hash of file":
             return _hash(text_of(packed[relative]).encode())[: int(length)]
+        if kind == "base64":
+            return b64encode(os.fsencode(root / relative)).decode()
+        if kind in ("inode", "birth"):
+            return str(inode_and_birth(str(root / relative))[kind == "birth"])
         return {"home": str(root), "bin": str(BIN), "token": TOKEN}[kind]
 
     def text_of(entry):
         return _PLACEHOLDER.sub(value_of, "\n".join(entry.get("sql") or entry["lines"]))
 
-    for name, entry in packed.items():
+    # Folders first, since a file may name the inode of one.
+    for name, entry in sorted(packed.items(), key=lambda each: each[1].keys() != {"mode"}):
         path = root / _PLACEHOLDER.sub(value_of, name)
         if "link" in entry:
             path.symlink_to(_PLACEHOLDER.sub(value_of, entry["link"]))
@@ -94,6 +103,11 @@ def _replacements(root, paths):
         relative = path.relative_to(root)
         for length in (12, 16):
             found[_hash(os.fsencode(path))[:length]] = f"{{{{hash of path {length} {relative}}}}}"
+        if path.is_dir():
+            found[f'"{b64encode(os.fsencode(path)).decode()}"'] = f'"{{{{base64 {relative}}}}}"'
+            for pair in ("[{},{}]", "({}, {})"):
+                named = (f"{{{{{kind} {relative}}}}}" for kind in ("inode", "birth"))
+                found[pair.format(*inode_and_birth(str(path)))] = pair.format(*named)
         data = path.read_bytes() if path.is_file() else b""
         if path.name == "token":
             found[data.decode().strip()] = "{{token}}"

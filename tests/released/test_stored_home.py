@@ -44,7 +44,7 @@ def test_conversations_and_their_catalog(old_home):
     assert (old_home.memory / "conversations/index.md").read_text().count(f"({closed.name})") == 1
 
 
-def test_the_ledger_keeps_deleted_turns_deleted(old_home):
+def test_deleted_turns_stay_deleted(old_home):
     (file,) = old_home.memory.glob("conversations/*pump*.md")
     (added,) = old_home.json("import", go_on(old_home, "pump", "Order a bearing."))["sessions"]
     assert (added["path"], added["new_turns"]) == (str(file), 1)
@@ -81,6 +81,8 @@ def test_the_history_with_its_ids_authors_and_versions(old_home, release):
     if not recorded:
         pytest.skip("this release kept no history")
     places = [], ["--dir", "claw"], *(["--group", name] for name in ("family", "main"))
+    if "dana-orchard" in old_home.run("project", "list").stdout:
+        places += (["--project", "dana-orchard"],)
     listed = [c for place in places for c in old_home.json("history", "-n", 1000, *place)]
     assert {change["id"] for change in listed} >= set(recorded)
     replaced, added = old_home.json("history", "vet")
@@ -135,3 +137,34 @@ def test_setup_receipts(old_home):
     assert (claude / "settings.json").read_text() == '{ "theme" :   "dark" }\n'
     completions = old_home.path / ".local/share/bash-completion/completions/recall"
     assert completions.read_text() == "# My own completions\n"
+
+
+@pytest.fixture
+def since_0_2(release):
+    if release.name.startswith("0.1"):
+        pytest.skip("this release had no projects, reviews or sync")
+
+
+def test_a_project_is_still_known_by_its_origin(old_home, since_0_2):
+    clone = old_home.repository("elsewhere", "git@example.com:dana/orchard.git")
+    assert "The tractor runs on diesel." in old_home.run("wake", cwd=clone).stdout
+    assert "tractor" not in old_home.run("wake").stdout
+
+
+def test_a_superseded_line_stays_ended(old_home, since_0_2):
+    new, old = old_home.search("seed supplier", "-c", "claw", "-n", 2)
+    assert "Tamar" in new["snippet"] and "Kings" in old["snippet"]
+    assert "superseded on 2025-07-01" in json.dumps(old)
+
+
+def test_what_a_review_settled_is_not_shown_again(old_home, since_0_2):
+    assert "The mower is red too." not in old_home.run("review", "--dir", "claw").stdout
+
+
+def test_sync_goes_on_under_the_same_name_and_doubles_no_change(old_home, since_0_2):
+    (records,) = old_home.memory.glob(".recalld-sync/history/laptop*")
+    before = records.read_text()
+    old_home.run("remember", "Dana buys a kettle.")
+    old_home.run("sync")
+    assert records.read_text().startswith(before) and "kettle" in records.read_text()
+    assert len(old_home.json("history", "wasps")) == 1

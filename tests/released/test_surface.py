@@ -21,7 +21,7 @@ def socket(old_home):
     return old_home.instance().socket
 
 
-def test_commands_and_flags(recorded, socket):
+def test_commands_and_flags(recorded, release, socket):
     now = {
         command: surface.flags_of(socket, command, [flag.split()[0] for flag in flags])
         for command, flags in recorded["flags"].items()
@@ -29,7 +29,8 @@ def test_commands_and_flags(recorded, socket):
         if (usage := surface.usage_of(socket, command))
         and (command in usage or not command.startswith("setup "))
     }
-    withdrawn = [f"setup {editor}: is gone" for editor in ("emacs", "neovim", "vim", "vscode")]
+    editors = ("emacs", "neovim", "vim", "vscode") if release.name.startswith("0.1") else ()
+    withdrawn = [f"setup {editor}: is gone" for editor in editors]
     assert sorted(broken_promises(recorded["flags"], now)) == withdrawn
 
 
