@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from sync_simulation import by_hand_only, holders
@@ -64,6 +66,31 @@ def test_an_erased_fact_does_not_come_back_from_a_copy(home, open_memory):
     assert "Rows" in memory.read("MEMORY.md") and "loganberry" not in memory.read("MEMORY.md")
 
 
+def test_nor_does_the_wording_that_it_had_replaced(home, open_memory):
+    by_hand_only(home)
+    memory = open_memory(home, "openclaw")
+    memory.write("MEMORY.md", BASE)
+    memory.run("remember", "The shed code is loganberry.")
+    stale = memory.read("MEMORY.md")
+    memory.run("remember", "It opens with quince.", "--replaces", "The shed code is loganberry.")
+    memory.run("forget", "MEMORY.md", "It opens with quince.", "--erase")
+    memory.write(COPIES[0], f"{stale}- Rows.\n")
+    memory.run("sync")
+    assert memory.read("MEMORY.md") == f"{BASE}- Rows.\n"
+
+
+def test_erasing_what_a_tool_took_back_leaves_the_newer_fact(home, open_memory):
+    by_hand_only(home)
+    memory = open_memory(home, "openclaw")
+    memory.write("MEMORY.md", BASE)
+    memory.run("remember", "Lives in York.", "--replaces", "Lives in Leeds.")
+    memory.write(COPIES[0], memory.read("MEMORY.md"))
+    memory.write("MEMORY.md", f"{BASE}- Rows.\n")
+    memory.run("forget", "MEMORY.md", "Lives in Leeds.", "--erase")
+    memory.run("sync")
+    assert "York" in memory.read("MEMORY.md") and "Leeds" not in memory.read("MEMORY.md")
+
+
 def test_a_second_note_is_no_copy_and_a_copy_that_is_no_text_stays(memory):
     kept = [memory.write(name, "- One.\n") for name in ("memory/plan.md", "memory/plan 2.md")]
     kept.append(memory.write(COPIES[0], b"\x89PNG\0\0\0\x01"))
@@ -76,10 +103,23 @@ def test_a_log_that_was_archived_elsewhere_is_there_once(memory):
     log = "# 2020-03-01\n\n- 09:00 - Sowed.\n"
     memory.write("memory/archive/2020-03-01.md", log)
     hot = memory.write("memory/2020-03-01.md", log)
+    os.utime(hot, (1e9, 1e9))  # As a tool brings it.
     assert not memory.json("sync")["folded"]  # The tool may be about to delete either.
     hot.write_text(f"{log}- 10:00 - Watered.\n")
     memory.run("sync")
     assert not hot.exists() and memory.read("memory/archive/2020-03-01.md").endswith("Watered.\n")
+
+
+@pytest.mark.parametrize("second", ["archive/2020-03-01_2.md", "2020-03-01.md"])
+@pytest.mark.parametrize("more", ["", "- 11:00 - Weeded.\n"])
+def test_so_is_one_that_was_archived_under_another_number(memory, second, more):
+    other = memory.write("memory/archive/2020-03-01.md", "# 2020-03-01\n\n- 08:00 - Dug.\n")
+    log = "# 2020-03-01\n\n- 09:00 - Sowed.\n"
+    first = memory.write("memory/archive/2020-03-01_1.md", log)
+    memory.write(f"memory/{second}", log + more)
+    memory.run("sync")
+    assert sorted(memory.root.rglob("2020-03-01*")) == [other, first]
+    assert first.read_text() == log + more and "Sowed" not in other.read_text()
 
 
 def test_markers_are_never_facts_and_sync_settles_them(memory):

@@ -1,54 +1,17 @@
-import itertools
 import shutil
-import time
 from contextlib import ExitStack
 
 import pytest
 
-from harness import wait_until
 from recalld.protocol.memory import Forget
 from sync_simulation import OverGit, UnderTool
-from syncthing import contents, syncthing_between
-
-TRAVEL_SECONDS = 0.6
-"""A real tool takes longer, and by that a daemon tells an arrival from an edit."""
+from sync_tools import copier, syncthing_between
 
 
 @pytest.fixture
 def open_homes(open_home):
     with ExitStack() as stack:
         yield lambda count: [stack.enter_context(open_home()) for _ in range(count)]
-
-
-def copier(folders):
-    """As sync tools do: of two changed files the newer wins, and a change outlives a deletion."""
-    last, numbers = {}, itertools.count(100_000)
-
-    def exchange():
-        found = [contents(folder) for folder in folders]
-        for name in sorted({*found[0], *found[1]}):
-            if found[0].get(name) == found[1].get(name):
-                continue
-            files = [folder / name for folder in folders]
-            changed = [
-                f for f, own in zip(files, found, strict=True) if own.get(name) != last.get(name)
-            ]
-            winner = max(changed, key=lambda file: file.exists() and file.stat().st_mtime)
-            (loser,) = set(files) - {winner}
-            if loser in changed and loser.exists():
-                mark = f"{loser.stem}.sync-conflict-20260301-{next(numbers)}-ABCDEF1"
-                for file in files:
-                    shutil.copy2(loser, file.with_stem(mark))
-            if winner.exists():
-                wait_until(lambda file=winner: time.time() - file.stat().st_mtime > TRAVEL_SECONDS)
-                loser.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(winner, folders[0].parent / "arriving").replace(loser)
-            else:
-                loser.unlink()
-        last.clear()
-        last.update(contents(folders[0]))
-
-    return exchange
 
 
 def test_three_machines_agree_after_random_writes_time_offline_and_kills(open_homes, tmp_path):

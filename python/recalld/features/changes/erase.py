@@ -7,6 +7,7 @@ after a crash the same command finishes the work. The answer comes from looking 
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
 from recalld.base import _core
@@ -30,6 +31,7 @@ from recalld.features.history import (
 from recalld.features.history.eraser import Eraser, Kept, Store
 from recalld.features.history.files import File
 from recalld.features.history.recording import History
+from recalld.features.places.conflict_copies import copies_of
 from recalld.features.places.finder import Places
 from recalld.features.places.identity import identities
 from recalld.features.places.place import Place
@@ -214,10 +216,14 @@ def _finish(
     words = mentions.words_in(places, text)
     passwords = [word for word in words.passwords if comparable(word) != comparable(text)]
     eraser = Eraser(text, passwords, words.unused)
-    for folder in [instance.data_dir] if reach.is_owner else [k.data_dir for k in reach.kept]:
+    folders = [instance.data_dir] if reach.is_owner else [each.data_dir for each in reach.kept]
+    for folder in folders:
         erased.keep_out(folder, eraser)
     cleaned, faults = _erase_from_stores(reach, eraser)
     done = _erase_from_history(reach, place, eraser, with_earlier)
+    # With no record that they were replaced, a conflict copy would bring these back.
+    for folder, earlier in product(folders, done.erasers[1:]):
+        erased.keep_out(folder, earlier)
     for file in own_files.logs_holding(instance, eraser) if reach.is_owner else ():
         own_files.blank_out(file, eraser)
     purge_index(places)
@@ -264,7 +270,16 @@ def _erase_from_history(
         for place in known:
             history.catch_up(place)
         with history.transaction() as db:
-            done = erasing.erase(db, *_files_in_reach(db, reach), eraser, with_earlier=with_earlier)
+            own, former = _files_in_reach(db, reach)
+            in_conflict = {
+                file.id
+                for place in known
+                for name, file in recording.files_of(db, place).items()
+                if file.has_versions and copies_of(place, name)
+            }
+            done = erasing.erase(
+                db, own, former, eraser, with_earlier=with_earlier, in_conflict=in_conflict
+            )
         for place in known:
             is_announced = reach.announces and place.root == named.root
             shared_records.erase(place, done.erasers, [], announce=is_announced)

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 LAST_MOMENT = 1 << 62
 _ENOUGH_TO_COMPARE = 200
 _WORD_BYTES = 25
+SYNC_AUTHOR = Author("program", "recall sync")
 
 
 class Fingerprint(Struct):
@@ -72,6 +73,11 @@ class StoredChange(Struct, omit_defaults=True):
     def is_seen(self) -> bool:
         """It was found in a file, and not made by a command."""
         return self.author.kind in ("edit", "unknown")
+
+    @property
+    def is_folded(self) -> bool:
+        """It only repeats what someone did before, in a conflict copy."""
+        return self.author.name == SYNC_AUTHOR.name
 
     @property
     def kind(self) -> ChangeKind:

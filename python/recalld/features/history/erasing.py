@@ -1,7 +1,7 @@
 """Taking a text out of everything that the history holds."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -39,14 +39,16 @@ def erase(
     eraser: Eraser,
     *,
     with_earlier: bool = True,
+    in_conflict: Container[int] = (),
 ) -> Erased:
     """The newest text of a file of `own` stays as the file is.
 
-    Earlier wordings of the fact go too, unless a file says one of them now.
+    Earlier wordings of the fact go too, unless a file says one of them now. In the files
+    `in_conflict`, what looks like an edit may be a sync tool taking a newer fact back for a while.
     """
     among, staying, erasers = [*own, *former], [], [eraser]
     current = [files.latest_text(db, file) for file in own if file.has_versions]
-    wordings = _earlier_wordings(db, among, eraser)
+    wordings = _earlier_wordings(db, among, eraser, in_conflict)
     held = _erase_text(db, own, former, eraser)
     for wording, is_of_fact in wordings.items():
         earlier = Eraser(cleaned) if (cleaned := eraser.cleaned(wording)) else None
@@ -60,14 +62,19 @@ def erase(
     return Erased(held, staying, erasers)
 
 
-def _earlier_wordings(db: sqlite3.Connection, among: list[File], eraser: Eraser) -> dict[str, bool]:
+def _earlier_wordings(
+    db: sqlite3.Connection, among: list[File], eraser: Eraser, in_conflict: Container[int]
+) -> dict[str, bool]:
     """With each, whether the text is the whole of the fact that it led to."""
     found: dict[str, bool] = {}
     later = set()
     for stored in changes.replacements(db, among):
-        before, after = stored.entry.before or "", stored.entry.after or ""
+        entry = stored.entry
+        before, after = entry.before or "", entry.after or ""
         is_held = eraser.may_hold(after) and eraser.holds(after)
-        if (stored.file, after) in later or (is_held and eraser.cleaned(after) is None):
+        is_sure = not (entry.is_folded or (entry.is_seen and stored.file in in_conflict))
+        is_whole = (stored.file, after) in later or (is_held and eraser.cleaned(after) is None)
+        if is_whole and is_sure:
             found[before] = True
             later.add((stored.file, before))
         elif is_held:

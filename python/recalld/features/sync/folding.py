@@ -7,9 +7,10 @@ likely knew, put right by the changes that commands recorded. In doubt, a fact s
 import os
 import posixpath
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import date
 from itertools import islice
 from typing import Literal
 
@@ -26,12 +27,11 @@ from recalld.features.places.unsettled import note_pairs
 from recalld.features.sync.merge import Merged, marked_sides, merge
 from recalld.features.sync.outgoing import is_conversation
 from recalld.features.sync.project_folders import is_derived
-from recalld.protocol.history import Author
 from recalld.text.files import edit
 from recalld.text.outline import Fact, Outline
 
 MOST_VERSIONS = 300
-AUTHOR = Author("program", "recall sync")
+_ARRIVAL_SECONDS = 0.5
 
 Recorded = dict[str, Literal["added", "removed", "back"]]
 """What last happened to each text. `back` is a removal, and then an edit that has it again."""
@@ -62,18 +62,37 @@ def fold_copy(history: History, place: Place, copy: str, original: str, quiet: f
 
 
 def fold_archived_logs(history: History, place: Place) -> Iterator[str]:
-    """A log that one machine changed while another archived it, so that a tool kept both."""
+    """Files of one day that share entries, as when one machine archived what another changed.
+
+    Text goes only towards the archive's first name, so that two machines never remove both.
+    """
     folder, layout = place.folder, place.layout
-    archived = set(folder.files(layout.archive))
-    for _, path in dated_files(folder, *log_folders(layout)) if archived else ():
-        if (name := posixpath.basename(path)) in archived:
-            twin = f"{layout.archive}/{name}"
-            own, other = (_facts(place.read(each)) for each in (path, twin))
-            gone = {t for t, last in _recorded(history, place, path).items() if last == "removed"}
-            # Two that are alike may be a move that is half done, and the tool will delete either.
-            is_due = own & other and (own - other - gone or other & gone - own)
-            if is_due and _fold_file(history, place, path, twin, path):
+    archived: dict[date, list[str]] = defaultdict(list)
+    cold = dated_files(folder, layout.archive)
+    hot = dated_files(folder, *log_folders(layout)) if cold else []
+    for is_hot, logs in ((False, cold), (True, hot)):
+        for day, path in logs:
+            twins = (t for t in archived[day] if _is_version_of(history, place, path, t, is_hot))
+            if (twin := next(twins, None)) and _fold_file(history, place, path, twin, path):
                 yield path
+            elif not is_hot:
+                archived[day].append(path)
+
+
+def _is_version_of(history: History, place: Place, path: str, twin: str, is_hot: bool) -> bool:
+    own, other = (_facts(place.read(each)) for each in (path, twin))
+    if not own & other:
+        return False
+    if not is_hot or not has_arrived(place.folder.stat(path)):
+        return True
+    # If it has nothing new, it may be a move that is half done, and the tool will delete either.
+    gone = {text for text, last in _recorded(history, place, path).items() if last == "removed"}
+    return bool(own - other - gone or other & gone - own)
+
+
+def has_arrived(stat: os.stat_result | None) -> bool:
+    """A tool gives a file the time of the other machine's save."""
+    return stat is not None and stat.st_ctime - stat.st_mtime > _ARRIVAL_SECONDS
 
 
 def settle_markers(history: History, place: Place, relative: str, base: str | None) -> None:
@@ -112,7 +131,8 @@ def _write(history: History, place: Place, relative: str, change: Callable[[str]
     if is_conversation(place, relative):
         place.edit(relative, lambda text: change(text).text)
         return
-    made = replace(history, author=AUTHOR).as_one_change().edit(place, relative, changed)
+    whole = replace(history, author=changes.SYNC_AUTHOR).as_one_change()
+    made = whole.edit(place, relative, changed)
     with history.transaction() as db:  # A fact that was only set aside is as old as it was.
         for stored in (each for each in made if each.entry.after):
             file, text = files.by_id(db, stored.file), stored.entry.after or ""
@@ -185,8 +205,8 @@ def _recorded(history: History, place: Place, relative: str) -> Recorded:
     found: Recorded = {}
     for stored in reversed(every):
         before, after = stored.entry.before or "", stored.entry.after or ""
-        if stored.entry.author.name == AUTHOR.name:
-            continue  # A fold only repeats what someone did before.
+        if stored.entry.is_folded:
+            continue
         # What a tool overwrote looks like an edit by hand, so an edit is sure only once shared.
         if not stored.entry.is_seen or stored.id in shared:
             found |= {before: "removed", after: "added"}

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from recalld.features.changes import erase
 from recalld.features.history import ages, changes, database, files, recording, shared_records
-from recalld.features.history.changes import Removal, Stored
+from recalld.features.history.changes import Removal, Stored, StoredChange
 from recalld.features.history.erased import ErasedTexts
 from recalld.features.history.eraser import Store
 from recalld.features.history.files import File
@@ -29,7 +29,6 @@ from recalld.text.outline import Outline
 
 RECORD_DELAY_SECONDS = 120
 """How long after a file a sync tool may bring the record of its change."""
-_ARRIVAL_SECONDS = 0.5
 _ERASED_IN_COPIES = "erased text in copies"
 
 _Run = tuple[bool, list[Stored]]
@@ -64,12 +63,15 @@ class Travel:
             with self.history.transaction() as db:
                 known = recording.files_of(db, place)
                 ids = {name: changes.ids_of(db, file) for name, file in known.items()}
-                touched = self._take_changes(db, lines, set().union(*ids.values()))
+                had = set[str]().union(*ids.values())
+                touched = self._take_changes(db, lines, had)
                 touched |= {name for name, own in ids.items() if own.difference(self._origins)}
                 known = recording.files_of(db, place)
                 learnt = {line.record.id: line.record.learnt for line in lines}
                 own = {name: self._tidy(db, known[name], learnt) for name in sorted(touched)}
-            if self._erase_late_echoes(own):
+            new = {r.id: r.change for _, r in lines if r.change and r.id not in had}
+            new |= {each.id: each.entry for found in own.values() for each in found}
+            if self.is_by_tool and self._erase_late_echoes(lines, new):
                 with self.history.transaction() as db:
                     own = {name: self._tidy(db, known[name], learnt) for name in own}
             records = [r for name, found in own.items() for r in self._records(name, found)]
@@ -114,9 +116,9 @@ class Travel:
 
     def _take_changes(self, db: sqlite3.Connection, lines: list[Line], ids: set[str]) -> set[str]:
         """Returns the files that they are of."""
-        place, touched = self.place, set()
+        place, touched = self.place, set[str]()
         erased = {span.change for line in lines for span in line.record.spans}
-        ids |= {name for line in lines for name in line.record.dropped}
+        ids = ids | {name for line in lines for name in line.record.dropped}
         new = [line for line in lines if line.record.change and line.record.id not in ids]
         traces = ErasedTexts(place.data_dir) if new and erased else None
         for machine, record in sorted(new, key=lambda line: line.record.time):
@@ -204,17 +206,21 @@ class Travel:
             if not each.entry.is_seen or self._origins.get(each.id, self.machine) == machine
         ]
 
-    def _erase_late_echoes(self, own: dict[str, list[Stored]]) -> bool:
-        """A tool can bring a file that still has the text after the record of its erasure."""
-        entries = (stored.entry for found in own.values() for stored in found)
-        texts = {
-            e.before for e in entries if e.before and (e.is_seen or e.author == folding.AUTHOR)
-        }
-        is_due = self.is_by_tool and texts
-        late = list(filter(ErasedTexts(self.place.data_dir).holds, texts)) if is_due else []
-        for text in late:
+    def _erase_late_echoes(self, lines: list[Line], new: dict[str, StoredChange]) -> bool:
+        """A tool can bring a file or a record that still has the text, after its erasure."""
+        traces, texts = ErasedTexts(self.place.data_dir), set()
+        erased = {span.change for line in lines for span in line.record.spans}
+        for name, entry in new.items():
+            is_echo = entry.is_folded or name in erased
+            holds = traces.holds if is_echo or entry.is_seen else traces.is_whole
+            texts |= {t for t in (entry.before, is_echo and entry.after) if t and holds(t)}
+        every = {line.record.id: line.record.change for line in lines} | new if texts else {}
+        for name, each in every.items():
+            if each and not (each.is_seen or each.is_folded or name in erased):
+                texts.discard(each.after or "")  # Someone has said it anew.
+        for text in texts:
             erase.erase_kept(self.places, self.history, self.stores, self.place, text)
-        return bool(late)
+        return bool(texts)
 
     def _records(self, name: str, found: list[Stored]) -> Iterator[Record]:
         if self.is_by_tool and any(each.entry.is_seen for each in found):
@@ -231,16 +237,22 @@ class Travel:
                 yield record
 
     def _without_likely_echoes(self, name: str, found: list[Stored]) -> list[Stored]:
-        """A tool gives a file the time of the other machine's save. What a waiting copy may put
-        right waits with it."""
+        """What a waiting copy may put right waits with it."""
         place, stat = self.place, self.place.folder.stat(name)
-        has_arrived = stat is not None and stat.st_ctime - stat.st_mtime > _ARRIVAL_SECONDS
-        if stat and has_arrived and time.time() - stat.st_ctime < RECORD_DELAY_SECONDS:
+        if (
+            stat
+            and folding.has_arrived(stat)
+            and time.time() - stat.st_ctime < RECORD_DELAY_SECONDS
+        ):
             return [each for each in found if not each.entry.is_seen]
         copies = conflict_copies.copies_of(place, name)
         aside = {fact.text for copy in copies for fact in Outline(place.read(copy)).facts}
-        seen = (each for each in found if each.entry.is_seen and copies)
-        waiting = {e.id for e in seen if e.entry.before in aside or e.id in self._returns}
+        is_erased = ErasedTexts(place.data_dir).is_whole
+        waiting = {
+            e.id
+            for e in (each for each in found if each.entry.is_seen and copies)
+            if e.entry.before in aside or e.id in self._returns or is_erased(e.entry.after or "")
+        }
         return [each for each in found if each.id not in waiting]
 
 

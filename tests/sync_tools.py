@@ -1,13 +1,19 @@
-"""Two real Syncthings that know only each other, on loopback, and ask no server anything."""
+"""A copier that leaves conflict copies, and two real Syncthings that know only each other."""
 
+import itertools
 import json
 import secrets
+import shutil
 import socket
 import subprocess
+import time
 import urllib.request
 from contextlib import ExitStack, contextmanager, suppress
 
 from harness import wait_until
+
+TRAVEL_SECONDS = 0.6
+"""A real tool takes longer, and by that a daemon tells an arrival from an edit."""
 
 CONFIG = """<configuration version="51">
   <folder id="memory" path="{folder}" rescanIntervalS="0" fsWatcherEnabled="false">
@@ -104,3 +110,34 @@ def syncthing_between(program, homes):
             stack.callback(process.terminate)
             wait_until(node.is_idle)
         yield exchange
+
+
+def copier(folders):
+    """As sync tools do: of two changed files the newer wins, and a change outlives a deletion."""
+    last, numbers = {}, itertools.count(100_000)
+
+    def exchange():
+        found = [contents(folder) for folder in folders]
+        for name in sorted({*found[0], *found[1]}):
+            if found[0].get(name) == found[1].get(name):
+                continue
+            files = [folder / name for folder in folders]
+            changed = [
+                f for f, own in zip(files, found, strict=True) if own.get(name) != last.get(name)
+            ]
+            winner = max(changed, key=lambda file: file.exists() and file.stat().st_mtime)
+            (loser,) = set(files) - {winner}
+            if loser in changed and loser.exists():
+                mark = f"{loser.stem}.sync-conflict-20260301-{next(numbers)}-ABCDEF1"
+                for file in files:
+                    shutil.copy2(loser, file.with_stem(mark))
+            if winner.exists():
+                wait_until(lambda file=winner: time.time() - file.stat().st_mtime > TRAVEL_SECONDS)
+                loser.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(winner, folders[0].parent / "arriving").replace(loser)
+            else:
+                loser.unlink()
+        last.clear()
+        last.update(contents(folders[0]))
+
+    return exchange
