@@ -33,20 +33,33 @@ from regression import Choice, fit, loss, yes_or_no
 
 CACHE = UNPACKED.parent / "fit"
 BLENDS = ("hybrid", "keyword", "vector")
-_WORDS = "passage line terms neighbour proximity label answer"
-_ALWAYS = "coverage length assistant date newer later reference record long_term"
+_WORDS = "passage words around proximity label answer number"
+_ALWAYS = "length assistant date newer later late record long_term"
 _OF_PASSAGES = {
-    "hybrid": f"{_ALWAYS} {_WORDS} related cosine",
+    "hybrid": f"{_ALWAYS} {_WORDS} related cosine alike",
     "keyword": f"{_ALWAYS} {_WORDS}",
-    "vector": f"{_ALWAYS} related cosine",
+    "vector": f"{_ALWAYS} coverage related cosine alike",
 }
-_OF_FILES = {"hybrid": "file name agreement", "keyword": "file name", "vector": "agreement"}
-_OF_READING = "points deep unread newer later"
+_OF_FILES = {
+    "hybrid": "file terms name agreement",
+    "keyword": "file terms name",
+    "vector": "agreement",
+}
+_OF_READING = {
+    "passages": f"{_ALWAYS} passage around label answer number related alike deep unread",
+    "files": "points deep unread newer later",
+}
+"""`points` is the first stage as a whole. Weighing each signal anew did not carry over to files."""
+SHARES = {
+    "passages": {"workspaces": 1.0, "chats": 0.4},
+    "files": {"workspaces": 1.0, "chats": 1.0, "documents": 2.0},
+}
+"""Agents ask their memory for passages, and people ask their documents for files."""
 MOST_FITTED = 300
 """Questions of one set, taken evenly."""
 OUTDATED_COST = 1.5
 """An outdated answer that comes first misleads, where any other miss only wastes time.
-The cross-encoder prefers the fuller, older statement, so against it this counts twice."""
+The cross-encoder prefers the fuller, older statement, so against it this counts three times."""
 KEYWORDS = 3
 
 
@@ -132,7 +145,7 @@ class Fitting:
             blend: [each for each in listed if each.fold != left_out]
             for blend, listed in examples.items()
         }
-        # Workspaces, chats and documents count alike, and so do the sets of each.
+        # The sets of one kind count alike.
         asked = [each for each in self._examples["hybrid"] if not each.is_made_up]
         sizes = Counter((each.kind, each.fold) for each in asked)
         folds = Counter(kind for kind, _ in sizes)
@@ -145,8 +158,11 @@ class Fitting:
 
     def reading(self) -> None:
         for unit in ("passages", "files"):
-            self.weights[f"read {unit}"] = {"points": 1.0}
+            first = self.weights[f"read {unit}"] = self.weights[f"hybrid {unit}"]
             self._fit_order("read", unit)
+            table = self.weights[f"read {unit}"]
+            if scale := table.pop("points", 0):
+                table |= {n: round(table.get(n, 0) + scale * w, 2) for n, w in first.items()}
 
     def confidence(self, stage: str) -> None:
         rows = []
@@ -197,10 +213,11 @@ class Fitting:
     def choices(self, stage: str, unit: str) -> Iterator[Choice]:
         """Each question's: among all its candidates, and against the outdated ones."""
         blend, by_file = "hybrid" if stage == "read" else stage, unit == "files"
-        names, cost = _signals_of(stage, unit), OUTDATED_COST * (2 if stage == "read" else 1)
+        names, cost = _signals_of(stage, unit), OUTDATED_COST * (3 if stage == "read" else 1)
         for example, ranking in self._rankings(blend, by_file, stage == "read"):
             rows = [ranking.points if n == "points" else ranking.values[ROW[n]] for n in names]
-            values, shown, share = np.array(rows).T, ranking.is_shown, self._shares[example.fold]
+            values, shown = np.array(rows).T, ranking.is_shown
+            share = self._shares[example.fold] * SHARES[unit][example.kind]
             is_right = example.is_in_file if by_file else example.is_answer
             if (is_right & shown).any():
                 yield Choice(values[shown], is_right[shown], share, example.kind == "documents")
@@ -218,7 +235,7 @@ class Fitting:
 
 def _signals_of(stage: str, unit: str) -> list[str]:
     if stage == "read":
-        return _OF_READING.split()
+        return _OF_READING[unit].split()
     return f"{_OF_PASSAGES[stage]} {_OF_FILES[stage] * (unit == 'files')}".split()
 
 

@@ -47,7 +47,7 @@ def test_scores_compare_between_queries(notes):
 def test_the_shares_of_explain_add_up_to_the_score(notes):
     for hit in notes(NOTES).hits("--explain", "mechanic at night"):
         assert sum(hit["explain"].values()) == pytest.approx(hit["score"], abs=0.01)
-        assert hit["explain"]["coverage"] > 0
+        assert hit["explain"]["passage"] > 0
 
 
 def test_passages_gives_each_section_with_its_own_lines(notes):
@@ -351,12 +351,12 @@ WORKSPACE = {"SOUL.md": "Be brief.\n", "MEMORY.md": "# Memory\n\n- Ida fires on 
 
 def test_what_the_agent_recorded_comes_before_reference_but_only_in_its_workspace(notes):
     texts = {
-        "reports/glaze.md": "We could buy glaze from Potclay.\n",
+        "reports/suppliers.md": "We could buy glaze from Potclay.\n",
         "memory/2026-01-05.md": "In the end we agreed to buy our glaze from Bathware.\n",
     }
     question = "where do we buy glaze"
     assert notes(WORKSPACE | texts).names(question)[0] == "memory/2026-01-05.md"
-    assert notes(texts).names(question)[0] == "reports/glaze.md"
+    assert notes(texts).names(question)[0] == "reports/suppliers.md"
 
 
 def test_a_question_about_a_skill_finds_the_skill(notes):

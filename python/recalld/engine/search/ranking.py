@@ -31,7 +31,7 @@ class Ranking:
         self.stage: str = signals.question.blend
         self.logits: Floats | None = None
         self._tables, self._without, self._unit = weights, without, "passages"
-        self._weights = self._vector(_FIXED | weights[f"{self.stage} passages"])
+        self._weights = self._vector(_FIXED | self.table("passages"))
         measured = signals.measured
         self._is_prose = measured["frontmatter"] + measured["bare"] + measured["data"] == 0
         self.is_shown = self._has_evidence()
@@ -40,6 +40,7 @@ class Ranking:
         )
         if self._time != "past":
             name, factor = _NEWNESS[self._time]
+            self.values[ROW["late"]] = np.sign(factor) * signals.lateness()
             self.values[ROW[name]] = factor * signals.newness(self.points)
 
     @property
@@ -59,7 +60,7 @@ class Ranking:
         self.is_shown = np.zeros_like(self.is_shown)
         self.is_shown[order[firsts]] = True
         self._unit = "files"
-        self._weights = self._vector(_FIXED | self._tables[f"{self.stage} files"])
+        self._weights = self._vector(_FIXED | self.table("files"))
 
     def shortlist(self, count: int) -> Indices:
         """The leaders that are worth a transformer's time."""
@@ -72,9 +73,7 @@ class Ranking:
         self.values[ROW["deep"], read] = logits - logits.mean()
         self.values[ROW["unread"]] = 1
         self.values[ROW["unread"], read] = 0
-        table = dict(self._tables[f"read {self._unit}"])
-        self._weights = self._weights * table.pop("points") + self._vector(table)
-        self._weights[-len(RULES) :] = self._vector(_FIXED)[-len(RULES) :]
+        self._weights = self._vector(_FIXED | self.table(self._unit))
 
     def apply_rules(self) -> None:
         """What holds whatever the weights are."""

@@ -23,7 +23,7 @@ from recalld.protocol.find import MOST_RESULTS, Hit, Mode, Search
 PASSAGES, FILES, VECTORS = 60, 20, 30
 """How many candidates each route supplies, at least."""
 READ_FOR_OPTIONS = 200
-RESCORED = 8
+RESCORED = 16
 WINDOW_BYTES = 400
 """Of a passage, the cross-encoder reads so much around the match."""
 LIKELY = 0.5

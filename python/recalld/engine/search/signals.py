@@ -13,19 +13,19 @@ from recalld.engine.search.wording import KEYWORD_QUERY_WORDS, Wording, only_ask
 Blend = Literal["hybrid", "keyword", "vector"]
 Indices = NDArray[np.intp]
 
-RELATIVE = ("coverage", "passage", "line", "file", "related", "cosine")
+RELATIVE = ("coverage", "passage", "words", "around", "line", "file", "related", "cosine")
 """As shares of the best candidate's, since a hard question's candidates all match little."""
 AS_MEASURED = (
-    *("name", "neighbour", "terms", "proximity", "label", "speaker"),
-    *("reference", "record", "long_term", "cold"),
+    *("name", "terms", "proximity", "label", "number", "alike", "speaker"),
+    *("record", "long_term", "cold"),
 )
 RULES = ("restated", "not_prose", "exact_name")
 """These are in points already."""
 NAMES = (
     *RELATIVE,
     *AS_MEASURED,
-    *("answer", "length", "assistant", "date", "recent", "newer", "later", "agreement"),
-    *("deep", "unread", "few_terms", "context", "intent"),
+    *("answer", "length", "assistant", "date", "recent", "newer", "later", "late"),
+    *("agreement", "deep", "unread", "few_terms", "context", "intent"),
     *RULES,
 )
 ROW = {name: row for row, name in enumerate(NAMES)}
@@ -61,8 +61,6 @@ class Signals:
         if question.cosine_scale:
             cosines = question.cosine_scale.apply(measured["cosine"])
             np.minimum(cosines, MOST_COSINE, out=measured["cosine"])
-        # In a chat with an assistant, the passage before is mostly someone else's.
-        measured["neighbour"] *= 1 - measured["user"] - measured["assistant"]
         self.has_answer = measured["answer"] > measured["line"] / 2
         trust = min(1.0, 1.5 * candidates.familiar_share)
         self.meaning: Floats = (measured["cosine"] + measured["related"]) * np.float32(trust / 2)
@@ -78,6 +76,8 @@ class Signals:
             # Beside a paraphrase of the whole query, one stray word of it is no good match.
             relative[: ROW["related"]] *= in_words / in_other_words
         values[ROW["cosine"]] *= trust
+        # Among good matches, the fullest is seldom the one that answers.
+        values[ROW["passage"]] *= 2 - values[ROW["passage"]]
         values[ROW["answer"]] = (2 * measured["answer"] + self.has_answer) / 3
         values[ROW["length"]] = np.log((np.maximum(measured["length"], 10) + 5) / USUAL_WORDS)
         values[ROW["assistant"]] = self._unwanted_voice()
@@ -101,6 +101,12 @@ class Signals:
         answers = np.minimum(answers / (FULL_ANSWER * answers[leaders].max() + 1e-6), 1)
         is_later = np.sign(measured["sequence"][:, None] - measured["sequence"][leaders])
         return np.asarray(is_later * np.minimum(answers[:, None], answers[leaders]) @ votes)
+
+    def lateness(self) -> Floats:
+        """From -0.5 to 0.5, by its day's place among those of an agent's dated candidates."""
+        counts = self.measured["dated"] * self.measured["in_memory"]
+        order = np.sign(self.measured["day"][:, None] - self.measured["day"]) @ counts
+        return np.asarray(counts * order / max(2 * counts.sum(), 1))
 
     def agreement(self, points: Floats) -> Floats:
         """Up to 0: its likeness to the leaders. The cap keeps a leader ahead of its like."""

@@ -22,7 +22,7 @@ const COMPARED_FOR_COPIES: usize = 8;
 const BYTES_PER_KEY: usize = 60;
 const FEWEST_KEYS: usize = 8;
 /// What a note's text takes over from its frontmatter, so that it is shown in its place.
-const INHERITED: [&str; 4] = ["coverage", "passage", "occurrences", "proximity"];
+const INHERITED: [&str; 5] = ["coverage", "words", "passage", "occurrences", "proximity"];
 
 pub struct Candidate {
     pub shard: usize,
@@ -72,6 +72,7 @@ impl Candidates {
         );
         let (mut signals, (list, of_texts)) = (measured?, read?);
         signals.extend(of_texts);
+        signals.extend(likeness.as_ref().map_or(vec![0.0; places.len()], Likeness::to_nearest));
         let column = |unit: UnitRef| places.partition_point(|at| at.number() < unit.number());
         let rows = SIGNALS.iter().zip(signals.chunks_mut(places.len().max(1)));
         for (_, row) in rows.filter(|(name, _)| INHERITED.contains(name)) {
@@ -151,11 +152,12 @@ fn read(
         Ok(Candidate { shard, file, index, text: place.part.segment.words.text(place.doc)? })
     });
     let list = list.collect::<Result<Vec<_>>>()?;
-    let mut rows = vec![0.0; 4 * list.len()];
+    let mut rows = vec![0.0; 5 * list.len()];
     for (column, Candidate { text: UnitText { heading, text, .. }, .. }) in list.iter().enumerate()
     {
         let found = lines.read(&folded(heading), &folded(text), search.plan.answer);
-        let values = [found.line, found.label, found.answer, f32::from(is_json(text))];
+        let [number, data] = [found.has_number, is_json(text)].map(f32::from);
+        let values = [found.line, found.label, found.answer, number, data];
         for (row, value) in values.into_iter().enumerate() {
             rows[row * list.len() + column] = value;
         }

@@ -157,6 +157,12 @@ impl Keywords {
         (sum(true), sum(false))
     }
 
+    /// Of the terms whose bits are set.
+    pub fn weight_of(&self, terms: u128) -> f32 {
+        let numbered = self.clauses.iter().filter(|clause| clause.is_term).enumerate();
+        numbered.filter(|(bit, _)| terms >> bit & 1 == 1).map(|(_, c)| c.weight * c.idf).sum()
+    }
+
     /// For each of `places`, which ascend.
     pub fn held(&self, corpus: &Corpus, places: &[UnitRef]) -> Result<Vec<Held>> {
         let score = |place: &UnitRef| self.scores.passages[place.number() as usize];

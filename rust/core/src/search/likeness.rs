@@ -45,6 +45,16 @@ impl Likeness {
         cosines
     }
 
+    /// Each candidate's centred cosine with the likest other one.
+    pub fn to_nearest(&self) -> Vec<f32> {
+        let nearest = |index: usize| {
+            let mut cosines = self.centred_cosines(index);
+            cosines[index] = 0.0;
+            cosines.into_iter().fold(0.0, f32::max)
+        };
+        (0..self.distances_from_mean.len()).map(nearest).collect()
+    }
+
     fn row(&self, index: usize) -> &[u8] {
         &self.vectors[index * self.dimensions..][..self.dimensions]
     }

@@ -55,6 +55,8 @@ pub struct LineSignals {
     /// The best line, with the headings above it, of those that hold the kind of answer that is
     /// asked for.
     pub answer: f32,
+    /// The best line holds a digit, as one that states a value mostly does.
+    pub has_number: bool,
 }
 
 /// Spelt as the query's words are.
@@ -133,7 +135,9 @@ impl LineMatcher {
                 own += stem.weight;
                 weight += if *is_above { 0.0 } else { stem.weight };
             }
-            found.line = found.line.max(own);
+            if own > found.line {
+                (found.line, found.has_number) = (own, line.bytes().any(|b| b.is_ascii_digit()));
+            }
             if weight > found.answer && answer.is_some_and(|it| it.is_match(line.as_bytes())) {
                 found.answer = weight;
             }

@@ -57,6 +57,8 @@ pub struct Plan<'a> {
     pub exact_vectors: bool,
 }
 
+/// A Chinese word of two characters is three terms, and must not outweigh a name in Latin letters.
+const GRAM_SHARE: f32 = 1.0 / 3.0;
 /// Finding a unit by its id takes as long as reading this many scores in a row.
 const LOCATING_COST: usize = 30;
 /// As a share of the BM25 that the query could score.
@@ -81,7 +83,10 @@ pub fn search(shards: &[&Shard], plan: &Plan) -> Result<Candidates> {
 /// None if skipping the common terms may have missed a passage that has only those.
 fn search_corpus(corpus: &Corpus, plan: &Plan, skip_common: bool) -> Result<Option<Candidates>> {
     let reading = plan.reading.as_ref();
-    let importance = |term: usize| reading.map_or(1.0, |r| r.table.importance(&r.words[term]));
+    let importance = |term: usize| {
+        let share = if plan.query.terms[term].is_gram { GRAM_SHARE } else { 1.0 };
+        share * reading.map_or(1.0, |r| r.table.importance(&r.words[term]))
+    };
     let keywords =
         Keywords::score(corpus, plan.query, importance, plan.forgive_typos, skip_common)?;
     let meaning =
