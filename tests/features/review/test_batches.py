@@ -61,6 +61,16 @@ def test_a_fact_stands_beside_the_line_that_changes_it(stale, day):
     assert stale.json("review")["findings"][0]["lines"][1]["date"] == str(day(-3))
 
 
+def test_lines_that_repeat_the_old_value_do_not_crowd_out_the_change(stale, day):
+    for n in range(4, 24):
+        stale.write(
+            f"memory/{day(-n)}.md", f"- The team deploys with Jenkins from main, run {n}.\n"
+        )
+    stale.write(stale.log, "- Buildkite deploys the main branch for us.\n")
+    (lines,) = (each for each in shown(stale) if each[0] == "changed")
+    assert lines[-1] == "Buildkite deploys the main branch for us."
+
+
 def test_an_answer_is_one_change_that_cites_its_sources(stale):
     before, findings = texts(stale), shown(stale)
     done = apply(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,26 +14,25 @@ from numpy.typing import NDArray
 from recalld.engine.models.static import StaticModel
 from recalld.features.facts.related_facts import has_other_value
 from recalld.features.places.startup_files import StartupFile
-from recalld.features.review.likeness import Floats, Likeness, Numbers
+from recalld.features.review.likeness import Floats, Likeness
 from recalld.features.review.progress import key_of
 from recalld.features.review.statements import Statement
 from recalld.protocol.memory import FindingKind, Lesson
 from recalld.text.outline import Fact
 from recalld.text.tokens import estimate_tokens
 
-BESIDE_A_FACT = 5
+BESIDE_A_FACT = 10
 MOST_IN_A_GROUP = 6
 
 _MAY_CHANGE = 0.3
-_WORTH_A_LOOK = 0.18
+_WORTH_A_LOOK = 0.2
 _COVERS = 0.5
 _SAME_MATTER = 0.6
 _SAME_IN_A_LIST = 0.8
 _RECURS = 0.55
-_CANDIDATES = 12
+_CANDIDATES = 40
 """All of these are settled with a fact, or its next best lines would come up batch after batch."""
 _FEWEST_TERMS = 3
-_NEWEST_GAIN = 0.15
 _WORD = re.compile(r"\w+")
 _NUMBER = re.compile(r"\d+")
 
@@ -46,6 +46,14 @@ class Found:
     """It is settled once all of these are."""
     worth: float
     lesson: Lesson | None = None
+
+
+class _Near(NamedTuple):
+    """A dated statement that resembles a fact."""
+
+    number: int
+    likeness: float
+    terms: set[int]
 
 
 @dataclass
@@ -66,7 +74,6 @@ class Comparison:
         count = len(self.facts)
         likeness = Likeness(self.model, [*self.facts, *self.dated])
         days = np.array([(each.day or date.min).toordinal() for each in self.dated], np.int64)
-        newness = 1 + _NEWEST_GAIN * (np.linspace(-1, 0, len(days), dtype=np.float32))
         is_open = np.array([len(terms) >= _FEWEST_TERMS for terms in likeness.terms[count:]], bool)
         for number, scores in enumerate(likeness.to_all(range(count))):
             fact, of_dated = self.facts[number], scores[count:]
@@ -76,7 +83,14 @@ class Comparison:
             first_day = self.written.get(fact.digest, fact.day)
             later = np.searchsorted(days, first_day.toordinal()) if first_day else 0
             near = later + np.flatnonzero(of_dated[later:] >= _WORTH_A_LOOK)
-            yield from self._changed(fact, near, of_dated[near] * newness[near], is_open)
+            near = near[np.argsort(-of_dated[near], kind="stable")[:_CANDIDATES]]
+            news = [
+                _Near(at, score, likeness.terms[count + at])
+                for at, score in zip(near.tolist(), of_dated[near].tolist(), strict=True)
+                if not likeness.terms[count + at] <= likeness.terms[number]
+                or not _words(self.dated[at]) <= _words(fact)
+            ]
+            yield from self._changed(fact, news, is_open)
         for group in likeness.recurring(count, _RECURS):
             members = [n - count for n in group]
             if len({days[n] for n in members}) > 1:
@@ -122,27 +136,22 @@ class Comparison:
             return
 
     def _changed(
-        self, fact: Statement, near: Numbers, scores: Floats, is_open: NDArray[np.bool_]
+        self, fact: Statement, near: list[_Near], is_open: NDArray[np.bool_]
     ) -> Iterator[Found]:
         """A line that stands beside a fact, now or in an earlier batch, is open no longer."""
-        words, digest = set(_WORD.findall(fact.text.casefold())), fact.digest
-        news: dict[str, tuple[int, float]] = {}
-        for at in np.argsort(-scores)[: 4 * _CANDIDATES].tolist():
-            statement = self.dated[near[at]]
-            if not words.issuperset(_WORD.findall(statement.text.casefold())):
-                news.setdefault(key_of(digest, statement.digest), (near[at], float(scores[at])))
-            if len(news) == _CANDIDATES:
-                break
-        likest = list(news.values())[:BESIDE_A_FACT]
-        if likest and likest[0][1] >= _MAY_CHANGE:
-            is_open[[number for number, _ in likest]] = False
-        unseen = [pair for key, pair in news.items() if key not in self.settled][:BESIDE_A_FACT]
-        if unseen and unseen[0][1] >= _MAY_CHANGE:
-            lines = [self.dated[number] for number, _ in sorted(unseen)]
+        if not near or near[0].likeness < _MAY_CHANGE:
+            return
+        news = {key_of(fact.digest, self.dated[each.number].digest): each for each in near}
+        shown = _varied(list(news.values()), len(self.dated))
+        is_open[shown] = False
+        unseen = [each for key, each in news.items() if key not in self.settled]
+        likest = sorted((each.likeness for each in unseen), reverse=True)[:2]
+        if likest and likest[0] >= _MAY_CHANGE:
+            shown = shown if len(unseen) == len(news) else _varied(unseen, len(self.dated))
+            lines = [self.dated[number] for number in sorted(shown)]
             reason = "A startup fact, and lines that may change it or that it may have ended"
             # The likest line is often the one that the fact was copied from, and says no more.
-            worth = 0.3 + min(unseen[:2][-1][1], 0.6)
-            yield Found("changed", reason, [fact, *lines], list(news), worth)
+            yield Found("changed", reason, [fact, *lines], list(news), 0.3 + min(likest[-1], 0.6))
 
     def _recurring(self, group: list[Statement], is_open: bool) -> Iterator[Found]:
         """Each wording once, on its first day. The newest stays in view for the older ones.
@@ -179,6 +188,27 @@ class Comparison:
             for start in range(0, len(lines), MOST_IN_A_GROUP):
                 shown = lines[start : start + MOST_IN_A_GROUP]
                 yield Found("uncovered", reason, shown, [each.digest for each in shown], 0.1)
+
+
+def _varied(near: list[_Near], count: int) -> list[int]:
+    """The likest lines mostly repeat the old value. So later ones gain, and repeats lose."""
+    left = [(x.likeness * math.exp(x.number / count), 0.0, x) for x in near]
+    chosen: list[int] = []
+    while left and len(chosen) < BESIDE_A_FACT:
+        left.sort(key=lambda each: each[0] * (1 - each[1]))
+        number, _, terms = left.pop()[2]
+        chosen.append(number)
+        left = [(gain, max(same, _overlap(x.terms, terms)), x) for gain, same, x in left]
+    return chosen
+
+
+def _overlap(one: set[int], other: set[int]) -> float:
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared or 1)
+
+
+def _words(statement: Statement) -> set[str]:
+    return set(_WORD.findall(statement.text.casefold()))
 
 
 def oversized(file: StartupFile, tokens: int) -> Found:
