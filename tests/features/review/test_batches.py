@@ -1,5 +1,6 @@
 """`review`: what a batch shows, and what an answer to it does."""
 
+import itertools
 import json
 import os
 import random
@@ -62,10 +63,9 @@ def test_a_fact_stands_beside_the_line_that_changes_it(stale, day):
 
 
 def test_lines_that_repeat_the_old_value_do_not_crowd_out_the_change(stale, day):
-    for n in range(4, 24):
-        stale.write(
-            f"memory/{day(-n)}.md", f"- The team deploys with Jenkins from main, run {n}.\n"
-        )
+    for n, words in enumerate(itertools.permutations(("again", "today", "twice", "well")), 4):
+        said = f"The team deploys with Jenkins from the main branch, {' '.join(words)}."
+        stale.write(f"memory/{day(-n)}.md", f"- {said}\n")
     stale.write(stale.log, "- Buildkite deploys the main branch for us.\n")
     (lines,) = (each for each in shown(stale) if each[0] == "changed")
     assert lines[-1] == "Buildkite deploys the main branch for us."

@@ -20,7 +20,7 @@ from recalld.engine.search.syntax import describe_exclusions, with_options_as_te
 from recalld.engine.search.wording import Wording
 from recalld.protocol.find import MOST_RESULTS, Hit, Mode, Search
 
-PASSAGES, FILES, VECTORS = 60, 20, 30
+PASSAGES, FILES, VECTORS = 60, 12, 20
 """How many candidates each route supplies, at least."""
 READ_FOR_OPTIONS = 200
 RESCORED = 16

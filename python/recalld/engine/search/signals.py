@@ -105,8 +105,10 @@ class Signals:
     def lateness(self) -> Floats:
         """From -0.5 to 0.5, by its day's place among those of an agent's dated candidates."""
         counts = self.measured["dated"] * self.measured["in_memory"]
+        if not counts.any():
+            return counts
         order = np.sign(self.measured["day"][:, None] - self.measured["day"]) @ counts
-        return np.asarray(counts * order / max(2 * counts.sum(), 1))
+        return np.asarray(counts * order / (2 * counts.sum()))
 
     def agreement(self, points: Floats) -> Floats:
         """Up to 0: its likeness to the leaders. The cap keeps a leader ahead of its like."""

@@ -60,7 +60,7 @@ def with_options_as_text(text: str, passages_for: Callable[[str], list[str]]) ->
 
     `passages_for` gives the passages that best match all the words of a text.
     """
-    written = _core.Query(text, False).exclusions
+    written = _core.Query(text, False).exclusions if "-" in text else []
     options = {each: found[0] for each in written if (found := _OPTION.match(each))}
     passages = "\n".join(passages_for(text)) if options else ""
     for each, option in options.items():

@@ -13,7 +13,8 @@ from recalld.features.agents.table import openclaw_workspace
 from recalld.features.folders.groups import watch_groups
 from recalld.features.history.recording import History
 from recalld.features.places import layouts
-from recalld.features.places.finder import Places, require_own_folder
+from recalld.features.places.finder import Places
+from recalld.features.places.folder_rules import require_own_folder
 from recalld.features.places.layouts import CLAWLIKE_FOLDER, LAYOUTS
 from recalld.features.places.place import Place
 from recalld.features.places.starter_files import starters

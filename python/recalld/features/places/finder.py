@@ -1,21 +1,15 @@
 """From `--dir`, `--group` or the working directory to a place, which gets watched."""
 
-import itertools
-import os
-import re
-from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from recalld.base import _core
 from recalld.base.errors import InvalidRequest, NotFound
-from recalld.base.worktrees import counterparts_in_main_checkout, is_tracked, top_of
-from recalld.config.parse import is_group_name
-from recalld.config.schema import DEFAULT_PATTERN, CollectionConfig
+from recalld.base.worktrees import counterparts_in_main_checkout
+from recalld.config.schema import CollectionConfig
 from recalld.engine.access.caller import Caller
-from recalld.engine.access.collections import DEFAULT_COLLECTION, CollectionSet, DiskState, resolve
+from recalld.engine.access.collections import DEFAULT_COLLECTION, DiskState, resolve
 from recalld.engine.access.nanoclaw import find_groups_folder, is_version_2
 from recalld.engine.access.narrowing import narrowed
 from recalld.engine.access.projects import project_around
@@ -33,6 +27,13 @@ from recalld.engine.search.scoped_index import ScopedIndex, split_uri
 from recalld.features.folders.collections import add_collection
 from recalld.features.folders.groups import watch_groups
 from recalld.features.places import layouts
+from recalld.features.places.folder_rules import (
+    free_name,
+    has_own_tree,
+    is_own_workspace,
+    require_own_folder,
+    way_down,
+)
 from recalld.features.places.layouts import CLAWLIKE_FOLDER, LAYOUTS, Layout
 from recalld.features.places.place import Place, global_places
 from recalld.features.places.time_zones import zone_of
@@ -142,11 +143,11 @@ class Places:
         start, initialised = resolve(str(cwd)), self._initialised()
         # A git worktree is deleted sooner or later, so its main checkout's memory comes first.
         for folder in (*counterparts_in_main_checkout(start), start, *start.parents):
-            if _has_own_tree(folder, initialised):
+            if has_own_tree(folder, initialised):
                 return self._visit(folder / CLAWLIKE_FOLDER, layouts.CLAWLIKE)
             if folder in initialised or folder == self.disk.roots.get(MEMORY):
                 return self._visit(folder)
-            if _is_own_workspace(folder):
+            if is_own_workspace(folder):
                 return self._visit(folder)
         return None
 
@@ -262,7 +263,7 @@ class Places:
             if self.may_watch() and root not in current.disk.roots.values():
                 visits = current.disk.visits
                 visits.checkouts[root] = project
-                visits.collections[_free_name(current, Path(name))] = CollectionConfig(str(root))
+                visits.collections[free_name(current, Path(name))] = CollectionConfig(str(root))
                 self.registry.refresh(thorough=True)
 
     def group_at(self, path: Path) -> Place | None:
@@ -306,11 +307,11 @@ class Places:
         require_own_folder(root)
         with self.registry.lock:
             current = self.registry.current
-            known = (c for c in current.collections.values() if _way_down(c, root) is not None)
+            known = (c for c in current.collections.values() if way_down(c, root) is not None)
             name = next((collection.name for collection in known), None)
             if name is None:
                 named_after = folder.parent if folder.name == CLAWLIKE_FOLDER else folder
-                name = _free_name(current, named_after)
+                name = free_name(current, named_after)
                 self.disk.visits.collections[name] = CollectionConfig(str(root))
                 # Reading a client's repository must not put its files into the others' searches.
                 project = current.project_at(root) if layout is layouts.PLAIN else None
@@ -360,7 +361,7 @@ class Places:
         return {resolve(path): name for path, name in self.registry.config.memory.places.items()}
 
     def _covered(self, root: Path, layout: Layout) -> Place | None:
-        ways = [(_way_down(each, root), each) for each in self.scope.readable.values()]
+        ways = [(way_down(each, root), each) for each in self.scope.readable.values()]
         found = [(way, each) for way, each in ways if way is not None]
         if not found:
             return None
@@ -389,64 +390,3 @@ class Places:
         """The owner may, and so may the owner's agent, unless it was held to some collections."""
         scope = self.scope
         return scope.host_paths and Right.WRITE in scope.rights and not scope.is_pinned
-
-
-def require_own_folder(root: Path) -> None:
-    if root in (resolve("~"), root.parent):
-        raise InvalidRequest(f"All of {root} would be indexed; give the memory a folder of its own")
-
-
-def _has_own_tree(folder: Path, initialised: Container[Path]) -> bool:
-    """One that came with a clone is someone else's until the user runs `init` on it."""
-    tree = folder / CLAWLIKE_FOLDER
-    if not (layouts.recognise(tree, was_named=False) and _is_trusted(folder)):
-        return False
-    return resolve(str(tree)) in initialised or not is_tracked(tree)
-
-
-def _is_own_workspace(folder: Path) -> bool:
-    """A repository's files may look like a memory, but facts written there would be committed."""
-    if folder in (resolve("~"), folder.parent):
-        return False
-    if layouts.recognise(folder, was_named=False) is not layouts.OPENCLAW:
-        return False
-    return _is_trusted(folder) and (layouts.is_in_openclaw(folder) or not top_of(folder))
-
-
-def _is_trusted(folder: Path) -> bool:
-    """What someone else left in a shared parent, such as /tmp, must not become our memory."""
-    try:
-        found = (folder / CLAWLIKE_FOLDER).lstat()
-    except OSError:
-        found = folder.stat()
-    return found.st_uid in (os.geteuid(), 0) or not folder.stat().st_mode & 0o002
-
-
-def _way_down(collection: Collection, folder: Path) -> str | None:
-    """The prefix of `folder` in a collection that indexes its markdown."""
-    root = collection.roots[0]
-    if collection.holds_groups or DEFAULT_PATTERN not in ",".join(root.patterns).split(","):
-        return None
-    if not f"{folder}/".startswith(f"{root.path}/".replace("//", "/")):
-        return None
-    parts = folder.relative_to(root.path).parts
-    if parts and (root.ignore or any(map(_core.is_never_entered, parts))):
-        return None
-    if parts and project_around(folder, root.path):
-        return None
-    # A memory's own files are exempt from a `.gitignore` only at the top of a collection.
-    way = (root.path.joinpath(*parts[:depth], ".gitignore") for depth in range(len(parts) + 1))
-    if parts and root.gitignore and any(map(os.path.exists, way)):
-        return None
-    return "".join(f"{part}/" for part in parts)
-
-
-def _free_name(current: CollectionSet, folder: Path) -> str:
-    stem = re.sub(r"[^\w.-]+", "-", folder.name).strip(".-")[:80] or "notes"
-    if is_group_name(stem):
-        stem = f"my-{stem}"
-    # `memory` is special: the main group may write it, and it is everyone's fallback.
-    is_usual = folder == resolve(DEFAULT_COLLECTION.path)
-    taken = {*current.collections, *(() if is_usual else (MEMORY,))}
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(name for name in names if name not in taken)

@@ -18,6 +18,7 @@ use crate::text::markdown::prose;
 /// The share of word pairs that two passages have in common to count as copies.
 const COPY_OVERLAP: f32 = 0.8;
 const COMPARED_FOR_COPIES: usize = 8;
+const READ_TOGETHER: usize = 12;
 /// JSON has a key in every so many bytes, or more.
 const BYTES_PER_KEY: usize = 60;
 const FEWEST_KEYS: usize = 8;
@@ -147,21 +148,19 @@ fn read(
     lines: &LineMatcher,
     search: &Search,
 ) -> Result<(Vec<Candidate>, Vec<f32>)> {
-    let list = places.iter().map(|place| {
+    let read_one = |place: &UnitRef| {
+        let text = place.part.segment.words.text(place.doc)?;
+        let found = lines.read(&folded(&text.heading), &folded(&text.text), search.plan.answer);
+        let [number, data] = [found.has_number, is_json(&text.text)].map(f32::from);
         let (shard, file, index) = (place.part.shard, place.file().clone(), place.index_in_file());
-        Ok(Candidate { shard, file, index, text: place.part.segment.words.text(place.doc)? })
-    });
-    let list = list.collect::<Result<Vec<_>>>()?;
-    let mut rows = vec![0.0; 5 * list.len()];
-    for (column, Candidate { text: UnitText { heading, text, .. }, .. }) in list.iter().enumerate()
-    {
-        let found = lines.read(&folded(heading), &folded(text), search.plan.answer);
-        let [number, data] = [found.has_number, is_json(text)].map(f32::from);
         let values = [found.line, found.label, found.answer, number, data];
-        for (row, value) in values.into_iter().enumerate() {
-            rows[row * list.len() + column] = value;
-        }
-    }
+        Ok((Candidate { shard, file, index, text }, values))
+    };
+    let shares = places.chunks(READ_TOGETHER).collect();
+    let read = threads::each(shares, |share| Vec::from_iter(share.iter().map(read_one)));
+    let (list, values): (Vec<_>, Vec<[f32; 5]>) =
+        read.into_iter().flatten().collect::<Result<_>>()?;
+    let mut rows = Vec::from_iter((0..5).flat_map(|row| values.iter().map(move |all| all[row])));
     rows.extend(lines.said_by_others(&Vec::from_iter(list.iter().map(|it| it.text.text.as_str()))));
     rows.extend(sequence(&list));
     Ok((list, rows))

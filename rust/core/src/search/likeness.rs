@@ -11,7 +11,8 @@ pub struct Likeness {
     dimensions: usize,
     /// Of each row with the mean, less half of the mean's with itself.
     products_with_mean: Vec<f64>,
-    distances_from_mean: Vec<f64>,
+    /// From the mean.
+    inverse_distances: Vec<f64>,
 }
 
 impl Likeness {
@@ -30,29 +31,35 @@ impl Likeness {
         let products_with_mean: Vec<f64> = rows.clone().map(with_mean).collect();
         let squares =
             rows.zip(&products_with_mean).map(|(row, p)| f64::from(dot(row, row)) - 2.0 * p);
-        let distances_from_mean = squares.map(|square| square.max(1e-12).sqrt()).collect();
-        Self { vectors, dimensions, products_with_mean, distances_from_mean }
+        let inverse_distances = squares.map(|square| square.max(1e-12).sqrt().recip()).collect();
+        Self { vectors, dimensions, products_with_mean, inverse_distances }
     }
 
     /// Of every candidate with this one, once what they all share is taken out of their vectors.
     pub fn centred_cosines(&self, index: usize) -> Vec<f32> {
-        let (with_mean, distances) = (&self.products_with_mean, &self.distances_from_mean);
-        let mut cosines = Vec::with_capacity(distances.len());
+        let mut cosines = Vec::with_capacity(self.inverse_distances.len());
         dots(self.row(index), &self.vectors, |other, product| {
-            let centred = f64::from(product) - with_mean[index] - with_mean[other];
-            cosines.push((centred / (distances[index] * distances[other])) as f32);
+            cosines.push(self.centred(index, other, product));
         });
         cosines
     }
 
     /// Each candidate's centred cosine with the likest other one.
     pub fn to_nearest(&self) -> Vec<f32> {
-        let nearest = |index: usize| {
-            let mut cosines = self.centred_cosines(index);
-            cosines[index] = 0.0;
-            cosines.into_iter().fold(0.0, f32::max)
-        };
-        (0..self.distances_from_mean.len()).map(nearest).collect()
+        let mut best = vec![0f32; self.inverse_distances.len()];
+        for index in 1..best.len() {
+            dots(self.row(index), &self.vectors[..index * self.dimensions], |other, product| {
+                let cosine = self.centred(index, other, product);
+                (best[index], best[other]) = (best[index].max(cosine), best[other].max(cosine));
+            });
+        }
+        best
+    }
+
+    fn centred(&self, one: usize, other: usize, product: i32) -> f32 {
+        let (with_mean, inverse) = (&self.products_with_mean, &self.inverse_distances);
+        let centred = f64::from(product) - with_mean[one] - with_mean[other];
+        (centred * inverse[one] * inverse[other]) as f32
     }
 
     fn row(&self, index: usize) -> &[u8] {
@@ -79,6 +86,11 @@ mod tests {
         for (other, found) in likeness.centred_cosines(2).into_iter().enumerate() {
             let expected = product(2, other) / (product(2, 2) * product(other, other)).sqrt();
             assert!((found - expected).abs() < 1e-5, "{other}: {found} {expected}");
+        }
+        for (index, found) in likeness.to_nearest().into_iter().enumerate() {
+            let mut others = likeness.centred_cosines(index);
+            others.remove(index);
+            assert!((found - others.into_iter().fold(0.0, f32::max)).abs() < 1e-6, "{index}");
         }
     }
 }

@@ -31,6 +31,9 @@ pub fn fold(text: &str) -> String {
 }
 
 fn map_outside_ascii(text: &str, map: impl Fn(&str, &mut String)) -> String {
+    if text.is_ascii() {
+        return text.to_owned();
+    }
     let mut mapped = String::with_capacity(text.len());
     let mut rest = text;
     while let Some(start) = rest.bytes().position(|byte| !byte.is_ascii()) {
