@@ -32,7 +32,8 @@ def compare(old: list[FactLines], new: list[FactLines]) -> list[Pair]:
     shortest = min(len(old), len(new))
     # Of two copies of a fact, the one that stands where it stood has not changed.
     same = next((n for n in range(shortest) if old[-1 - n][2:] != new[-1 - n][2:]), shortest)
-    old, new = old[: len(old) - same], new[: len(new) - same]
+    first = next((n for n in range(shortest - same) if old[n] != new[n]), shortest - same)
+    old, new = old[first : len(old) - same], new[first : len(new) - same]
     gone, come = _missing(old, new), _missing(new, old)
     partners = _partners(gone, come)
     taken = set(partners.values())
