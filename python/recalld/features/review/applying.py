@@ -188,7 +188,8 @@ class _Plan:
         self._dropped[relative] += 1
         if self._dropped[relative] > max(HANDFUL, count // 4):
             raise InvalidRequest(
-                f"the list would drop more than a quarter of the {count} facts of {relative}"
+                f"the list would drop more than a quarter of the {count} facts of {relative}; "
+                "remove the rest in later lists, or `move` them to a note"
             )
         self._plan_change(old, partial(forget.removing, self._place, relative), source)
         self._rewritten[old.ref] = ""

@@ -31,6 +31,7 @@ from recalld.protocol.memory import (
     Settlement,
 )
 from recalld.text.outline import single_line
+from recalld.text.secrets.masking import mask_secrets
 from recalld.text.tokens import BYTES_PER_TOKEN, estimate_tokens
 
 BUDGET_SHARE = 12
@@ -198,16 +199,21 @@ def _rendered(place: Place, found: Found, quoted: set[str]) -> str:
     for number, each in enumerate(found.statements):
         is_fact = found.kind != "uncovered" and not (found.kind == "changed" and number)
         if each.ref in quoted and not is_fact:
-            lines.append(f"  {each.ref} {_cut(each.text, 60)} (in full above)")
+            lines.append(f"  {each.ref} {_excerpt(each, 60)} (in full above)")
             continue
         day = f" {each.day}" if each.day and str(each.day) not in each.relative else ""
         topic = _cut(each.topic, 50)
         under = " (the user)" if each.is_said else f" ({topic})" if topic else ""
-        text = _cut(each.fact.text, 3 * LONGEST_QUOTE if is_fact else LONGEST_QUOTE)
+        text = _cut(each.fact.text, 3 * LONGEST_QUOTE) if is_fact else _excerpt(each, LONGEST_QUOTE)
         lines.append(f"{'* ' if is_fact else '  '}{each.ref}{day}{under} {text}".rstrip())
     if found.lesson:
         lines += [f"  {s.label}: {s.command}" for s in settlements.of_lesson(place, found.lesson)]
     return "\n".join(lines)
+
+
+def _excerpt(line: Statement, size: int) -> str:
+    """Nobody asked for this line, so a password in it must not reach the model."""
+    return _cut(mask_secrets(line.fact.text), size)
 
 
 def _cut(text: str, size: int) -> str:
