@@ -27,7 +27,9 @@ RECALL = Path(sys.executable).parent / "recall"
 
 def benchmark_model() -> str:
     """What `RECALLD_MODEL` names, or else the distilled model, which every machine can make."""
-    rerankers = [("download", name) for name in (DEFAULT_RERANKER, MULTILINGUAL_RERANKER)]
+    rerankers = [
+        ("download", name) for name in (DEFAULT_RERANKER, MULTILINGUAL_RERANKER, SENTENCE_MODEL)
+    ]
     for kind, name in (("distilled", SENTENCE_MODEL), *rerankers):
         command = [sys.executable, "-m", "recalld.engine.models.prepare", kind, name, MODELS]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)

@@ -71,7 +71,7 @@ def sentence_model(model):
 
 
 @pytest.fixture(scope="session")
-def open_home(model, reranker, multilingual_reranker):
+def open_home(model, reranker, multilingual_reranker, sentence_model):
     """A context manager for a scratch home, for fixtures of any scope."""
 
     @contextmanager
@@ -81,7 +81,7 @@ def open_home(model, reranker, multilingual_reranker):
         home = Home(root, model)
         hub = home.instance().models_dir / "hub"
         hub.mkdir(parents=True)
-        for folder in (reranker, multilingual_reranker):
+        for folder in (reranker, multilingual_reranker, sentence_model):
             (hub / folder.name).symlink_to(folder)
         try:
             yield home

@@ -64,7 +64,7 @@ class GroupsConfig(Section, frozen=True):
 
 
 class QueryConfig(Section, frozen=True):
-    """The reranker, with which `recall query` rereads the best passages."""
+    """The rerankers, with which `query` rereads the best passages, and `remember` the facts."""
 
     rerank: bool = True
     """With `false`, no reranker is ever downloaded or loaded."""

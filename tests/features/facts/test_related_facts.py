@@ -61,3 +61,11 @@ TEXTS = st.lists(st.sampled_from(WORDS.split()), max_size=7).map(" ".join) | st.
 @given(TEXTS, TEXTS)
 def test_any_text_can_be_read_and_none_outdates_itself(old, new):
     assert 1 not in related_facts(None, new, [old, new]).outdated
+
+
+def test_a_change_in_other_words_shows_the_fact_that_it_ends(plain):
+    facts = "The bakery sold out.", "I run every morning.", "Mornings are for writing."
+    lines = (f"- {fact}\n" for fact in (*facts, "I sold my guitar.", "I drive to work."))
+    plain.write("context/profile.md", "".join(lines))
+    similar = plain.json("remember", "Sold the Volvo this morning.")["similar"]
+    assert "I drive to work." in [each["text"] for each in similar]

@@ -1,6 +1,7 @@
 """BERT and XLM-RoBERTa models in safetensors form. The extension runs their layers."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -114,6 +115,20 @@ class SentenceModel(Bert):
         batches = np.split(self._embed(ids, length), range(BATCH, len(ids), BATCH))
         states = np.frombuffer(self._encoder.encode(batches, length), np.float32)
         return np.asarray(states.reshape(len(ids), length, -1).mean(axis=1))
+
+    def encode(self, texts: Sequence[str]) -> list[Floats]:
+        """A unit vector for each."""
+        family, by_length = self._family, defaultdict(list)
+        for number, tokens in enumerate(family.tokenize(texts, LONGEST_QUESTION_TOKENS)):
+            by_length[len(tokens) + 2].append((number, [family.opening, *tokens, family.closing]))
+        vectors = {}
+        for length, group in by_length.items():
+            embedded = [self._embed(np.array(ids), length) for _, ids in group]
+            states = np.frombuffer(self._encoder.encode(embedded, length), np.float32)
+            sums = states.reshape(len(group), length, -1).sum(axis=1)
+            for (number, _), vector in zip(group, sums, strict=True):
+                vectors[number] = vector / np.linalg.norm(vector)
+        return [vectors[number] for number in range(len(texts))]
 
 
 class CrossEncoder(Bert):

@@ -72,12 +72,13 @@ def prepare_distilled(name: str, models_dir: Path) -> None:
 
 
 def _distil_into(target: Path, teacher: str, models_dir: Path, note: str | None) -> None:
-
+    """The teacher stays, since `remember` uses it."""
     source = prepare_download(teacher, models_dir)
     try:
         vectors, tokenizer = distil(source, DIMENSIONS, report)
-    finally:
+    except Exception:
         _discard_download(teacher, source)
+        raise
     _write(target, vectors, tokenizer, f"distilled from {teacher}", note)
 
 

@@ -7,11 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from recalld.base import _core
+from recalld.engine.models.reranker import RerankerLoader
 from recalld.engine.models.static import StaticModel
-from recalld.features.facts.similarity import nearness
+from recalld.features.facts.similarity import nearness, sentence_cosines
 from recalld.text.outline import comparable
 
 MOST_RELATED = 3
+MOST_REREAD = 100
+_UNRELATED_COSINE, _COSINE_WEIGHT = 0.15, 30
+"""Of the transformer. Beside it, words only settle near ties, such as those of one label."""
 
 _LABELLED = re.compile(r"([^:]{1,60}): (.{1,80})")
 _NUMBER = re.compile(r"\d+(?:[.,:/-]\d+)*")
@@ -26,8 +30,19 @@ class RelatedFacts(NamedTuple):
     """Those of `nearest` to which the new fact gives another value."""
 
 
-def related_facts(model: StaticModel | None, text: str, stored: Sequence[str]) -> RelatedFacts:
+def related_facts(
+    model: StaticModel | None,
+    text: str,
+    stored: Sequence[str],
+    reranker: RerankerLoader | None = None,
+) -> RelatedFacts:
+    """Only a transformer knows that "Sold the Volvo" bears on "I drive to work"."""
     scores = nearness(model, text, stored)
+    has_choice = model and len(stored) > MOST_RELATED and _core.is_english(text)
+    if has_choice and (reader := reranker and reranker.for_sentences()):
+        likely = np.argsort(-scores, kind="stable")[:MOST_REREAD].tolist()
+        cosines = sentence_cosines(reader, text, [stored[number] for number in likely])
+        scores[likely] += _COSINE_WEIGHT * np.maximum(cosines - _UNRELATED_COSINE, 0)
     ranked = np.argsort(-scores, kind="stable")[:MOST_RELATED].tolist()
     nearest = [number for number in ranked if scores[number] > 0]
     return RelatedFacts(nearest, [n for n in nearest if has_other_value(stored[n], text)])

@@ -121,7 +121,8 @@ def _add_hints(
     section: str | None,
     known: list[tuple[StartupFile, Fact]],
 ) -> None:
-    related = related_facts(index.models.current, text, [fact.text for _, fact in known])
+    stored = [fact.text for _, fact in known]
+    related = related_facts(index.models.current, text, stored, index.reranker)
     for number in related.nearest:
         file, fact = known[number]
         quoted = file.place.quote(file.relative, fact.start + 1, fact.text)

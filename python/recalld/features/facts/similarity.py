@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from recalld.base import _core
 from recalld.engine.models.static import StaticModel
 from recalld.text.outline import without_stamp
+
+if TYPE_CHECKING:
+    from recalld.engine.models.bert import SentenceModel
 
 NEAR = 1.0
 """The likeness from which two texts count as versions of each other."""
@@ -56,6 +59,21 @@ def nearness(model: StaticModel | None, text: str, others: Sequence[str]) -> NDA
     return scores
 
 
+def sentence_cosines(
+    model: "SentenceModel", text: str, others: Sequence[str]
+) -> NDArray[np.float32]:
+    texts = [each[:_LONGEST_READ] for each in (text, *others)]
+    known = {each: _sentences.get(each) for each in texts}
+    if new := [each for each, vector in known.items() if vector is None]:
+        if len(_sentences) >= _MOST_KEPT:
+            _sentences.clear()
+        encoded = dict(zip(new, model.encode(list(map(without_stamp, new))), strict=True))
+        known |= encoded
+        _sentences.update(encoded)
+    vectors = np.array([known[each] for each in texts], np.float32)
+    return np.asarray(vectors[1:] @ vectors[0])
+
+
 def relatedness(model: StaticModel | None, text: str, others: Sequence[str]) -> list[float]:
     """By meaning alone: 0 for unrelated text, 1 for a typical paraphrase."""
     if model is None or not others:
@@ -79,6 +97,7 @@ class _Reading(NamedTuple):
 
 _readings: dict[tuple[str, str], _Reading] = {}
 """By model and fact, since each `remember` compares the same stored facts."""
+_sentences: dict[str, NDArray[np.float32]] = {}
 
 
 def _reading(model: StaticModel | None, text: str) -> _Reading:

@@ -92,7 +92,7 @@ def reranker_fault(index: ScopedIndex) -> str | None:
     if not (fault := index.reranker.fault) or not index.scope.host_paths:
         return None
     return (
-        f"`query` does not rescore: {fault}. `recall embed` tries again; under [query] in the "
+        f"A reranker is missing: {fault}. `recall embed` tries again; under [query] in the "
         "config, `model` must name a BERT or XLM-RoBERTa cross-encoder, or be left out, "
         "and `rerank = false` turns rescoring off"
     )
