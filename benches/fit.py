@@ -33,17 +33,16 @@ from regression import Choice, fit, loss, yes_or_no
 
 CACHE = UNPACKED.parent / "fit"
 BLENDS = ("hybrid", "keyword", "vector")
-_WORDS = "passage words around proximity label answer number"
+_WORDS = "passage around proximity label answer"
 _ALWAYS = "length assistant date newer later late record long_term"
-_OF_PASSAGES = {
-    "hybrid": f"{_ALWAYS} {_WORDS} related cosine alike",
+_OF_BOTH = {
+    "hybrid": f"{_ALWAYS} {_WORDS} related cosine",
     "keyword": f"{_ALWAYS} {_WORDS}",
-    "vector": f"{_ALWAYS} coverage related cosine alike",
+    "vector": f"{_ALWAYS} coverage related cosine",
 }
-_OF_FILES = {
-    "hybrid": "file terms name agreement",
-    "keyword": "file terms name",
-    "vector": "agreement",
+_ONLY_OF = {
+    "passages": {"hybrid": "words number alike", "keyword": "words number", "vector": "alike"},
+    "files": {"hybrid": "file name agreement", "keyword": "file name", "vector": "agreement"},
 }
 _OF_READING = {
     "passages": f"{_ALWAYS} passage around label answer number related alike deep unread",
@@ -217,26 +216,29 @@ class Fitting:
         for example, ranking in self._rankings(blend, by_file, stage == "read"):
             rows = [ranking.points if n == "points" else ranking.values[ROW[n]] for n in names]
             values, shown = np.array(rows).T, ranking.is_shown
-            share = self._shares[example.fold] * SHARES[unit][example.kind]
+            share = self._share(example, unit)
             is_right = example.is_in_file if by_file else example.is_answer
             if (is_right & shown).any():
                 yield Choice(values[shown], is_right[shown], share, example.kind == "documents")
                 if not is_right[both := (is_right | example.is_outdated) & shown].all():
                     yield Choice(values[both], is_right[both], share * cost)
 
+    def _share(self, example: Example, unit: str = "passages") -> float:
+        return self._shares[example.fold] * SHARES[unit][example.kind]
+
     def _fit_order(self, stage: str, unit: str) -> None:
         found = fit(list(self.choices(stage, unit)))
         self.weights[f"{stage} {unit}"] = _table(_signals_of(stage, unit), found)
 
     def _fit_odds(self, name: str, rows: list[tuple[Example, Table, bool]]) -> None:
-        choices = [yes_or_no([*row.values()], yes, self._shares[e.fold]) for e, row, yes in rows]
+        choices = [yes_or_no([*row.values()], yes, self._share(e)) for e, row, yes in rows]
         self.weights[name] = _table(list(rows[0][1]), fit(choices))
 
 
 def _signals_of(stage: str, unit: str) -> list[str]:
     if stage == "read":
         return _OF_READING[unit].split()
-    return f"{_OF_PASSAGES[stage]} {_OF_FILES[stage] * (unit == 'files')}".split()
+    return f"{_OF_BOTH[stage]} {_ONLY_OF[unit][stage]}".split()
 
 
 def _table(names: list[str], values: np.ndarray) -> Table:
@@ -331,7 +333,7 @@ def _print_ablation(folds: list[Fold], examples: dict[str, list[Example]]) -> No
                 ]
     columns = list(dict.fromkeys(column for _, column in rises))
     print("| Without |", " | ".join(columns), "|\n|---|" + "---|" * len(columns))
-    for name in _signals_of("hybrid", "files"):
+    for name in dict.fromkeys(name for name, _ in rises):
         values = (rises[name, column] for column in columns)
         cells = (f"{np.mean(v):.3f} ± {np.std(v) / len(v) ** 0.5:.3f}" if v else "" for v in values)
         print(f"| `{name}` |", " | ".join(cells), "|")

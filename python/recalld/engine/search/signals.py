@@ -13,10 +13,10 @@ from recalld.engine.search.wording import KEYWORD_QUERY_WORDS, Wording, only_ask
 Blend = Literal["hybrid", "keyword", "vector"]
 Indices = NDArray[np.intp]
 
-RELATIVE = ("coverage", "passage", "words", "around", "line", "file", "related", "cosine")
+RELATIVE = ("coverage", "passage", "words", "around", "file", "related", "cosine")
 """As shares of the best candidate's, since a hard question's candidates all match little."""
 AS_MEASURED = (
-    *("name", "terms", "proximity", "label", "number", "alike", "speaker"),
+    *("name", "proximity", "label", "number", "alike", "speaker"),
     *("record", "long_term", "cold"),
 )
 RULES = ("restated", "not_prose", "exact_name")

@@ -34,7 +34,6 @@ _SIGNALS = {
     "restated": "Says it again, on a later day",
     "few_terms": "Lacks words that others hold",
     "recent": "Its age",
-    "terms": "The file holds the words",
     "late": "Its day beside those of other hits",
     "record": "In a startup file or a log",
     "long_term": "In long-term memory",
