@@ -13,7 +13,7 @@ from recalld.features.facts.similarity import nearness, sentence_cosines
 from recalld.text.outline import comparable
 
 MOST_RELATED = 3
-MOST_REREAD = 100
+MOST_REREAD = 500
 _UNRELATED_COSINE, _COSINE_WEIGHT = 0.15, 30
 """Of the transformer. Beside it, words only settle near ties, such as those of one label."""
 
