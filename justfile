@@ -21,9 +21,13 @@ build $RECALLD_PROFILE="release":
 demo: (build "dev")
     examples/demo.sh
 
-# Run every check
+# Run the checks, and the Rust and Python tests
 test *pytest_args: prepare-tests check
-    pytest --numprocesses 3 --dist loadfile -ra "$@"
+    pytest --numprocesses 4 --dist loadfile -ra "$@"
+
+# Try the viewer in Chromium
+test-browser *pytest_args: prepare-tests
+    pytest tests/frontends/viewer -m browser -ra "$@"
 
 # Build the wheel, and try it as users install it, on the oldest and the newest Python
 test-install *pytest_args: (build "dev")

@@ -111,7 +111,7 @@ class Home:
 
     def client(self, **options):
         """A Python client of this home's daemon, which is started first."""
-        self.run("daemon", "start")
+        self.run("context", "list")  # Unlike `daemon start`, it needs no Python of its own.
         return Client(socket=self.instance().socket, **options)
 
     def status(self):

@@ -33,6 +33,7 @@ VIOLATIONS = """async (options) => (await axe.run(options)).violations.map(
     (violation) => `${violation.help}: ${violation.nodes[0].html}`,
 )"""
 
+pytestmark = pytest.mark.browser
 expect.set_options(timeout=20_000)
 
 
@@ -99,7 +100,7 @@ def test_search_by_keyboard_from_typing_to_the_passage(viewer, page):
     expect(page.get_by_role("searchbox")).to_be_focused()
     for key in ("ArrowDown", "Tab", "Enter"):
         page.keyboard.press(key)
-    expect(hit.get_by_text("Holds the query's words")).to_be_visible()
+    expect(hit.get_by_text("The passage dwells on them")).to_be_visible()
     for key in ("Shift+Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(".passage mark").first).to_be_in_viewport()
