@@ -1,4 +1,6 @@
+import os
 import shutil
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -67,6 +69,26 @@ def test_a_forgotten_fact_stays_gone_when_the_other_machine_erases_another(open_
     simulation.exchange()
     simulation.converge()
     assert loser.facts() == winner.facts() == [kept]
+
+
+def test_an_edit_that_was_not_shared_yet_survives_a_conflict(open_homes):
+    homes = open_homes(2)
+    simulation = UnderTool(homes, copier([home.memory for home in homes]), seed=1)
+    machine = simulation.machines[0]
+    for each in simulation.machines:
+        simulation.remember(each)
+        simulation.converge()
+    file = machine.root / "MEMORY.md"
+    # The other machine added two of these too, so this version is the nearest to its own.
+    theirs = f"{file.read_text()}- Rows.\n- Sings.\n"
+    file.write_text(f"{theirs}- Keeps bees.\n")
+    machine.home.run("history")
+    file.rename(file.with_stem("MEMORY.sync-conflict-20260301-101500-ABCDEF1"))
+    file.write_text(f"{theirs}- Hums.\n")
+    os.utime(file, (time.time() - 5,) * 2)
+    assert machine.sync().folded
+    assert machine.facts()[2:4] == ["Rows.", "Sings."]
+    assert sorted(machine.facts()[4:]) == ["Hums.", "Keeps bees."]
 
 
 @pytest.mark.hosts

@@ -33,8 +33,9 @@ from recalld.text.outline import Fact, Outline
 MOST_VERSIONS = 300
 _ARRIVAL_SECONDS = 0.5
 
-Recorded = dict[str, Literal["added", "removed", "back"]]
-"""What last happened to each text. `back` is a removal, and then an edit that has it again."""
+Recorded = dict[str, Literal["added", "removed", "back", "seen"]]
+"""What last happened to each text. An edit that is not shared yet may be a tool's: what it added
+is `seen`, or `back` if that was removed before."""
 
 
 def notes_in(place: Place, others: set[str]) -> Iterator[str]:
@@ -148,17 +149,18 @@ def _merged_by_history(
     traces = ErasedTexts(place.data_dir)
     # A line of the user's goes only if it says nothing else. Ours just quote.
     is_erased = traces.holds if relative == superseded.FILE else traces.is_whole
-    erased = {t for t in _facts(one) | _facts(other) if t not in recorded and is_erased(t)}
+    unsure = (t for t in _facts(one) | _facts(other) if recorded.get(t, "seen") == "seen")
+    erased = set(filter(is_erased, unsure))
     # An erasure changed the versions, and this machine's side must still be found among them.
     texts = [_without(text, erased) if erased else text for text in (one, other, *versions)]
     base, own = _likely_base(texts[0], texts[1], texts[2:])
     disputed, held_here = _facts(one) ^ _facts(other), _facts(own)
-    last = {t: recorded.get(t, "removed" if t in erased else None) for t in disputed}
+    last = {t: "removed" if t in erased else recorded.get(t) for t in disputed}
     gone = {
         t for t in disputed if last[t] == "removed" or (last[t] == "back" and t not in held_here)
     }
     is_told = len(shared_records.machines_in(place)) > 1  # Whoever removed a fact has said so.
-    kept = {text for text in disputed if is_told and last[text] == "added"}
+    kept = {text for text in disputed if is_told and last[text] in ("added", "seen")}
     merged = merge(_without(base, gone | kept), _without(one, gone), _without(other, gone))
     return merged._replace(text=_without_doubles(merged.text, one, other)) if versions else merged
 
@@ -212,6 +214,8 @@ def _recorded(history: History, place: Place, relative: str) -> Recorded:
             found |= {before: "removed", after: "added"}
         elif found.get(after) == "removed":
             found[after] = "back"
+        else:
+            found.setdefault(after, "seen")
     return found
 
 
