@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from recalld.protocol.memory import Forget
-from sync_simulation import OverGit, UnderTool
+from sync_simulation import OverGit, UnderTool, holders
 from sync_tools import copier, syncthing_between
 
 
@@ -89,6 +89,24 @@ def test_an_edit_that_was_not_shared_yet_survives_a_conflict(open_homes):
     assert machine.sync().folded
     assert machine.facts()[2:4] == ["Rows.", "Sings."]
     assert sorted(machine.facts()[4:]) == ["Hums.", "Keeps bees."]
+
+
+def test_older_records_that_a_tool_brings_back_are_erased_again(open_homes):
+    homes = open_homes(2)
+    simulation = UnderTool(homes, copier([home.memory for home in homes]), seed=1)
+    machine = simulation.machines[0]
+    for _ in range(2):
+        simulation.remember(machine)
+    above, below = machine.facts()
+    machine.client.call(Forget("MEMORY.md", below))
+    machine.sync()
+    (records,) = machine.root.glob(".recalld-sync/history/m0*")
+    *_, removal = records.read_text().splitlines(keepends=True)
+    assert above in removal
+    machine.client.call(Forget("MEMORY.md", above, erase=True))
+    records.write_text(removal)
+    machine.sync()
+    assert not holders(machine.home, above)
 
 
 @pytest.mark.hosts

@@ -6,8 +6,7 @@ and each machine reads the text there, in its own history: it holds no text, and
 """
 
 import secrets
-import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from datetime import date
 from pathlib import Path
@@ -18,7 +17,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recalld.base.errors import Conflict
-from recalld.features.history import changes, erasing
+from recalld.features.history import erasing
 from recalld.features.history.changes import StoredChange
 from recalld.features.history.eraser import MARK, Eraser
 from recalld.features.places.place import Place
@@ -132,12 +131,12 @@ def erase(place: Place, erasers: list[Eraser], dropped: list[str], *, announce: 
         place.edit(path, without)
 
 
-def erased_texts(db: sqlite3.Connection, erasure: Record) -> list[str]:
-    """As far as this machine's history still has them."""
+def erased_texts(erasure: Record, entry_of: Callable[[str], StoredChange | None]) -> list[str]:
+    """As far as the changes, by their ids, still have them."""
     found: dict[str, None] = {}
     for span in erasure.spans:
-        stored = changes.by_id(db, span.change)
-        text = dict(enumerate(texts_of(stored.entry))).get(span.field) if stored else None
+        entry = entry_of(span.change)
+        text = dict(enumerate(texts_of(entry))).get(span.field) if entry else None
         if text and len(text) == span.length and text[span.start : span.end].strip() not in MARK:
             found[text[span.start : span.end]] = None
     return list(found)

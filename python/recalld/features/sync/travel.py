@@ -82,7 +82,9 @@ class Travel:
             return False
         with self.history.transaction() as db:
             new = [each for each in erasures if not database.setting(db, f"erasure {each.id}")]
-            texts = dict.fromkeys(t for each in new for t in shared_records.erased_texts(db, each))
+            held = (changes.by_id(db, span.change) for each in new for span in each.spans)
+            entry_of = {stored.id: stored.entry for stored in held if stored}.get
+        texts = dict.fromkeys(t for e in new for t in shared_records.erased_texts(e, entry_of))
         if not new:
             return False
         for text in texts:
@@ -210,13 +212,14 @@ class Travel:
         """A tool can bring a file or a record that still has the text, after its erasure."""
         traces, texts = ErasedTexts(self.place.data_dir), set()
         erased = {span.change for line in lines for span in line.record.spans}
-        for name, entry in new.items():
-            is_echo = entry.is_folded or name in erased
-            holds = traces.holds if is_echo or entry.is_seen else traces.is_whole
-            texts |= {t for t in (entry.before, is_echo and entry.after) if t and holds(t)}
-        every = {line.record.id: line.record.change for line in lines} | new if texts else {}
-        for name, each in every.items():
-            if each and not (each.is_seen or each.is_folded or name in erased):
+        every = {record.id: record.change for _, record in lines if record.change} | new
+        for entry in new.values():
+            holds = traces.holds if entry.is_folded or entry.is_seen else traces.is_whole
+            texts |= {t for t in (entry.before, entry.is_folded and entry.after) if t and holds(t)}
+        for _, record in lines if erased else ():  # An older file of records may win a conflict.
+            texts.update(filter(traces.holds, shared_records.erased_texts(record, every.get)))
+        for name, each in every.items() if texts else ():
+            if not (each.is_seen or each.is_folded or name in erased):
                 texts.discard(each.after or "")  # Someone has said it anew.
         for text in texts:
             erase.erase_kept(self.places, self.history, self.stores, self.place, text)
