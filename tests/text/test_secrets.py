@@ -226,6 +226,7 @@ def test_a_key_among_any_neighbours_is_masked(pieces):
         ("{} is the wifi password. Use {} as the password for now", "plum-tree-9"),
         ("The wifi key is {}.", "plum-tree-9"),
         ("Das WLAN-Passwort ist {}.", "pflaume-9|Sonnenblume"),
+        ("wachtwoord: {}", "Zomer2026"),
         ("le mot de passe du wifi est {}", "prune-9"),
         ("la contraseña del wifi es {}", "ciruela-9"),
         ("пароль от вайфая {}", "sliva-9"),

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
+from recalld.text.secrets.sentences import PASSWORDS
+
 _NAME_AND_VALUE = re.compile(
     r"""(?:name|key)["']{0,2}: ?["']{0,2}([\w.-]{1,80}+)["']{0,2},?\s{0,80}+"""
     r"""["']{0,2}(?:parameter)?value["']{0,2}: ?([^\n]{1,400})""",
@@ -34,10 +36,7 @@ class _Kind(Enum):
     """`key` alone more often names the key of a table, a tag or a file."""
 
 
-_PASSWORDS = (
-    "password|passwd|passphrase|passcode|passwort|pass|pwd|pw|psk"
-    "|kennwort|mot de passe|contraseña|senha|пароль|密码|密碼|パスワード|비밀번호"
-)
+_PASSWORDS = f"{PASSWORDS}|passwd|pass|pwd|pw|psk|비밀번호"
 _LABEL = re.compile(rf"{_PASSWORDS}|pin|secret|token|credentials?|creds|auth|key|pat|密钥")
 _ALSO_ENDS_WORDS = {"pass", "pw", "psk", "pin", "auth", "key", "pat", "senha"}
 _SECRET_KEY = re.compile(

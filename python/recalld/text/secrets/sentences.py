@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-_PASSWORDS = (
+PASSWORDS = (
     "password|passphrase|passcode|passwort|kennwort|wachtwoord|mot de passe|contraseña|senha|пароль"
     "|密码|密碼|パスワード|wifi key|wi-fi key|wpa key|wpa2 key"
 )
-_LABEL = _PASSWORDS.replace(" ", "[ ]")
+_LABEL = PASSWORDS.replace(" ", "[ ]")
 _OF = "for|of|to|on|at|für|voor|d[eou]|del|della|pour|para|от|для"
 _VALUE = r"[!#-&(-+\--;=?-Z^_a-~]{4,200}+"
 """ASCII, less quotes, commas, square and angle brackets and the backslash."""
@@ -45,7 +45,7 @@ _DESCRIPTION = re.compile(
 
 def find_in_sentences(text: str) -> Iterator[tuple[int, int]]:
     lowered = text.lower()
-    if not any(label in lowered for label in _PASSWORDS.split("|")):
+    if not any(label in lowered for label in PASSWORDS.split("|")):
         return
     position = 0
     while found := _STATED.search(text, position):
