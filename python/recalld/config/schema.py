@@ -72,7 +72,7 @@ class QueryConfig(Section, frozen=True):
     """A BERT or XLM-RoBERTa cross-encoder, on the hub or in a folder, for every language. If it
     is left out, languages other than English get a multilingual one (490 MB) when first asked."""
     idle_seconds: Annotated[float, Meta(ge=0.1)] = 300.0
-    """The reranker is unloaded after this long without a `query`."""
+    """`query`'s reranker is unloaded after this long without one. `remember`'s stays."""
 
 
 class McpConfig(Section, frozen=True):

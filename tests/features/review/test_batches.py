@@ -71,10 +71,18 @@ def test_lines_that_repeat_the_old_value_do_not_crowd_out_the_change(stale, day)
     assert lines[-1] == "Buildkite deploys the main branch for us."
 
 
-def test_a_password_in_a_log_is_not_printed(stale):
-    stale.write(stale.log, "- The team deploys with Jenkins, password: Tr0ub4dor&3x\n")
+@pytest.mark.parametrize(
+    "log",
+    [
+        "- The team deploys with Jenkins, password: {}",
+        "## DB password: {}\n\n- The team deploys with Drone.",
+        "| Tool | Password |\n|---|---|\n| Mail | none |\n| The team deploys with Drone | {} |",
+    ],
+)
+def test_a_password_in_a_log_is_not_printed(stale, log):
+    stale.write(stale.log, log.format("k9Trout-44x") + "\n")
     printed = stale.run("review").stdout
-    assert f"{stale.log}:1" in printed and "Tr0ub4dor" not in printed
+    assert "[masked]" in printed and "k9Trout" not in printed
 
 
 def test_an_answer_is_one_change_that_cites_its_sources(stale):

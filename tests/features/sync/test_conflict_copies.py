@@ -122,6 +122,16 @@ def test_so_is_one_that_was_archived_under_another_number(memory, second, more):
     assert first.read_text() == log + more and "Sowed" not in other.read_text()
 
 
+def test_logs_for_different_audiences_stay_apart(memory):
+    log = "# 2020-03-01\n\n- Heartbeat OK.\n"
+    private = memory.write("memory/archive/2020-03-01.md", f"{log}- Saw the doctor.\n")
+    shared = memory.write(
+        "memory/archive/2020-03-01_1.md", f'---\naudience: "chat:pub"\n---\n{log}'
+    )
+    assert not memory.json("sync")["folded"]
+    assert "audience" not in private.read_text() and "doctor" not in shared.read_text()
+
+
 def test_markers_are_never_facts_and_sync_settles_them(memory):
     memory.run("remember", "Walks to work.", "--replaces", "Cycles to work.")
     sides = "<<<<<<< HEAD\n- Walks to work.\n=======\n"

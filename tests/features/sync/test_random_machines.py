@@ -109,6 +109,20 @@ def test_older_records_that_a_tool_brings_back_are_erased_again(open_homes):
     assert not holders(machine.home, above)
 
 
+def test_the_earlier_wording_of_an_erased_fact_can_be_used_and_undone_again(open_homes):
+    homes = open_homes(2)
+    machine = UnderTool(homes, None, seed=1).machines[0]
+    machine.home.run("remember", "Uses Vim.")
+    machine.home.run("remember", "Uses Emacs.", "--replaces", "Uses Vim.")
+    machine.client.call(Forget("MEMORY.md", "Uses Emacs.", erase=True))
+    file = machine.root / "MEMORY.md"
+    file.write_text(f"{file.read_text()}- Uses Vim.\n")
+    machine.client.call(Forget("MEMORY.md", "Uses Vim."))
+    machine.sync()
+    machine.home.run("forget", "--undo")
+    assert machine.facts() == ["Uses Vim."]
+
+
 @pytest.mark.hosts
 @pytest.mark.timeout(900)
 def test_two_machines_agree_under_syncthing(open_homes):

@@ -221,9 +221,8 @@ def _finish(
         erased.keep_out(folder, eraser)
     cleaned, faults = _erase_from_stores(reach, eraser)
     done = _erase_from_history(reach, place, eraser, with_earlier)
-    # With no record that they were replaced, a conflict copy would bring these back.
     for folder, earlier in product(folders, done.erasers[1:]):
-        erased.keep_out(folder, earlier)
+        erased.keep_out(folder, earlier, erased.EARLIER)
     for file in own_files.logs_holding(instance, eraser) if reach.is_owner else ():
         own_files.blank_out(file, eraser)
     purge_index(places)

@@ -17,6 +17,8 @@ from recalld.features.history.records import Records
 from recalld.text.outline import without_marker, without_stamp
 
 NAME = "erased.json"
+EARLIER = "earlier-wordings.json"
+"""What an erased fact had replaced. It only keeps a conflict copy from bringing that back."""
 MOST_KEPT = 1000
 _MOST_WORDS = 100
 _UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\u0e00-\u0eff"
@@ -39,15 +41,16 @@ class _Trace(msgspec.Struct, array_like=True):
 class ErasedTexts:
     """Those that were erased from one place, and those that the owner erased from all."""
 
-    def __init__(self, data_dir: Path) -> None:
-        self._traces = [*_records(data_dir).read(), *_records(data_dir.parent.parent).read()]
+    def __init__(self, data_dir: Path, name: str = NAME) -> None:
+        folders = data_dir, data_dir.parent.parent
+        self._traces = [trace for folder in folders for trace in _records(folder / name).read()]
 
     def holds(self, text: str) -> bool:
         return self.marked(text) != text
 
-    def is_whole(self, fact: str) -> bool:
+    def is_whole(self, fact: str, said_on: str = "") -> bool:
         """Whether it says nothing but what was erased."""
-        marked = self.marked(without_stamp(fact))
+        marked = self.marked(without_stamp(fact), said_on)
         return MARK in marked and not _WORD.search(marked.replace(MARK, ""))
 
     def marked(self, text: str, said_on: str = "") -> str:
@@ -70,7 +73,7 @@ class ErasedTexts:
         return "".join((*pieces, text[reached:]))
 
 
-def keep_out(data_dir: Path, eraser: Eraser) -> None:
+def keep_out(data_dir: Path, eraser: Eraser, name: str = NAME) -> None:
     """`data_dir` is that of a place, or the instance's for all of them."""
     lines = [without_stamp(without_marker(line)) for line in eraser.text.split("\n")]
     long_lines = (line for line in lines if len(line) >= LEAST_OWN_LINE)
@@ -86,11 +89,11 @@ def keep_out(data_dir: Path, eraser: Eraser) -> None:
                 traces = [*(each for each in traces if not each.is_of(words)), trace]
         return traces
 
-    _records(data_dir).update(add)
+    _records(data_dir / name).update(add)
 
 
-def _records(data_dir: Path) -> Records[_Trace]:
-    return Records(data_dir / NAME, _Trace, MOST_KEPT)
+def _records(file: Path) -> Records[_Trace]:
+    return Records(file, _Trace, MOST_KEPT)
 
 
 def _shape(lengths: list[int]) -> bytes:

@@ -1,6 +1,7 @@
 """One batch of findings: the most valuable first, within a budget, and with how to answer it."""
 
 from datetime import date, timedelta
+from itertools import takewhile
 
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.facts import settlements
@@ -199,21 +200,27 @@ def _rendered(place: Place, found: Found, quoted: set[str]) -> str:
     for number, each in enumerate(found.statements):
         is_fact = found.kind != "uncovered" and not (found.kind == "changed" and number)
         if each.ref in quoted and not is_fact:
-            lines.append(f"  {each.ref} {_excerpt(each, 60)} (in full above)")
+            lines.append(f"  {each.ref} {_cut(_masked(place, each), 60)} (in full above)")
             continue
         day = f" {each.day}" if each.day and str(each.day) not in each.relative else ""
-        topic = _cut(each.topic, 50)
+        topic = _cut(mask_secrets(each.topic), 50)
         under = " (the user)" if each.is_said else f" ({topic})" if topic else ""
-        text = _cut(each.fact.text, 3 * LONGEST_QUOTE) if is_fact else _excerpt(each, LONGEST_QUOTE)
+        text = each.fact.text if is_fact else _masked(place, each)
+        text = _cut(text, 3 * LONGEST_QUOTE if is_fact else LONGEST_QUOTE)
         lines.append(f"{'* ' if is_fact else '  '}{each.ref}{day}{under} {text}".rstrip())
     if found.lesson:
         lines += [f"  {s.label}: {s.command}" for s in settlements.of_lesson(place, found.lesson)]
     return "\n".join(lines)
 
 
-def _excerpt(line: Statement, size: int) -> str:
+def _masked(place: Place, line: Statement) -> str:
     """Nobody asked for this line, so a password in it must not reach the model."""
-    return _cut(mask_secrets(line.fact.text), size)
+    if not line.fact.text.startswith("|"):
+        return mask_secrets(line.fact.text)
+    above = reversed(place.read(line.relative).split("\n")[: line.fact.start])
+    table = list(takewhile(lambda row: row.lstrip().startswith("|"), above))
+    # Only its header tells that a column holds passwords.
+    return mask_secrets("\n".join([*table[:-3:-1], line.fact.text])).rpartition("\n")[2]
 
 
 def _cut(text: str, size: int) -> str:

@@ -19,7 +19,7 @@ from recalld.base.splice import Original
 from recalld.features.archive.cold_tier.logs import dated_files, day_of, log_folders
 from recalld.features.facts import superseded
 from recalld.features.history import ages, changes, files, recording, shared_records
-from recalld.features.history.erased import ErasedTexts
+from recalld.features.history.erased import EARLIER, ErasedTexts
 from recalld.features.history.recording import History
 from recalld.features.places.place import Place
 from recalld.features.places.startup_files import is_markdown
@@ -81,8 +81,9 @@ def fold_archived_logs(history: History, place: Place) -> Iterator[str]:
 
 
 def _is_version_of(history: History, place: Place, path: str, twin: str, is_hot: bool) -> bool:
-    own, other = (_facts(place.read(each)) for each in (path, twin))
-    if not own & other:
+    outlines = [Outline(place.read(each)) for each in (path, twin)]
+    own, other = ({fact.text for fact in each.facts} for each in outlines)
+    if not own & other or outlines[0].fields != outlines[1].fields:  # They say who may read it.
         return False
     if not is_hot or not has_arrived(place.folder.stat(path)):
         return True
@@ -150,7 +151,11 @@ def _merged_by_history(
     # A line of the user's goes only if it says nothing else. Ours just quote.
     is_erased = traces.holds if relative == superseded.FILE else traces.is_whole
     unsure = (t for t in _facts(one) | _facts(other) if recorded.get(t, "seen") == "seen")
-    erased = set(filter(is_erased, unsure))
+    earlier, today = ErasedTexts(place.data_dir, EARLIER), str(date.today())
+    # What an edit added may have been typed anew.
+    erased = {
+        t for t in unsure if is_erased(t) or earlier.is_whole(t, today if t in recorded else "")
+    }
     # An erasure changed the versions, and this machine's side must still be found among them.
     texts = [_without(text, erased) if erased else text for text in (one, other, *versions)]
     base, own = _likely_base(texts[0], texts[1], texts[2:])
