@@ -149,7 +149,9 @@ def test_what_is_private_now_is_not_shared_as_it_was(clawlike):
 def test_a_damaged_history_is_set_aside_and_reported(plain, damage):
     plain.run("remember", "Hums.")
     before, data = plain.read(PROFILE), plain.home.instance().data_dir
-    (data / "history.db").write_bytes(damage)
+    with closing(sqlite3.connect(data / "history.db")) as db:
+        db.execute("BEGIN EXCLUSIVE")  # A transaction under way would write over the damage.
+        (data / "history.db").write_bytes(damage)
     assert "damaged" in plain.run("history", check=False).stderr
     assert "damaged" in plain.run("history").stderr
     assert "history" in [problem["kind"] for problem in plain.home.status()["problems"]]
