@@ -223,6 +223,9 @@ class Shard:
     def file(self, path: str) -> File | None: ...
     def files(self, folder: str) -> list[File]: ...
     def has_chats(self) -> bool: ...
+    def may_have_name(self, name: str) -> bool:
+        """In any folder. Rarely, it says so of a name that no file has."""
+
     def only(self, files: Sequence[File]) -> Shard:
         """For reading: as if the folder held no others. It does not follow later changes."""
 

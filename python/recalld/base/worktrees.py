@@ -13,16 +13,16 @@ class GitFolders(NamedTuple):
     """Holds the config, which all worktrees of a repository share."""
 
 
-def git_folders(top: Path) -> GitFolders | None:
+def git_folders(top: Path | str) -> GitFolders | None:
     """None unless `top` is the top of a checkout."""
     if not os.path.exists(f"{top}/.git"):
         return None
-    own = common = top / ".git"
+    own = common = entry = Path(top, ".git")
     with suppress(OSError, ValueError):
         own = common = _followed(own, b"gitdir: ")
         shared, registered = _followed(own / "commondir"), _followed(own / "gitdir")
         # A worktree that was moved has left its registered path. A stray `.git` file has not.
-        if registered == top / ".git" or not registered.exists():
+        if registered == entry or not registered.exists():
             common = shared
     return GitFolders(own, common)
 

@@ -3,7 +3,9 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -34,19 +36,24 @@ class Checkout(NamedTuple):
 
 def checkout_around(folder: Path) -> Checkout | None:
     """The home folder is none, though people keep their dotfiles in git."""
-    folder, home = Path(os.path.realpath(folder)), os.path.realpath(Path.home())
-    marked: Path | None = None
-    for each in (folder, *folder.parents):
-        if (text := str(each)) in (home, "/"):
-            break
-        is_marked = os.path.isfile(f"{text}/{ROOT_MARKER}") or os.path.isdir(
-            f"{text}/{CLAWLIKE_FOLDER}"
-        )
-        marked = marked or (each if is_marked else None)
+    home, marked = os.path.realpath(os.path.expanduser("~")), None
+    for each in takewhile(home.__ne__, upwards(folder)):
+        if not marked and (
+            os.path.isfile(f"{each}/{ROOT_MARKER}") or os.path.isdir(f"{each}/{CLAWLIKE_FOLDER}")
+        ):
+            marked = Path(each)
         if folders := git_folders(each):
-            repository = _repository(each, folders.common)
+            repository = _repository(Path(each), folders.common)
             return _part_of(repository, marked) if marked else repository
     return _marked_folder(marked) if marked else None
+
+
+def upwards(folder: Path) -> Iterator[str]:
+    """Its real path and those of its parents but `/`. As text, since every request asks."""
+    path = os.path.realpath(folder).rstrip("/")
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
 
 
 def former_checkout(folder: Path, url: str) -> Checkout:

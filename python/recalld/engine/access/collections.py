@@ -17,7 +17,7 @@ from recalld.base.stamps import identity_of, stamp_of
 from recalld.config.parse import is_group_name
 from recalld.config.schema import CollectionConfig, Config
 from recalld.engine.access import nanoclaw
-from recalld.engine.access.checkouts import CLAWLIKE_FOLDER, Checkout, checkout_around
+from recalld.engine.access.checkouts import CLAWLIKE_FOLDER, Checkout, checkout_around, upwards
 from recalld.engine.access.projects import PROJECTS_FOLDER, Project, free_name, list_projects
 from recalld.engine.access.scope import (
     GLOBAL,
@@ -182,13 +182,13 @@ class CollectionSet:
         self.projects: dict[str, Project] = {}
         """Those that are stored, and those that so far only have an ordinary collection."""
         self._by_repository: dict[str, Project] = {}
-        self._by_root: dict[Path, Project] = {}
+        self._by_root: dict[str, Project] = {}
         self._names: set[str] = set()
         for project in disk.projects:
             self._add(project)
         for checkout in disk.checkouts.values():
             self._add(self.project_of(checkout))
-        stored = (self.collection_of(self._by_root[each.root]) for each in disk.projects)
+        stored = (self.collection_of(self._by_root[str(each.root)]) for each in disk.projects)
         self.collections = {c.name: c for c in (*self._ordinary(), *stored, *self._of_groups())}
         names = frozenset(self.collections)
         self.owner = Scope(self.collections, names, frozenset(Right), host_paths=True)
@@ -197,8 +197,8 @@ class CollectionSet:
             for path, layout in config.memory.places.items()
             if layout in ("openclaw", "nanoclaw")
         )
-        self._outside_projects = {*disk.memories[:1], disk.roots.get(MEMORY), disk.groups_dir}
-        self._outside_projects.update(agents)
+        outside = *disk.memories[:1], disk.roots.get(MEMORY), disk.groups_dir, *agents
+        self._outside_projects = {str(folder) for folder in outside if folder}
         self._group_scopes: dict[str, Scope] = {}
         spelled = {name: Path(each.path).expanduser() for name, each in self.configured.items()}
         self._links = [path for name, path in spelled.items() if path != disk.roots[name]]
@@ -214,11 +214,11 @@ class CollectionSet:
         """For a working directory. A memory is no project, though many are kept in git."""
         if not self.disk.memories:
             return None
-        folder = Path(os.path.realpath(folder))
-        for each in (folder, *folder.parents):
+        for each in upwards(folder):
             if each in self._by_root:
                 return self._by_root[each]
-            if each in self._outside_projects or each.name.partition("-")[0] == ".openclaw":
+            is_openclaws = os.path.basename(each).partition("-")[0] == ".openclaw"
+            if is_openclaws or each in self._outside_projects:
                 return None
         checkout = checkout_around(folder) or former
         return self.project_of(checkout) if checkout else None
@@ -242,11 +242,11 @@ class CollectionSet:
         return Collection(name, "project", (root,), project=project.name)
 
     def _add(self, project: Project) -> None:
-        if project.root in self._by_root:
+        if str(project.root) in self._by_root:
             return
         if project.name in self.projects:  # A namesake in another memory.
             project = replace(project, name=free_name(project.name, project.root, self._names))
-        self.projects[project.name] = self._by_root[project.root] = project
+        self.projects[project.name] = self._by_root[str(project.root)] = project
         self._names.add(project.name.lower())
         for each in project.repositories:
             self._by_repository.setdefault(each, project)

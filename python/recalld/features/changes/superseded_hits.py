@@ -43,6 +43,8 @@ class SupersededHits:
         found = []
         names = {hit.collection for hit in hits}
         roots = {name: index.roots_of([index.scope.collection(name)]) for name in names}
+        if not any(scoped.shard.may_have_name(FILE) for each in roots.values() for scoped in each):
+            return []
         for hit in hits:
             folder = hit.file.rpartition("/")[0]
             if folder not in lists:

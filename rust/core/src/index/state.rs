@@ -1,6 +1,7 @@
 //! What a search reads: the files, the segments, and which file owns which unit.
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, OnceLock};
 
 use ahash::AHashMap;
@@ -11,6 +12,8 @@ use super::vectors::Vectors;
 use super::words::Words;
 use crate::disk::rules::Skip;
 use crate::disk::stamp::Stamp;
+use crate::paths::file_name;
+use crate::text::audience::Audience;
 use crate::text::dates::{Day, local_day};
 use crate::text::markdown::Kind;
 
@@ -81,6 +84,10 @@ pub struct State {
     pub skipped: BTreeMap<String, Skip>,
     pub units: usize,
     pub total_length: u64,
+    /// How many files are of a shared chat.
+    pub chats: usize,
+    /// How many files have each name, by its hash.
+    names: AHashMap<u32, u32>,
     /// Of each record, by slot. They are worked out for a save, which no search waits for.
     pub(super) checksums: Vec<OnceLock<u64>>,
     /// Shared with a walk, which holds no lock on the state.
@@ -95,6 +102,11 @@ impl State {
 
     pub fn file(&self, slot: u32) -> &Arc<FileRecord> {
         self.files[slot as usize].as_ref().expect("an owner's slot is filled")
+    }
+
+    /// In any folder. Rarely, it says so of a name that no file has.
+    pub fn may_have_name(&self, name: &str) -> bool {
+        self.names.contains_key(&name_key(name))
     }
 
     pub fn passages(&self) -> usize {
@@ -147,6 +159,8 @@ impl State {
         let key = sweep_key(&record.path, &record.stamp, record.modified_day);
         Arc::make_mut(&mut self.stamps).0.insert(key, slot);
         self.slots.insert(record.path.clone(), slot);
+        self.chats += usize::from(matches!(record.audience, Audience::Chat(_)));
+        *self.names.entry(name_key(&record.path)).or_default() += 1;
         self.file_lengths[slot as usize] += length;
         self.files[slot as usize] = Some(Arc::new(record));
         Some(slot)
@@ -192,6 +206,11 @@ impl State {
         self.file_lengths[slot as usize] -= length;
         let key = sweep_key(path, &record.stamp, record.modified_day);
         Arc::make_mut(&mut self.stamps).0.remove(&key);
+        self.chats -= usize::from(matches!(record.audience, Audience::Chat(_)));
+        match self.names.entry(name_key(path)) {
+            Entry::Occupied(last) if *last.get() == 1 => drop(last.remove()),
+            others => *others.or_default() -= 1,
+        }
         if kept == 0 {
             self.slots.remove(path);
             self.free_slots.push(slot);
@@ -211,6 +230,10 @@ impl Stamps {
     pub fn slot_if_current(&self, path: &str, stamp: &Stamp) -> Option<u32> {
         self.0.get(&sweep_key(path, stamp, local_day(stamp.modified))).copied()
     }
+}
+
+fn name_key(path: &str) -> u32 {
+    xxh3_64(file_name(path).as_bytes()) as u32
 }
 
 /// Of all that `FileRecord::is_current` compares, and of the path.

@@ -17,7 +17,6 @@ use crate::disk::rules::{Rules, Skip};
 use crate::index::persist::SegmentFiles;
 use crate::index::record::FileRecord;
 use crate::paths::below;
-use crate::text::audience::Audience;
 use crate::text::dates::Day;
 use crate::text::names::{NameKey, name_key, target_key};
 
@@ -292,8 +291,11 @@ impl Shard {
     }
 
     fn has_chats(&self, py: Python) -> bool {
-        let is_of_chat = |file: &Arc<FileRecord>| matches!(file.audience, Audience::Chat(_));
-        py.detach(|| self.0.state.read().files.iter().flatten().any(is_of_chat))
+        py.detach(|| self.0.state.read().chats > 0)
+    }
+
+    fn may_have_name(&self, py: Python, name: &str) -> bool {
+        py.detach(|| self.0.state.read().may_have_name(name))
     }
 
     fn only(&self, py: Python, files: Vec<Py<File>>) -> Self {

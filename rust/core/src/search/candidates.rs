@@ -67,13 +67,16 @@ impl Candidates {
     ) -> Result<Self> {
         let meaning = search.meaning.as_ref();
         let lines = LineMatcher::new(&search.plan.query.terms, &search.keywords.clauses);
-        let (measured, (read, likeness)) = threads::both(
-            || search.measure(places, named),
-            || (read(places, &lines, search), meaning.map(|it| it.table.likeness_of(places))),
+        let compare = || {
+            let likeness = meaning.map(|it| it.table.likeness_of(places));
+            (likeness.as_ref().map_or(vec![0.0; places.len()], Likeness::to_nearest), likeness)
+        };
+        let ((measured, (alike, likeness)), read) = threads::both(
+            || threads::both(|| search.measure(places, named), compare),
+            || read(places, &lines, search),
         );
         let (mut signals, (list, of_texts)) = (measured?, read?);
-        signals.extend(of_texts);
-        signals.extend(likeness.as_ref().map_or(vec![0.0; places.len()], Likeness::to_nearest));
+        signals.extend(of_texts.into_iter().chain(alike));
         let column = |unit: UnitRef| places.partition_point(|at| at.number() < unit.number());
         let rows = SIGNALS.iter().zip(signals.chunks_mut(places.len().max(1)));
         for (_, row) in rows.filter(|(name, _)| INHERITED.contains(name)) {

@@ -44,6 +44,7 @@ pub struct FileScores {
     pub terms: Vec<u32>,
     /// Of the clause being scored; otherwise zeros.
     frequencies: Vec<f32>,
+    holders: Vec<u32>,
 }
 
 static SPARE_BUFFERS: Mutex<Vec<Buffers>> = Mutex::new(Vec::new());
@@ -227,30 +228,33 @@ impl FileScores {
     fn score(&mut self, corpus: &Corpus, clauses: &[Clause]) -> Vec<f32> {
         zero(&mut self.bm25, corpus.file_lengths.len());
         zero(&mut self.terms, corpus.file_lengths.len());
-        zero(&mut self.frequencies, corpus.file_lengths.len());
+        self.frequencies.resize(corpus.file_lengths.len(), 0.0);
+        self.holders.resize(corpus.file_lengths.len() + 1, 0);
         let add = |clause: &Clause| if clause.is_common() { 0.0 } else { self.add(corpus, clause) };
         clauses.iter().map(add).collect()
     }
 
     fn add(&mut self, corpus: &Corpus, clause: &Clause) -> f32 {
-        let Self { bm25, terms, frequencies } = self;
+        let Self { bm25, terms, frequencies, holders } = self;
+        let mut count = 0;
         for (part, postings) in postings::by_part(corpus, &clause.postings) {
             let (base, owners) = (part.base, &part.segment.owners[..]);
-            let frequencies = &mut frequencies[part.file_base as usize..];
             for &Posting { unit, frequency } in postings {
-                frequencies[owners[(unit - base) as usize] as usize] += frequency;
+                // Without a branch, since where the next file starts cannot be predicted.
+                holders[count] = part.file_base + owners[(unit - base) as usize];
+                let sum = &mut frequencies[holders[count] as usize];
+                count += usize::from(*sum == 0.0);
+                *sum += frequency;
             }
         }
-        // Over all files: in vector registers that is faster than keeping a list of the holders.
-        let holders = frequencies.iter().map(|&found| u32::from(found > 0.0)).sum::<u32>();
-        let idf = inverse_frequency(clause.holders.min(holders as usize), corpus.files);
+        let idf = inverse_frequency(clause.holders.min(count), corpus.files);
         let per_term = FILE_K1 * FILE_B * corpus.files as f32 / corpus.total_length.max(1) as f32;
         let worth = clause.weight * idf;
-        let facts = frequencies.iter_mut().map(std::mem::take).zip(&corpus.file_lengths);
-        for ((score, terms), (frequency, &length)) in bm25.iter_mut().zip(terms).zip(facts) {
-            let damping = FILE_K1 * (1.0 - FILE_B) + per_term * length as i32 as f32;
-            *score += worth * frequency / (frequency + damping);
-            *terms += u32::from(frequency > 0.0);
+        for file in holders[..count].iter().map(|&file| file as usize) {
+            let frequency = std::mem::take(&mut frequencies[file]);
+            let damping = FILE_K1 * (1.0 - FILE_B) + per_term * corpus.file_lengths[file] as f32;
+            bm25[file] += worth * frequency / (frequency + damping);
+            terms[file] += 1;
         }
         idf
     }
