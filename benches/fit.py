@@ -5,7 +5,7 @@ Each agent's workspace is left out by itself, and every other set as a whole.
 
 import argparse
 import hashlib
-import json
+import pickle
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
+import msgspec
 import numpy as np
 
 from labelled import UNPACKED, Lines, Question, measures, open_set, print_means, read_questions
@@ -26,40 +27,49 @@ from recalld.engine.search.ranking import Ranking
 from recalld.engine.search.retrieval import Retrieval
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.engine.search.searching import search
-from recalld.engine.search.signals import ROW, RULES, Signals
-from recalld.engine.search.weights import Table, Weights
+from recalld.engine.search.signals import Signals
+from recalld.engine.search.weights import RULES, Table, Weights
 from recalld.protocol.find import Hit, Search
 from regression import Choice, fit, loss, yes_or_no
 
 CACHE = UNPACKED.parent / "fit"
 BLENDS = ("hybrid", "keyword", "vector")
-_WORDS = "passage around proximity label answer"
-_ALWAYS = "length assistant date newer later late record long_term"
+_WORDS = "passage around label answer"
+_ALWAYS = "assistant date newer late record long_term"
+_OF_PASSAGE, _OF_FILE = "length user_length later", "file name proximity"
 _OF_BOTH = {
     "hybrid": f"{_ALWAYS} {_WORDS} related cosine",
     "keyword": f"{_ALWAYS} {_WORDS}",
     "vector": f"{_ALWAYS} coverage related cosine",
 }
 _ONLY_OF = {
-    "passages": {"hybrid": "words number alike", "keyword": "words number", "vector": "alike"},
-    "files": {"hybrid": "file name agreement", "keyword": "file name", "vector": "agreement"},
+    "passages": {
+        "hybrid": f"{_OF_PASSAGE} words number alike",
+        "keyword": f"{_OF_PASSAGE} words number",
+        "vector": f"{_OF_PASSAGE} alike",
+    },
+    "files": {"hybrid": f"{_OF_FILE} agreement", "keyword": _OF_FILE, "vector": "agreement"},
 }
 _OF_READING = {
-    "passages": f"{_ALWAYS} passage around label answer number related alike deep unread",
+    "passages": f"{_ALWAYS} {_OF_PASSAGE} {_WORDS} number related alike deep unread",
     "files": "points deep unread newer later",
 }
-"""`points` is the first stage as a whole. Weighing each signal anew did not carry over to files."""
+"""`points` is the first stage as a whole. Weighing each signal anew did not carry over to files,
+and nor did a head that was fitted to memory."""
 SHARES = {
-    "passages": {"workspaces": 1.0, "chats": 0.4},
+    "passages": {"workspaces": 1.0, "chats": 0.6},
     "files": {"workspaces": 1.0, "chats": 1.0, "documents": 2.0},
 }
 """Agents ask their memory for passages, and people ask their documents for files."""
 MOST_FITTED = 300
 """Questions of one set, taken evenly."""
-OUTDATED_COST = 1.5
+OUTDATED_COST = 2.0
 """An outdated answer that comes first misleads, where any other miss only wastes time.
-The cross-encoder prefers the fuller, older statement, so against it this counts three times."""
+The cross-encoder and a file's BM25 prefer the fuller, older statement, so there it counts twice."""
 KEYWORDS = 3
+COMPONENTS, COMPONENT_SCALE = 64, 0.25
+"""A head has so many directions of the cross-encoder's state to choose from. The smaller their
+scale, the more the fit shrinks their weights."""
 
 
 class Example(NamedTuple):
@@ -120,7 +130,7 @@ def examples_of(fold: Fold, blend: Any) -> Iterator[Example]:
         retrieval = Retrieval(fold.index, Search(collections=[question.collection]))
         if signals := retrieval.measure(question.query, blend):
             count = len(signals.candidates)
-            picks = signals.candidates.pick(np.zeros(count, np.float32), count)
+            picks = signals.candidates.pick([0.0] * count, count)
             picks.sort(key=lambda pick: pick.index)
             labels = (_holds(picks, question.relevant), _holds(picks, question.outdated))
             in_file = np.array([pick.file.path in question.relevant for pick in picks])
@@ -139,7 +149,8 @@ class Fitting:
     """Each table is fitted to the order that the tables before it give."""
 
     def __init__(self, examples: dict[str, list[Example]], left_out: str = "") -> None:
-        self.weights: Weights = defaultdict(dict)
+        self.weights = Weights(defaultdict(dict), {})
+        self._tables = self.weights.tables
         self._examples = {
             blend: [each for each in listed if each.fold != left_out]
             for blend, listed in examples.items()
@@ -156,22 +167,39 @@ class Fitting:
             self._fit_order(blend, unit)
 
     def reading(self) -> None:
-        for unit in ("passages", "files"):
-            first = self.weights[f"read {unit}"] = self.weights[f"hybrid {unit}"]
-            self._fit_order("read", unit)
-            table = self.weights[f"read {unit}"]
-            if scale := table.pop("points", 0):
-                table |= {n: round(table.get(n, 0) + scale * w, 2) for n, w in first.items()}
+        self._fit_heads()
+        self._tables["read files"] = first = self._tables["hybrid files"]
+        self._fit_order("read", "files")
+        table = self._tables["read files"]
+        scale = table.pop("points")
+        table |= {n: round(table.get(n, 0) + scale * w, 2) for n, w in first.items()}
+
+    def _fit_heads(self) -> None:
+        """Each cross-encoder's, together with the weights of the other signals."""
+        names, read = _signals_of("read", "passages"), list(self._rankings("hybrid", False, True))
+        rows = defaultdict(list)
+        for _, ranking in read:
+            own = ranking.rescoring.rows
+            rows[ranking.rescoring.fingerprint].append(own - own.mean(axis=0))
+        bases = {model: _directions(np.concatenate(own)) for model, own in rows.items()}
+        choices = []
+        for example, ranking in read:
+            model, spread = ranking.rescoring.fingerprint, ranking.rescoring.spread
+            columns = (spread(len(ranking.points)) @ b * (m == model) for m, b in bases.items())
+            values = np.hstack([_values(ranking, names), *columns])
+            choices += self._choices(example, ranking, values, "read", "passages")
+        found = fit(choices)
+        self._tables["read passages"] = _table(names, found[: len(names)]) | {"tuned": 1.0}
+        for model, own in zip(bases, np.split(found[len(names) :], len(bases)), strict=True):
+            self.weights.heads[model] = (bases[model] @ own).round(3).tolist()
 
     def confidence(self, stage: str) -> None:
         rows = []
         blend = "hybrid" if stage == "read" else stage
         for example, ranking in self._rankings(blend, False, stage == "read", made_up=True):
-            leaders = ranking.leaders(len(ranking.is_shown))
-            best, behind = leaders[0], ranking.points[leaders[0]] - ranking.points[leaders]
-            rows.append(
-                (example, best, confidence.evidence(ranking, best), confidence.lead(behind))
-            )
+            best = ranking.best()
+            lead = confidence.lead(ranking, best)
+            rows.append((example, best, confidence.evidence(ranking, best), lead))
         # A miss in a memory that has the answer may or may not be on what was asked.
         self._fit_odds(
             f"{stage} relevance",
@@ -181,7 +209,7 @@ class Fitting:
                 if example.is_in_file[best] or not example.question.relevant
             ],
         )
-        relevance = partial(confidence.odds, self.weights[f"{stage} relevance"])
+        relevance = partial(confidence.odds, self._tables[f"{stage} relevance"])
         self._fit_odds(
             f"{stage} first",
             [
@@ -202,43 +230,61 @@ class Fitting:
             if example.is_made_up > made_up or (example.kind == "documents" and not by_file):
                 continue
             ranking = Ranking(example.signals, self.weights, without=RULES)
-            if by_file:
+            if by_file and ranking.shown:
                 ranking.by_file()
-            if is_read and ranking.is_shown.any():
+            if is_read:
                 example.retrieval.rescore(ranking)
-            if ranking.is_shown.any():
+            if ranking.rescoring if is_read else ranking.shown:
                 yield example, ranking
 
     def choices(self, stage: str, unit: str) -> Iterator[Choice]:
-        """Each question's: among all its candidates, and against the outdated ones."""
-        blend, by_file = "hybrid" if stage == "read" else stage, unit == "files"
-        names, cost = _signals_of(stage, unit), OUTDATED_COST * (3 if stage == "read" else 1)
-        for example, ranking in self._rankings(blend, by_file, stage == "read"):
-            rows = [ranking.points if n == "points" else ranking.values[ROW[n]] for n in names]
-            values, shown = np.array(rows).T, ranking.is_shown
-            share = self._share(example, unit)
-            is_right = example.is_in_file if by_file else example.is_answer
-            if (is_right & shown).any():
-                yield Choice(values[shown], is_right[shown], share, example.kind == "documents")
-                if not is_right[both := (is_right | example.is_outdated) & shown].all():
-                    yield Choice(values[both], is_right[both], share * cost)
+        blend, names = "hybrid" if stage == "read" else stage, _signals_of(stage, unit)
+        for example, ranking in self._rankings(blend, unit == "files", stage == "read"):
+            yield from self._choices(example, ranking, _values(ranking, names), stage, unit)
+
+    def _choices(
+        self, example: Example, ranking: Ranking, values: np.ndarray, stage: str, unit: str
+    ) -> Iterator[Choice]:
+        """Among all the question's candidates, and against the outdated ones."""
+        share, cost = self._share(example, unit), OUTDATED_COST
+        cost *= 2 if stage == "read" or unit == "files" else 1
+        values, is_outdated = values[ranking.shown], example.is_outdated[ranking.shown]
+        is_right = (example.is_in_file if unit == "files" else example.is_answer)[ranking.shown]
+        if is_right.any():
+            yield Choice(values, is_right, share, example.kind == "documents")
+            if not is_right[both := is_right | is_outdated].all():
+                yield Choice(values[both], is_right[both], share * cost)
 
     def _share(self, example: Example, unit: str = "passages") -> float:
         return self._shares[example.fold] * SHARES[unit][example.kind]
 
     def _fit_order(self, stage: str, unit: str) -> None:
         found = fit(list(self.choices(stage, unit)))
-        self.weights[f"{stage} {unit}"] = _table(_signals_of(stage, unit), found)
+        self._tables[f"{stage} {unit}"] = _table(_signals_of(stage, unit), found)
 
     def _fit_odds(self, name: str, rows: list[tuple[Example, Table, bool]]) -> None:
         choices = [yes_or_no([*row.values()], yes, self._share(e)) for e, row, yes in rows]
-        self.weights[name] = _table(list(rows[0][1]), fit(choices))
+        self._tables[name] = _table(list(rows[0][1]), fit(choices))
 
 
 def _signals_of(stage: str, unit: str) -> list[str]:
     if stage == "read":
         return _OF_READING[unit].split()
     return f"{_OF_BOTH[stage]} {_ONLY_OF[unit][stage]}".split()
+
+
+def _values(ranking: Ranking, names: list[str]) -> np.ndarray:
+    rows = [ranking.points if name == "points" else ranking.values(name) for name in names]
+    return np.array(rows, np.float32).T
+
+
+def _directions(rows: np.ndarray) -> np.ndarray:
+    """Columns: the log odds, and the principal components of the state, half whitened."""
+    variances, components = np.linalg.eigh(rows[:, 1:].T @ rows[:, 1:] / len(rows))
+    scales = COMPONENT_SCALE / (variances[-COMPONENTS:] * variances[-1]) ** 0.25
+    directions = np.zeros((rows.shape[1], 1 + COMPONENTS), np.float32)
+    directions[0, 0], directions[1:, 1:] = COMPONENT_SCALE, components[:, -COMPONENTS:] * scales
+    return directions
 
 
 def _table(names: list[str], values: np.ndarray) -> Table:
@@ -254,7 +300,7 @@ def fitted(examples: dict[str, list[Example]], reads: bool, left_out: str = "") 
     if reads:
         fitting.reading()
         fitting.confidence("read")
-    return dict(fitting.weights)
+    return fitting.weights
 
 
 def measured(fold: Fold, tables: Weights, mode: Any, most: int) -> list[dict[str, float]]:
@@ -266,14 +312,14 @@ def measured(fold: Fold, tables: Weights, mode: Any, most: int) -> list[dict[str
         return [measures(each, partial(hits, each)) for each in sample(fold.questions, most)]
 
 
-def cached(score: Callable[..., np.ndarray], store: Any) -> Callable[..., np.ndarray]:
+def cached(read: Callable[..., np.ndarray], store: Any) -> Callable[..., np.ndarray]:
     """The cross-encoder takes most of the time, and every fit asks it much the same."""
 
     def look_up(model: CrossEncoder, question: str, passages: Sequence[str]) -> np.ndarray:
-        start = f"{model.vocabulary_size}\0{question}\0"
+        start = f"{model.fingerprint}\0{question}\0"
         keys = {text: hashlib.sha1((start + text).encode()).hexdigest() for text in passages}
         if new := [text for text, key in keys.items() if key not in store]:
-            store.update(zip(map(keys.get, new), score(model, question, new).tolist(), strict=True))
+            store.update(zip(map(keys.get, new), read(model, question, new), strict=True))
         return np.array([store[keys[text]] for text in passages], np.float32)
 
     return look_up
@@ -287,17 +333,18 @@ def main() -> None:
     parser.add_argument("--most", type=int, default=1000, help="questions of a set for `query`")
     arguments = parser.parse_args()
     CACHE.mkdir(parents=True, exist_ok=True)
-    saved = CACHE / "logits.json"
-    logits = json.loads(saved.read_bytes()) if saved.exists() else {}
+    saved = CACHE / "readings.pickle"
+    readings = pickle.loads(saved.read_bytes()) if saved.exists() else {}
     with ExitStack() as stack:
-        stack.callback(lambda: saved.write_text(json.dumps(logits)))
-        score = cached(CrossEncoder.score, logits)
-        stack.enter_context(mock.patch.object(CrossEncoder, "score", score))
+        stack.callback(lambda: saved.write_bytes(pickle.dumps(readings)))
+        read = cached(CrossEncoder.read, readings)
+        stack.enter_context(mock.patch.object(CrossEncoder, "read", read))
         folds = [fold for path in arguments.sets for fold in folds_of(open_set(path), stack)]
         blends = BLENDS if arguments.write else BLENDS[:1]
         examples = {b: [each for fold in folds for each in examples_of(fold, b)] for b in blends}
         if arguments.write:
-            weights.FILE.write_text(json.dumps(fitted(examples, True), indent=2) + "\n")
+            data = msgspec.json.format(msgspec.json.encode(fitted(examples, True)), indent=1)
+            weights.FILE.write_bytes(data + b"\n")
         elif arguments.ablation:
             _print_ablation(folds, examples)
         else:

@@ -64,7 +64,7 @@ def main() -> None:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         session = onnxruntime.InferenceSession(onnx, options)
         theirs = [partial(run, session, tokenizer) for run in (run_batch, run_singly)]
-        readers = [CrossEncoder(folder, threads).score, *theirs]
+        readers = [CrossEncoder(folder, threads).read, *theirs]
         turns = [[timed(read, *pair) for read in readers] for pair in pairs]
         ours, *others = medians = [statistics.median(each) for each in zip(*turns, strict=True)]
         print_row(f"Threads: {threads}", *map(duration, medians), f"{ours / min(others):.2f}×")

@@ -27,7 +27,7 @@ from recalld.protocol.base import Run
 from recalld.protocol.upkeep import Embed
 
 STEPS = {
-    "Read file events, and check the root": [(ScopedIndex, "fresh_targets")],
+    "Read file events, and check the root": [(ScopedIndex, "fresh_roots")],
     "Tokenise, and read dates and wording": [
         (StaticModel, "read"),
         (DateSignals, "of"),

@@ -7,9 +7,8 @@ from typing import Protocol, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-SIGNALS: list[str]
-
 _Floats: TypeAlias = NDArray[np.float32]
+_Scales: TypeAlias = Sequence[tuple[float, float]]
 _SegmentFiles: TypeAlias = tuple[str, str | None]
 _Reason: TypeAlias = tuple[str, str]
 
@@ -315,15 +314,18 @@ class Pick:
 
 @final
 class Candidates:
-    familiar_share: float
     unknown_share: float
     def __len__(self) -> int: ...
-    def signals(self) -> bytes:
-        """float32: a row for each of `SIGNALS`, a column for each candidate."""
-    def pick(self, scores: _Floats, limit: int) -> list[Pick]:
+    def signal(self, name: str) -> list[float] | None:
+        """A value for each candidate. None if the core does not measure that."""
+    def points(self, weights: dict[str, float], added: dict[str, list[float]]) -> list[float]:
+        """The weighted sums of its own signals and of those `added`. Any other counts as 0."""
+    def newness(self, points: list[float], by: str) -> list[float]:
+        """From -1 to 1: whether each is newer than the leaders, as far as both have that signal."""
+    def agreement(self, points: list[float]) -> list[float]:
+        """Up to 0: each one's likeness to the leaders."""
+    def pick(self, scores: list[float], limit: int) -> list[Pick]:
         """The best first. A negative score leaves a candidate out."""
-    def centred_cosines(self, indices: list[int]) -> bytes | None:
-        """float32: a row for each index, of the vectors less their mean. None without a model."""
     def below(self, shard: int, prefix: str) -> list[bool]:
         """Which candidates are in that shard, at a path that starts so."""
     def prose(self, index: int, room: int = ...) -> str:
@@ -348,7 +350,7 @@ def search(
     query: Query,
     filter: _Filter,
     quotas: tuple[int, int, int],
-    reading: tuple[TokenTable, tuple[float, float], NDArray[np.int32], NDArray[np.int64]] | None,
+    reading: tuple[TokenTable, _Scales, NDArray[np.int32], NDArray[np.int64]] | None,
     periods: Sequence[tuple[int, int]],
     answer: Pattern | None,
     forgive_typos: bool,

@@ -52,11 +52,11 @@ def test_scores_are_the_models_own_whatever_shares_the_batch(reranker):
     weights = load_file(reranker / "model.safetensors")
     exact = [exact_logit(weights, tokenizer.encode(question, text)) for text in PASSAGES]
     model = CrossEncoder(reranker)
-    scores = model.score(question, PASSAGES).tolist()
+    scores = model.read(question, PASSAGES)[:, 0].tolist()
     assert scores == pytest.approx(exact, abs=0.3)
-    alone = [model.score(question, [text])[0] for text in PASSAGES]
+    alone = [model.read(question, [text])[0, 0] for text in PASSAGES]
     assert scores == pytest.approx(alone, abs=1e-4)
-    assert np.isfinite(model.score("why " * 5000, ["because " * 5000])).all()
+    assert np.isfinite(model.read("why " * 5000, ["because " * 5000])).all()
 
 
 @pytest.fixture(scope="module")
@@ -77,9 +77,9 @@ LOGITS = [
 
 
 def test_the_multilingual_model_gives_the_logits_of_transformers(multilingual):
-    scores = [multilingual.score(question, [passage])[0] for question, passage, _ in LOGITS]
+    scores = [multilingual.read(question, [passage])[0, 0] for question, passage, _ in LOGITS]
     assert scores == pytest.approx([logit for *_, logit in LOGITS], abs=0.4)
-    assert np.isfinite(multilingual.score("为" * 5000, ["因" * 5000])).all()
+    assert np.isfinite(multilingual.read("为" * 5000, ["因" * 5000])).all()
 
 
 def test_its_tokens_are_those_of_the_tokenizers_library(multilingual, multilingual_reranker):

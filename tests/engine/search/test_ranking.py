@@ -289,7 +289,7 @@ def test_the_current_value_comes_first_unless_the_question_asks_about_the_past(n
         assert memory.names(question, command=command)[0] == name, question
 
 
-def test_the_users_statement_beats_advice_unless_the_advice_is_asked_for(notes):
+def test_a_reply_counts_like_a_message_unless_the_question_is_about_the_user(notes):
     advice = "A budget for a kitchen needs a margin. I recommend a kitchen budget with 10% spare."
     chat = (
         "## User\n\nWe have settled on 9000 euros as our budget for redoing the kitchen.\n\n"
@@ -298,7 +298,7 @@ def test_the_users_statement_beats_advice_unless_the_advice_is_asked_for(notes):
     )
     memory = notes({"chat.md": chat})
     for question, words in {
-        "What is the kitchen budget?": "9000",
+        "What is my kitchen budget?": "9000",
         "What did you recommend for the kitchen budget?": "10% spare",
         "Why did the oven trip the fuse?": "kettle",
     }.items():
@@ -352,7 +352,7 @@ WORKSPACE = {"SOUL.md": "Be brief.\n", "MEMORY.md": "# Memory\n\n- Ida fires on 
 def test_what_the_agent_recorded_comes_before_reference_but_only_in_its_workspace(notes):
     texts = {
         "reports/suppliers.md": "We could buy glaze from Potclay.\n",
-        "memory/2026-01-05.md": "In the end we agreed to buy our glaze from Bathware.\n",
+        "memory/2026-01-05.md": "In the end we agreed to buy glaze from Bathware.\n",
     }
     question = "where do we buy glaze"
     assert notes(WORKSPACE | texts).names(question)[0] == "memory/2026-01-05.md"

@@ -1,5 +1,6 @@
 """BERT and XLM-RoBERTa models in safetensors form. The extension runs their layers."""
 
+import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -140,11 +141,15 @@ class CrossEncoder(Bert):
         if f"{head[1]}.bias" not in file or file.shape(f"{head[1]}.bias") != (1,):
             raise ValueError("it is not a cross-encoder: it gives no single score")
         self._head = [(file.read(f"{name}.weight"), file.read(f"{name}.bias")) for name in head]
-        if not np.isfinite(self.score("Does it work?", ["It works."])).all():
+        self.fingerprint = hashlib.sha256(self._head[0][0].tobytes()).hexdigest()[:16]
+        if not np.isfinite(self.read("Does it work?", ["It works."])).all():
             raise ValueError("its weights are damaged")
 
-    def score(self, question: str, passages: Sequence[str]) -> Floats:
-        """For each passage, the log odds that it answers. The time is linear in the tokens."""
+    def read(self, question: str, passages: Sequence[str]) -> Floats:
+        """A row for each passage: the log odds that it answers, and the state that they came from.
+
+        The time is linear in the tokens.
+        """
         family = self._family
         (asked,) = family.tokenize([question], LONGEST_QUESTION_TOKENS)
         first = [family.opening, *asked, *family.separator]
@@ -154,6 +159,7 @@ class CrossEncoder(Bert):
             for passage in family.tokenize(passages, room)
         ]
         states = np.frombuffer(self._encoder.encode_first(pairs), np.float32)
+        states = states.reshape(len(pairs), -1)
         (pooler, pooler_bias), (scorer, scorer_bias) = self._head
-        pooled = np.tanh(states.reshape(len(pairs), -1) @ pooler.T + pooler_bias)
-        return np.asarray((pooled @ scorer.T + scorer_bias)[:, 0])
+        pooled = np.tanh(states @ pooler.T + pooler_bias)
+        return np.hstack([pooled @ scorer.T + scorer_bias, states])

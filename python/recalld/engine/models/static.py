@@ -27,7 +27,7 @@ class StaticModel:
         knows_grams = self._has_tokens_for(COMMON_CHARACTERS)
         self.table = _core.TokenTable(self.fingerprint, rows.tobytes(), weights, knows_grams)
         self.cosine_scale = Scale.of(self.encode(QUESTIONS) @ self.encode(NOTES).T)
-        self.late_scale = self._late_scale(rows)
+        self._scales = [self.cosine_scale, self._late_scale(rows)]
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Unit vectors; zeros for a text with no known token."""
@@ -40,9 +40,9 @@ class StaticModel:
 
     def read(
         self, query: _core.Query
-    ) -> tuple[_core.TokenTable, Scale, NDArray[np.int32], NDArray[np.int64]]:
+    ) -> tuple[_core.TokenTable, list[Scale], NDArray[np.int32], NDArray[np.int64]]:
         """A query in the form that `_core.search` takes."""
-        return self.table, self.late_scale, *self.tokenize([query.text, *query.words])
+        return self.table, self._scales, *self.tokenize([query.text, *query.words])
 
     def _has_tokens_for(self, characters: str) -> bool:
         return bool(np.diff(self.tokenize(list(characters))[1]).all())

@@ -1,16 +1,13 @@
 """What a question says about time, and how well a passage's date fits it."""
 
+import math
 import re
 from datetime import date
+from itertools import compress
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from recalld.base.days import day_number
 from recalld.text.periods import BEGINNING, find_periods
-
-Floats = NDArray[np.float32]
 
 DAYS_AFTER = 7
 """People write about a day for a while after it, and less so just before."""
@@ -28,6 +25,16 @@ class Span(NamedTuple):
     first: int
     last: int
     fit: float
+
+    def fit_of(self, day: float) -> float:
+        """It falls to 0 around the span."""
+        if day < self.first:
+            return self.fit * math.exp((day - self.first) / DAYS_BEFORE) / 2
+        if day > self.last:
+            # "Before March" ends there. Else today's note is good for yesterday, but clearly less.
+            has_start = self.first > day_number(BEGINNING)
+            return self.fit * math.exp((self.last - day) / DAYS_AFTER) * 0.8 * has_start
+        return self.fit
 
 
 class DateSignals(NamedTuple):
@@ -50,20 +57,13 @@ class DateSignals(NamedTuple):
             return [(self.today - RECENT_DAYS, self.today)]
         return [(span.first, span.last + DAYS_AFTER) for span in self.spans]
 
-    def fit(self, days: Floats, dated: Floats) -> Floats:
-        """1 within a named period, falling to 0 around it."""
-        first, last, fit = np.array(self.spans, np.float32).T[:, :, None]
-        after, before = np.maximum(days - last, 0), np.maximum(first - days, 0)
-        closeness = np.exp(-after / DAYS_AFTER - before / DAYS_BEFORE) / (1 + (before > 0))
-        closeness *= (after == 0) | (first > day_number(BEGINNING))  # "Before March" ends there.
-        # Else yesterday's question would find today's note almost as good.
-        closeness *= np.where(after > 0, 0.8, 1)
-        best: Floats = (fit * closeness).max(axis=0) * np.where(dated, 1, UNDATED_FIT)
-        return best.astype(np.float32)
+    def fit(self, days: list[float], dated: list[float]) -> list[float]:
+        fits = {day: max(span.fit_of(day) for span in self.spans) for day in set(days)}
+        return [fits[day] * (has or UNDATED_FIT) for day, has in zip(days, dated, strict=True)]
 
-    def freshness(self, days: Floats, dated: Floats) -> Floats:
+    def freshness(self, days: list[float], dated: list[float]) -> list[float]:
         """1 for the newest, 0 after three weeks, and towards -1 from there; 0 without a date."""
         # A memory that has lain idle still has its most recent days.
-        newest = min(days.max(where=dated > 0, initial=0), self.today)
-        ages = np.maximum(newest - days, 0)
-        return np.asarray((2 / np.sqrt(1 + ages / FRESH_DAYS) - 1) * dated, np.float32)
+        newest = min(max(compress(days, dated), default=0), self.today)
+        falls = (2 / math.sqrt(1 + max(newest - day, 0) / FRESH_DAYS) - 1 for day in days)
+        return [fall * has for fall, has in zip(falls, dated, strict=True)]

@@ -167,7 +167,7 @@ def _describe(index: ScopedIndex, found: Found) -> Document:
         collection=scoped.collection.name,
         path=index.scope.shown_path(*named),
         title=file.title,
-        context=index.context_of(scoped, file),
+        context=index.context_of(scoped, file, index.origin_of(scoped, file)),
         text="",
         total_lines=file.lines,
     )

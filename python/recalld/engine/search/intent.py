@@ -8,7 +8,6 @@ from recalld.base import _core
 from recalld.engine.models.static import StaticModel
 from recalld.engine.search.ranking import Ranking
 from recalld.engine.search.scoped_index import ScopedRoot
-from recalld.engine.search.signals import ROW
 
 STEERED = 30
 
@@ -16,7 +15,7 @@ STEERED = 30
 def weigh_intent(ranking: Ranking, intent: str, model: StaticModel | None) -> None:
     """It only reorders: the passage that fits it best keeps its score, and the others lose."""
     candidates, leaders = ranking.signals.candidates, ranking.leaders(STEERED)
-    texts = [candidates.prose(index) for index in leaders.tolist()]
+    texts = [candidates.prose(index) for index in leaders]
     wanted = set(_core.terms(intent))
     fits = np.array([len(wanted.intersection(_core.terms(text))) for text in texts], np.float32)
     fits /= max(len(wanted), 1)
@@ -25,7 +24,7 @@ def weigh_intent(ranking: Ranking, intent: str, model: StaticModel | None) -> No
         fits += model.cosine_scale.apply(vectors[1:] @ vectors[0]) / 2
     values = np.full(len(candidates), fits.min(), np.float32)
     values[leaders] = fits
-    ranking.values[ROW["intent"]] = values - fits.max()
+    ranking.add(intent=(values - fits.max()).tolist())
 
 
 def weigh_contexts(
@@ -42,4 +41,4 @@ def weigh_contexts(
             if inner is not None and (shared := wanted.intersection(_core.terms(description))):
                 below = np.array(candidates.below(shard, inner), np.float32)
                 values = np.maximum(values, below * (len(shared) / len(wanted)))
-    ranking.values[ROW["context"]] = values
+    ranking.add(context=values.tolist())

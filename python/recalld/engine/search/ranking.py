@@ -1,13 +1,14 @@
 """Weighs each candidate's signals into points: its log odds, against the others, of answering."""
 
+import math
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from recalld.engine.search.date_signals import Floats
-from recalld.engine.search.signals import NAMES, ROW, RULES, Indices, Signals
-from recalld.engine.search.weights import CHOSEN, Table, Weights
+from recalld.engine.models.tensors import Floats
+from recalld.engine.search.signals import Signals
+from recalld.engine.search.weights import CHOSEN, RULES, Table, Weights
 
 LEAST_MEANING = 0.5
 LEAST_DATE_FIT = 1 / 3
@@ -23,74 +24,94 @@ _NEWNESS = {
 }
 
 
+class Rescoring(NamedTuple):
+    """What a cross-encoder made of some candidates."""
+
+    fingerprint: str
+    indices: list[int]
+    rows: Floats
+
+    def spread(self, candidates: int) -> Floats:
+        """A row for each candidate, less their mean. Those that were not read get zeros."""
+        rows = np.zeros((candidates, self.rows.shape[1]), np.float32)
+        rows[self.indices] = self.rows - self.rows.mean(axis=0)
+        return rows
+
+    def logit_of(self, index: int) -> float:
+        logits = self.rows[:, 0]
+        return float(logits[self.indices.index(index)] if index in self.indices else logits.min())
+
+
 class Ranking:
-    """It starts as an order of passages. `by_file` and `add_reading` refine that, in this order."""
+    """It starts as an order of passages. `by_file` and then `add_rescoring` refine that."""
 
     def __init__(self, signals: Signals, weights: Weights, without: Collection[str] = ()) -> None:
-        self.signals, self.values = signals, signals.values.copy()
+        self.signals, self._added = signals, dict(signals.added)
         self.stage: str = signals.question.blend
-        self.logits: Floats | None = None
-        self._tables, self._without, self._unit = weights, without, "passages"
-        self._weights = self._vector(_FIXED | self.table("passages"))
-        measured = signals.measured
-        self._is_prose = measured["frontmatter"] + measured["bare"] + measured["data"] == 0
-        self.is_shown = self._has_evidence()
-        self._time = (
-            "past" if signals.question.date_signals.spans else signals.question.wording.time
-        )
-        if self._time != "past":
+        self.rescoring: Rescoring | None = None
+        self._fitted, self._without = weights, without
+        self.shown = self._with_evidence()
+        self._weigh("passages")
+        wording = signals.question.wording
+        self._time = "past" if signals.question.date_signals.spans else wording.time
+        if self._time != "past" and any(signals["dated"]):
             name, factor = _NEWNESS[self._time]
-            self.values[ROW["late"]] = np.sign(factor) * signals.lateness()
-            self.values[ROW[name]] = factor * signals.newness(self.points)
+            by = "answer_line" if wording.answer else "line"
+            newness = [factor * value for value in signals.candidates.newness(self.points, by)]
+            late = signals["lateness"] if factor > 0 else [-v for v in signals["lateness"]]
+            self.add(late=late, **{name: newness})
 
-    @property
-    def points(self) -> Floats:
-        return self._weights @ self.values
+    def add(self, **signals: list[float]) -> None:
+        self._added |= signals
+        self.points = self.signals.candidates.points(self._weights, self._added)
 
-    def leaders(self, count: int) -> Indices:
-        order = (-self.points).argsort(kind="stable")
-        return order[self.is_shown[order]][:count]
+    def values(self, name: str) -> list[float]:
+        return self._added.get(name) or self.signals[name]
+
+    def best(self) -> int:
+        return max(self.shown, key=self.points.__getitem__)
+
+    def leaders(self, count: int | None = None) -> list[int]:
+        return sorted(self.shown, key=self.points.__getitem__, reverse=True)[:count]
 
     def by_file(self) -> None:
         """Each file's best passage stands for it, and is weighed as the file."""
-        self.values[ROW["agreement"]] = self.signals.agreement(self.points)
+        self._added["agreement"] = self.signals.candidates.agreement(self.points)
         self.apply_rules()
-        order = self.leaders(len(self.is_shown))
-        firsts = np.unique(self.signals.measured["file_number"][order], return_index=True)[1]
-        self.is_shown = np.zeros_like(self.is_shown)
-        self.is_shown[order[firsts]] = True
-        self._unit = "files"
-        self._weights = self._vector(_FIXED | self.table("files"))
+        files = self.signals["file_number"]
+        self.shown = sorted({files[index]: index for index in reversed(self.leaders())}.values())
+        self._weigh("files")
 
-    def shortlist(self, count: int) -> Indices:
+    def shortlist(self, count: int) -> list[int]:
         """The leaders that are worth a transformer's time."""
-        leaders = self.leaders(len(self.is_shown))
-        return leaders.compress(self._is_prose[leaders])[:count]
+        return [index for index in self.leaders() if self.signals["prose"][index]][:count]
 
-    def add_reading(self, read: Indices, logits: Floats) -> None:
-        self.stage, self.logits = "read", np.full_like(self.values[0], logits.min())
-        self.logits[read] = logits
-        self.values[ROW["deep"], read] = logits - logits.mean()
-        self.values[ROW["unread"]] = 1
-        self.values[ROW["unread"], read] = 0
-        self._weights = self._vector(_FIXED | self.table(self._unit))
+    def add_rescoring(self, rescoring: Rescoring) -> None:
+        self.stage, self.rescoring = "read", rescoring
+        rows = rescoring.spread(len(self.points))
+        unread = [float(index not in rescoring.indices) for index in range(len(rows))]
+        self._added |= {"deep": rows[:, 0].tolist(), "unread": unread}
+        if head := self._fitted.heads.get(rescoring.fingerprint):
+            self._added["tuned"] = (rows @ head).tolist()
+        self._weigh(self._unit)
 
     def apply_rules(self) -> None:
         """What holds whatever the weights are."""
-        self.values[-len(RULES) :] = 0
+        if [self._added.pop(rule) for rule in RULES if rule in self._added]:
+            self.add()
         if self._time not in ("past", "first"):
             self._put_restatement_first()
-        if not self._is_prose.all():
-            self.values[ROW["not_prose"]] = self._fall_behind_prose()
-        if self.signals.measured["exact_name"].any():
-            self.values[ROW["exact_name"]] = self._rise_by_name()
+        if not all(self.signals["prose"]):
+            self.add(not_prose=self._fall_behind_prose())
+        if any(self.signals["name_kind"]):
+            self.add(exact_name=self._rise_by_name())
 
     def table(self, name: str) -> Table:
-        return self._tables[f"{self.stage} {name}"]
+        return self._fitted.tables[f"{self.stage} {name}"]
 
     def explain(self, index: int, score: float) -> dict[str, float]:
         """Each signal's share of the score. The shares add up to it."""
-        points = dict(zip(NAMES, (self._weights * self.values[:, index]).tolist(), strict=True))
+        points = {name: weight * self.values(name)[index] for name, weight in self._weights.items()}
         gains = sum(value for value in points.values() if value > 0)
         losses = -sum(value for value in points.values() if value < 0)
         lost = min(losses / gains, 0.5) * score if gains else 0.0
@@ -101,47 +122,57 @@ class Ranking:
         }
         return {name: round(share, 4) for name, share in shares.items() if round(share, 4)}
 
-    def _vector(self, table: Table) -> Floats:
-        return np.array([0 if n in self._without else table.get(n, 0) for n in NAMES], np.float32)
+    def _weigh(self, unit: str) -> None:
+        self._unit, self._weights = unit, self.table(unit) | _FIXED
+        self._weights |= dict.fromkeys(self._without, 0.0)
+        self.add()
 
-    def _has_evidence(self) -> NDArray[np.bool_]:
-        signals, measured = self.signals, self.signals.measured
-        is_shown: NDArray[np.bool_] = measured["occurrences"] + measured["name"] > 0
-        is_shown |= signals.meaning >= LEAST_MEANING
-        is_shown |= self.values[ROW["date"]] > LEAST_DATE_FIT
-        if (is_bare := measured["bare"] > 0).any():
-            # A note of headings alone must still be found by words that nothing else has.
-            is_only = measured["coverage"] > measured["coverage"].max(where=~is_bare, initial=0)
-            is_shown &= ~is_bare | is_only | (measured["exact_name"] > 1) | is_bare.all()
-        return is_shown
+    def _with_evidence(self) -> list[int]:
+        signals, bare, held = self.signals, self.signals["bare"], self.signals["held"]
+        rows = (signals[name] for name in ("occurrences", "name", "meaning", "date"))
+        shown = [
+            index
+            for index, (words, name, meaning, date) in enumerate(zip(*rows, strict=True))
+            if words or name or meaning >= LEAST_MEANING or date > LEAST_DATE_FIT
+        ]
+        if all(bare) or not any(bare):
+            return shown
+        # A note of headings alone must still be found by words that nothing else has.
+        most = max(share for share, is_bare in zip(held, bare, strict=True) if not is_bare)
+        return [i for i in shown if not bare[i] or held[i] > most or signals["name_kind"][i] > 1]
 
     def _put_restatement_first(self) -> None:
         """If a later day says the whole query again, in one line, that is what holds now."""
-        measured, points = self.signals.measured, np.where(self.is_shown, self.points, -np.inf)
-        best, days, matches = points.argmax(), measured["day"], measured["occurrences"]
-        if measured["dated"][best]:
-            is_whole = (measured["line"] > WHOLE) & (matches >= matches[best]) & self.is_shown
-            is_said = measured["dated"] * (1 - self.values[ROW["assistant"]]) > 0
-            if (is_later := is_whole & is_said & (days > days[best])).any():
-                latest = np.where(is_later, measured["sequence"], -1).argmax()
-                self.values[ROW["restated"], latest] = points[best] - points[latest] + LEAD
+        signals, best = self.signals, self.best()
+        if not signals["dated"][best]:
+            return
+        days, matches, lines = signals["day"], signals["occurrences"], signals["line"]
+        whole = (i for i in self.shown if lines[i] > WHOLE and matches[i] >= matches[best])
+        said = (i for i in whole if signals["dated"][i] and not signals["reply"][i])
+        if later := [index for index in said if days[index] > days[best]]:
+            latest, rises = max(later, key=signals["sequence"].__getitem__), [0.0] * len(days)
+            rises[latest] = self.points[best] - self.points[latest] + LEAD
+            self.add(restated=rises)
 
-    def _fall_behind_prose(self) -> Floats:
-        """Frontmatter, data and bare headings go below all prose that holds as much."""
-        points, coverage = self.points, self.signals.measured["coverage"]
-        others, falls = np.flatnonzero(~self._is_prose), np.zeros_like(points)
-        is_ahead = (coverage >= coverage[others, None]) & self._is_prose & self.is_shown
-        ceilings = np.where(is_ahead, points, np.inf).min(axis=1) - LEAD
-        falls[others] = np.minimum(ceilings - points[others], 0)
+    def _fall_behind_prose(self) -> list[float]:
+        """Frontmatter, data, bare headings and mere questions go below all prose that holds as much."""
+        points, held, is_prose = self.points, self.signals["held"], self.signals["prose"]
+        falls, least = [0.0] * len(points), math.inf
+        for index in sorted(self.shown, key=lambda i: (held[i], is_prose[i]), reverse=True):
+            if is_prose[index]:
+                least = min(least, points[index])
+            else:
+                falls[index] = min(least - LEAD - points[index], 0)
         return falls
 
-    def _rise_by_name(self) -> Floats:
+    def _rise_by_name(self) -> list[float]:
         """A note that the query names goes just above all that have a lesser claim to the name."""
-        points, kinds = self.points, self.signals.measured["exact_name"]
+        pairs = zip(self.signals["name_kind"], self.signals["bare"], strict=True)
         # A title, which is the least kind, is no claim for a note that holds nothing else.
-        kinds = np.where(kinds > self.signals.measured["bare"], kinds, 0)
-        gains = np.zeros_like(points)
-        for kind in np.unique(kinds[kinds > 0]):
-            rival = (points + gains)[kinds < kind].max(initial=0)
-            gains[kinds == kind] = max(0, rival - points[kinds == kind].max()) + LEAD
-        return gains
+        kinds = [kind * (kind > is_bare) for kind, is_bare in pairs]
+        gains, rival = {0.0: 0.0}, 0.0
+        for kind in sorted(set(kinds)):
+            best = max(p for p, own in zip(self.points, kinds, strict=True) if own == kind)
+            gains[kind] = kind and max(0, rival - best) + LEAD
+            rival = max(rival, best + gains[kind])
+        return [gains[kind] for kind in kinds]

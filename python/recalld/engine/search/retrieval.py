@@ -9,11 +9,12 @@ from recalld.base import _core
 from recalld.base.days import iso_day
 from recalld.base.errors import Unavailable
 from recalld.engine.access.scope import Right
+from recalld.engine.models.tensors import Floats
 from recalld.engine.search import confidence, weights
 from recalld.engine.search.date_signals import DateSignals
 from recalld.engine.search.filters import build_filter, path_prefix
 from recalld.engine.search.intent import weigh_contexts, weigh_intent
-from recalld.engine.search.ranking import Ranking
+from recalld.engine.search.ranking import Ranking, Rescoring
 from recalld.engine.search.scoped_index import ScopedIndex, ScopedRoot
 from recalld.engine.search.signals import Blend, Question, Signals
 from recalld.engine.search.syntax import describe_exclusions, with_options_as_text
@@ -64,7 +65,7 @@ class Retrieval:
         request, config, model = self._request, self._index.config, self._index.models.current
         signals = self.measure(text, mode)
         ranking = signals and Ranking(signals, weights.FITTED, request.without)
-        if not ranking or not ranking.is_shown.any():
+        if not ranking or not ranking.shown:
             return self._no_matches()
         has_model = ranking.signals.question.blend != "keyword"
         if config.contexts:
@@ -105,28 +106,28 @@ class Retrieval:
         if not len(candidates):
             return None
         asked = (query if wording.subject == text else _core.Query(text, request.literal)).text
-        scale = model.cosine_scale if model else None
-        question = Question(asked, blend, len(query.words), wording, date_signals, scale)
-        return Signals(candidates, question)
+        return Signals(candidates, Question(asked, blend, len(query.words), wording, date_signals))
 
     def rescore(self, ranking: Ranking) -> None:
         """Has the cross-encoder read the leaders."""
         limit, text = self._request.candidate_limit, ranking.signals.question.text
         shortlist = ranking.shortlist(RESCORED if limit is None else limit)
-        windows = [ranking.signals.candidates.prose(i, WINDOW_BYTES) for i in shortlist.tolist()]
+        windows = [ranking.signals.candidates.prose(i, WINDOW_BYTES) for i in shortlist]
         try:
             reranker = self._index.reranker.get(text, windows[:RESCORED])
         except Unavailable as error:
             self.warnings.append(f"Not rescored: {error}")
             return
-        logits: list[float] = []
+        rows: list[Floats] = []
         for start in range(0, len(windows), RESCORED):
             if start and time.monotonic() > self._deadline:
                 self.warnings.append(f"Only {start} passages were rescored in time")
                 break
-            logits += reranker.score(text, windows[start : start + RESCORED]).tolist()
-        if logits:
-            ranking.add_reading(shortlist[: len(logits)], np.array(logits, np.float32))
+            rows.extend(reranker.read(text, windows[start : start + RESCORED]))
+        if rows:
+            ranking.add_rescoring(
+                Rescoring(reranker.fingerprint, shortlist[: len(rows)], np.array(rows))
+            )
 
     def _passages_for(self, text: str) -> list[str]:
         shards = [scoped.shard for scoped in self._roots]
@@ -168,22 +169,20 @@ class Retrieval:
         scores, relevance = confidence.chances(ranking, has_rivals)
         self.is_answered |= relevance >= LIKELY
         matches: dict[tuple[str, int], Match] = {}
-        picks = signals.candidates.pick(scores, self.limit)
-        indices = np.array([pick.index for pick in picks])
-        columns = scores, *(signals.measured[name] for name in ("day", "dated", "cold"))
-        facts = (column[indices].tolist() for column in columns)
-        for pick, score, day, is_dated, is_cold in zip(picks, *facts, strict=True):
-            scoped, file = self._roots[pick.shard], pick.file
+        days, dated, cold = signals["day"], signals["dated"], signals["cold"]
+        for pick in signals.candidates.pick(scores, self.limit):
+            scoped, file, index = self._roots[pick.shard], pick.file, pick.index
             path, text, first = file.path, pick.text, pick.start_line
             collection, root, watched, _ = scoped
-            score *= COPY_SCORE / pick.copies if pick.copies else 1
+            score = scores[index] * (COPY_SCORE / pick.copies if pick.copies else 1)
+            origin = self._index.origin_of(scoped, file, pick.heading)
             hit = Hit(
                 docid=f"#{file.docid}",
                 score=score,
                 file=scope.uri(collection, root, path),
                 line=pick.best_line,
                 title=file.title,
-                context=self._index.context_of(scoped, file, pick.heading),
+                context=self._index.context_of(scoped, file, origin),
                 text=text,
                 collection=collection.name,
                 path=scope.shown_path(collection, root, path),
@@ -191,12 +190,12 @@ class Retrieval:
                 end_line=pick.end_line,
                 total_lines=file.lines,
                 heading=pick.heading,
-                date=iso_day(int(day)),
-                tier="cold" if is_cold else "hot",
-                explain=ranking.explain(pick.index, score) if request.explain else None,
+                date=iso_day(int(days[index])),
+                tier="cold" if cold[index] else "hot",
+                explain=ranking.explain(index, score) if request.explain else None,
                 table_header=pick.table_header,
-                is_dated=bool(is_dated),
-                origin=self._index.origin_of(scoped, file, pick.heading),
+                is_dated=bool(dated[index]),
+                origin=origin,
             )
             # Collections may overlap, but a file is one file.
             place = f"{watched.path}/{path}", hash((first, text)) if request.passages else 0

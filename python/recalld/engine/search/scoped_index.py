@@ -139,7 +139,7 @@ class ScopedIndex:
         return [scoped for scoped in roots if scoped.watched.is_present], warnings
 
     def complete_roots(self, collections: list[Collection]) -> tuple[list[ScopedRoot], list[str]]:
-        """Like `fresh_targets`, but waits for a build, for an answer that says what is absent."""
+        """Like `fresh_roots`, but waits for a build, for an answer that says what is absent."""
         roots, warnings = self.fresh_roots(collections)
         everything = [scoped.watched for scoped in self.roots_of(collections)]
         if warnings and any(watched.is_behind for watched in everything):
@@ -156,9 +156,9 @@ class ScopedIndex:
             texts.append(_said_in(chat, heading))
         return " ".join(texts) or None
 
-    def context_of(self, scoped: ScopedRoot, file: _core.File, heading: str = "") -> str | None:
+    def context_of(self, scoped: ScopedRoot, file: _core.File, origin: str | None) -> str | None:
         """Its origin, and the owner's descriptions of it."""
-        texts = [origin] if (origin := self.origin_of(scoped, file, heading)) else []
+        texts = [origin] if origin else []
         if self.scope.audience.chat is None and (
             self.config.contexts or self.config.global_context
         ):

@@ -11,8 +11,8 @@ from recalld.base.errors import InvalidRequest, RecallError, describe
 from recalld.engine.search.filters import is_within
 from recalld.engine.search.retrieval import Match, Retrieval
 from recalld.engine.search.scoped_index import ScopedIndex, Succession
-from recalld.engine.search.signals import NAMES
 from recalld.engine.search.syntax import check_searches, parse_typed_lines
+from recalld.engine.search.weights import NAMES
 from recalld.protocol.find import LONGEST_QUERY, MOST_RESULTS, Hit, Hits, Search, SubQuery
 
 LARGEST_ANSWER = 48 << 20

@@ -1,4 +1,4 @@
-"""What the wording of a query says about the answer that it wants. The cues are English."""
+"""What the wording of a query says about the answer that it wants."""
 
 import re
 from datetime import date
@@ -17,10 +17,11 @@ _OPENING = (
     r"(?:wh(?:at|o|om|ose|ich|en|ere|y)|how|is|are|was|were|do|does|did|am|can|should|has|have)\b"
 )
 _QUESTION = rf"\?|？|؟|^\W*{_OPENING}\S* "
-_ONLY_ASKS = re.compile(rf"(?:\w+: )?{_OPENING}[^,;]*\?")
 _NOW = (
     r"\b(?:now|current(?:ly)?|latest|newest|most recent(?:ly)?|these days|at the moment|at present"
-    r"|nowadays|still|any ?more|up[- ]to[- ]date)\b"
+    r"|nowadays|still|any ?more|up[- ]to[- ]date"
+    r"|aktuell\w*|jetzt|derzeit|actuel\w*|maintenant|actualmente|ahora|atual\w*|agora)\b"
+    r"|сейчас|теперь|текущ|актуальн|现在|目前|当前|最新|現在|今は|今の"
 )
 _FIRST = r"\b(?:at first|original(?:ly)?|initial(?:ly)?|earliest)\b"
 _USED_TO = re.compile(
@@ -46,25 +47,27 @@ _TIME_PHRASES = (
     r"|originally|initially)\b"
 )
 _BOUND = r"\b(?:before|after|prior to) "
-_ASSISTANT = r"(?:you|assistant|ai|claude|chatgpt|gemini|codex)"
+_ASSISTANT = r"(?:you|assistant|claude|chatgpt|gemini|codex)"
 _ASKS_FOR_REPLY = (
-    rf"\b(?:did|have|has|had) (?:the )?{_ASSISTANT}\b"
-    rf"|\b{_ASSISTANT} (?:\w+ )?(?:said|told|gave|wrote|found|made|\w\w+[^e]ed)\b"
-    r"|\b(?:your|assistant's|claude's) (?:\w+ )?(?:advice|answer|reply|suggest|recommend|plan)"
-    r"|\b(?:was|were|did i) (?:recommend|suggest|advise)"
+    rf"\b(?:(?:did|have|has) (?:the )?{_ASSISTANT}|{_ASSISTANT} (?:said|told|gave|\w+ed))\b"
 )
 
 _MONTH = "|".join(name for name in _core.MONTH_NAMES if len(name) == 3)
-_CAUSE = r"cause|reason|due to|\bwhy\b|so that"
+_REASON = r"\b(?:reason|grund|raison|motivo|razão|razón)|причин|原因|理由"
+_CAUSE = (
+    rf"{_REASON}|caus[ea]|due to|\bwhy\b|so that|\b(?:weil|wegen|parce|porque)\b"
+    r"|потому|из-за|因为|由于|ため"
+)
+_WHY = rf"{_REASON}|\b(?:why|what cause\w*|warum|pourquoi|por qu)|почему|зачем|为什么|为何|なぜ"
 _DATE = (
     rf"\b(?:yesterday|last|ago|next|tomorrow|tonight|\w+day|20\d\d)\b|\b(?:{_MONTH})\w*\.? \d"
     rf"|(?:\d\w*|\bin|\bof) (?:{_MONTH})"
 )
 _ANSWERS = (
-    (r"\bwhy\b|\bwhat cause|\breason\b", _CAUSE),
+    (_WHY, _CAUSE),
     (r"^when\b|\bwh(?:at|ich) (?:day|date|month|year)\b|\bdeadline\b", _DATE),
-    (r"\bwhat time\b", r"\d:\d\d|\d ?[ap]\.?m\b|noon"),
-    (r"\bversion\b", r"\d\.\d|\bv\d"),
+    (r"\bwhat time\b|quelle heure|que hora|во сколько|几点|何時", r"\d:\d\d|\d ?[ap]\.?m\b|noon"),
+    (r"\bversi?(?:on|ão|ón)\b|верси|版本|バージョン", r"\d\.\d|\bv\d"),
     (
         r"\b(?:costs?|price|budget|balance|salary|fee|rent|how much .* (?:pay|spend))\b",
         r"(?:\$|€|£|¥|₹) ?\d|\d ?(?:\$|€|£|usd|eur|gbp|chf|dollar|pound|cent)",
@@ -72,7 +75,8 @@ _ANSWERS = (
     (r"\b(?:percent(?:age)?|rate|accuracy)\b", r"\d ?(?:%|percent|/|per )"),
     (
         r"\bhow (?:many|much|long|big|often|old|far)\b"
-        r"|\b(?:number|port|size|limit|threshold)s?\b",
+        r"|\b(?:number|port|size|limit|threshold)s?\b"
+        r"|\b(?:wie viel|combien|cuánt|quant[oa])|скольк|как часто|多少|多久|几|いくら|いくつ",
         r"(?:^|[^\w#/.:-])\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|once|twice)\b",
     ),
 )
@@ -86,16 +90,15 @@ class Wording(NamedTuple):
     time: Time
     answer: _core.Pattern | None = None
     """What a line that answers will hold: a number for "how many", a cause for "why"."""
-    asks_for_reply: bool = False
-    """It asks what an assistant said or did."""
+    about_user: float = 0.0
+    """How surely it asks what the user said or did. Else a reply answers as often as a message."""
 
     @classmethod
     def of(cls, text: str) -> "Wording":
         lowered = " ".join(text.lower().split())
         is_asking = _pattern(_QUESTION).is_in(lowered)
         is_question = is_asking or lowered.count(" ") >= KEYWORD_QUERY_WORDS + 1
-        asked = (answer for cue, answer in _ANSWERS if _pattern(cue).is_in(lowered))
-        answer = next(asked, None) if is_asking else None
+        answer = next((answer for cue, answer in _ANSWERS if _pattern(cue).is_in(lowered)), None)
         has_phrase = is_asking and '"' not in text and _pattern(_TIME_PHRASES).is_in(text)
         subject = re.sub(_TIME_PHRASES, " ", text) if has_phrase else text
         return cls(
@@ -103,7 +106,7 @@ class Wording(NamedTuple):
             is_question,
             _time(lowered, asks_for_value=answer is not None),
             _pattern(answer) if answer else None,
-            _pattern(_ASKS_FOR_REPLY).is_in(lowered),
+            _about_user(lowered),
         )
 
 
@@ -115,11 +118,6 @@ def former_subject(text: str) -> str | None:
     return None
 
 
-def only_asks(message: str) -> bool:
-    """Whether its last line is a question, with no statement before it."""
-    return _ONLY_ASKS.fullmatch(message.rstrip().rpartition("\n")[2].lower()) is not None
-
-
 def _without_bounds(text: str) -> str:
     """As a keyword, the date in "before 2026-03-10" would find the one day that is not meant."""
     shorter = text
@@ -127,6 +125,12 @@ def _without_bounds(text: str) -> str:
         if re.match(_BOUND, period.said):
             shorter = re.sub(re.escape(period.said), " ", shorter, flags=re.IGNORECASE)
     return shorter if _core.terms(shorter) else text
+
+
+def _about_user(lowered: str) -> float:
+    if _pattern(_ASKS_FOR_REPLY).is_in(lowered):
+        return 0.0
+    return 1.0 if _pattern(r"\bi\b").is_in(lowered) else _pattern(r"\bmy\b").is_in(lowered) / 2
 
 
 def _time(lowered: str, asks_for_value: bool) -> Time:

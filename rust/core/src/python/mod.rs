@@ -159,7 +159,6 @@ fn limit_spare_memory() {
 
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add("SIGNALS", crate::search::SIGNALS)?;
     module.add_class::<Globs>()?;
     module.add_class::<Note>()?;
     module.add_class::<Passage>()?;

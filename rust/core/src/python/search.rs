@@ -6,11 +6,12 @@ use anyhow::{Result, ensure};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyString};
+use pyo3::types::{PyBytes, PyDict, PyString};
 
 use super::shard::{File, Shard};
 use crate::search::corpus::{FileKinds, Filter};
-use crate::search::meaning::Reading;
+use crate::search::meaning::{Reading, Scales};
+use crate::search::relative::agreement;
 use crate::search::{Plan, Quotas};
 use crate::text::dates::Day;
 use crate::text::markdown::split_heading;
@@ -78,7 +79,8 @@ impl TokenTable {
         offsets: PyBuffer<i64>,
     ) -> PyResult<Bound<'py, PyBytes>> {
         let texts = split_tokens(py, &tokens, &offsets)?;
-        Ok(float_bytes(py, &Vec::from_iter(texts.iter().flat_map(|text| self.0.embed(text)))))
+        let values = Vec::from_iter(texts.iter().flat_map(|text| self.0.embed(text)));
+        Ok(PyBytes::new(py, &recalld_bert::to_bytes(&values)))
     }
 }
 
@@ -109,10 +111,6 @@ fn split_tokens(
     Ok(texts.map(|text| text.iter().map(|&token| token as u32).collect()).collect())
 }
 
-fn float_bytes<'py>(py: Python<'py>, values: &[f32]) -> Bound<'py, PyBytes> {
-    PyBytes::new(py, &recalld_bert::to_bytes(values))
-}
-
 #[pyclass(frozen)]
 pub struct Candidates(crate::search::candidates::Candidates);
 
@@ -136,24 +134,29 @@ impl Candidates {
         self.0.list.len()
     }
 
-    fn signals<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        float_bytes(py, &self.0.signals)
+    fn signal(&self, name: &str) -> Option<&[f32]> {
+        self.0.signals.get(name)
     }
 
-    fn centred_cosines<'py>(
-        &self,
-        py: Python<'py>,
-        indices: Vec<usize>,
-    ) -> Option<Bound<'py, PyBytes>> {
-        let likeness = self.0.likeness.as_ref()?;
-        let rows: Vec<_> =
-            indices.into_iter().map(|index| likeness.centred_cosines(index)).collect();
-        Some(float_bytes(py, &rows.concat()))
+    fn points(&self, weights: Bound<PyDict>, added: Bound<PyDict>) -> PyResult<Vec<f32>> {
+        let mut points = vec![0.0; self.0.list.len()];
+        for (name, weight) in weights {
+            let own: Option<Vec<f32>> =
+                added.get_item(&name)?.map(|it| it.extract()).transpose()?;
+            let values = own.as_deref().or(self.0.signals.get(name.extract()?));
+            let weight: f32 = weight.extract()?;
+            let pairs = points.iter_mut().zip(values.unwrap_or_default());
+            pairs.for_each(|(sum, value)| *sum += weight * value);
+        }
+        Ok(points)
     }
 
-    #[getter]
-    fn familiar_share(&self) -> f32 {
-        self.0.familiar_share
+    fn newness(&self, points: Vec<f32>, by: &str) -> Vec<f32> {
+        self.0.signals.newness(&points, by)
+    }
+
+    fn agreement(&self, points: Vec<f32>) -> Vec<f32> {
+        agreement(self.0.likeness.as_ref(), &points)
     }
 
     #[getter]
@@ -165,8 +168,7 @@ impl Candidates {
         self.0.list.iter().map(|c| c.shard == shard && c.file.path.starts_with(prefix)).collect()
     }
 
-    fn pick(&self, py: Python, scores: PyBuffer<f32>, limit: usize) -> Result<Vec<Pick>> {
-        let scores = scores.to_vec(py)?;
+    fn pick(&self, py: Python, scores: Vec<f32>, limit: usize) -> Result<Vec<Pick>> {
         ensure!(scores.len() == self.0.list.len(), "one score per candidate");
         let picked = self.0.pick(&scores, limit).into_iter().map(|pick| {
             let candidate = &self.0.list[pick.index];
@@ -205,7 +207,7 @@ pub struct FilterArguments<'py> {
 }
 
 /// The tokens of the whole query and then of each word, with where each one's start.
-type ReadingArguments<'py> = (Bound<'py, TokenTable>, (f32, f32), PyBuffer<i32>, PyBuffer<i64>);
+type ReadingArguments<'py> = (Bound<'py, TokenTable>, Scales, PyBuffer<i32>, PyBuffer<i64>);
 
 #[pyfunction]
 #[allow(clippy::too_many_arguments)]
@@ -231,11 +233,16 @@ pub fn search(
     let tags = tags.iter().map(|tag| normalise_tag(tag)).collect();
     let reading = match &reading {
         None => None,
-        Some((table, scale, tokens, offsets)) => {
+        Some((table, scales, tokens, offsets)) => {
             let mut texts = split_tokens(py, tokens, offsets)?.into_iter();
             ensure!(texts.len() == query.0.terms.len() + 1, "tokens for the query and each word");
             let sentence = texts.next().unwrap_or_default();
-            Some(Reading { table: &table.get().0, scale: *scale, sentence, words: texts.collect() })
+            Some(Reading {
+                table: &table.get().0,
+                scales: *scales,
+                sentence,
+                words: texts.collect(),
+            })
         }
     };
     let (passages, files, vectors) = quotas;

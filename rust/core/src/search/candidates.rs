@@ -10,10 +10,12 @@ use super::corpus::UnitRef;
 use super::exact_names::NameKind;
 use super::likeness::Likeness;
 use super::lines::{LineMatcher, folded};
-use super::{SIGNALS, Search, threads};
+use super::relative::Signals;
+use super::{Search, threads};
 use crate::index::record::{FileRecord, Unit};
 use crate::index::words::UnitText;
-use crate::text::markdown::prose;
+use crate::text::markdown::turns::Voice;
+use crate::text::markdown::{Kind, prose};
 
 /// The share of word pairs that two passages have in common to count as copies.
 const COPY_OVERLAP: f32 = 0.8;
@@ -38,11 +40,10 @@ impl Candidate {
     }
 }
 
+#[derive(Default)]
 pub struct Candidates {
     pub list: Vec<Candidate>,
-    pub signals: Vec<f32>,
-    /// See `Meaning::familiar_share`; 0 without a model.
-    pub familiar_share: f32,
+    pub signals: Signals,
     /// The share of the query's weight on words that no passage holds.
     pub unknown_share: f32,
     /// None without a model.
@@ -59,6 +60,7 @@ pub struct Pick {
 
 impl Candidates {
     /// `stand_ins` pairs each frontmatter among `places` with its note's text.
+    /// There is one place at least.
     pub(super) fn new(
         places: &[UnitRef],
         named: &[(UnitRef, NameKind)],
@@ -76,14 +78,15 @@ impl Candidates {
             || read(places, &lines, search),
         );
         let (mut signals, (list, of_texts)) = (measured?, read?);
-        signals.extend(of_texts.into_iter().chain(alike));
+        signals.0.extend(of_texts.0.into_iter().chain([("alike", alike)]));
         let column = |unit: UnitRef| places.partition_point(|at| at.number() < unit.number());
-        let rows = SIGNALS.iter().zip(signals.chunks_mut(places.len().max(1)));
-        for (_, row) in rows.filter(|(name, _)| INHERITED.contains(name)) {
-            for &(header, text) in stand_ins {
+        for &(header, text) in stand_ins {
+            for name in INHERITED {
+                let row = &mut signals[name];
                 row[column(text)] = row[column(text)].max(row[column(header)]);
             }
         }
+        signals.relate(meaning.map_or(0.0, |meaning| meaning.familiar_share));
         let terms = &search.keywords.clauses[..search.plan.query.terms.len()];
         let unknown: f32 = terms.iter().filter(|term| !term.is_found()).map(Clause::worth).sum();
         Ok(Self {
@@ -91,7 +94,6 @@ impl Candidates {
                 / terms.iter().map(Clause::worth).sum::<f32>().max(f32::MIN_POSITIVE),
             list,
             signals,
-            familiar_share: meaning.map_or(0.0, |meaning| meaning.familiar_share),
             likeness,
             lines,
         })
@@ -145,28 +147,45 @@ impl Candidates {
     }
 }
 
-/// The candidates with their texts, and the rows of the signals that only those can tell.
+/// The candidates with their texts, and the signals that only those can tell.
 fn read(
     places: &[UnitRef],
     lines: &LineMatcher,
     search: &Search,
-) -> Result<(Vec<Candidate>, Vec<f32>)> {
+) -> Result<(Vec<Candidate>, Signals)> {
     let read_one = |place: &UnitRef| {
         let text = place.part.segment.words.text(place.doc)?;
         let found = lines.read(&folded(&text.heading), &folded(&text.text), search.plan.answer);
-        let [number, data] = [found.has_number, is_json(&text.text)].map(f32::from);
+        let has_answer = f32::from(found.answer > found.line / 2.0);
+        let is_prose = !matches!(text.kind, Kind::Frontmatter | Kind::Bare)
+            && !is_json(&text.text)
+            && !(place.unit().voice == Voice::User && only_asks(&text.text));
         let (shard, file, index) = (place.part.shard, place.file().clone(), place.index_in_file());
-        let values = [found.line, found.label, found.answer, number, data];
+        let values = [
+            ("line", found.line),
+            ("label", found.label),
+            ("answer_line", found.answer),
+            ("has_answer", has_answer),
+            ("answer", (2.0 * found.answer + has_answer) / 3.0),
+            ("number", f32::from(found.has_number)),
+            ("prose", f32::from(is_prose)),
+        ];
         Ok((Candidate { shard, file, index, text }, values))
     };
     let shares = places.chunks(READ_TOGETHER).collect();
     let read = threads::each(shares, |share| Vec::from_iter(share.iter().map(read_one)));
-    let (list, values): (Vec<_>, Vec<[f32; 5]>) =
-        read.into_iter().flatten().collect::<Result<_>>()?;
-    let mut rows = Vec::from_iter((0..5).flat_map(|row| values.iter().map(move |all| all[row])));
-    rows.extend(lines.said_by_others(&Vec::from_iter(list.iter().map(|it| it.text.text.as_str()))));
-    rows.extend(sequence(&list));
-    Ok((list, rows))
+    let (list, values): (Vec<_>, Vec<_>) = read.into_iter().flatten().collect::<Result<_>>()?;
+    let speaker = lines.said_by_others(&Vec::from_iter(list.iter().map(|it| &*it.text.text)));
+    let mut signals = Signals::of(&values);
+    signals.0.extend([("speaker", speaker), ("sequence", sequence(&list))]);
+    Ok((list, signals))
+}
+
+/// One clause, which is a question. It states nothing, and its reply may.
+fn only_asks(message: &str) -> bool {
+    let mut lines = message.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let question = lines.next().and_then(|line| line.trim_end().strip_suffix(['?', '？', '؟']));
+    lines.next().is_none() && question.is_some_and(|it| !it.contains([',', ';', '.', '，', '。']))
 }
 
 fn is_json(text: &str) -> bool {

@@ -66,6 +66,7 @@ pub fn folded(text: &str) -> String {
     folded
 }
 
+#[derive(Default)]
 pub struct LineMatcher(Vec<Stem>);
 
 impl LineMatcher {

@@ -143,13 +143,16 @@ impl TokenTable {
     }
 }
 
+/// For an unrelated text and for a paraphrase: its cosine with a query, and then how like a word
+/// its nearest token is.
+pub type Scales = [(f32, f32); 2];
+
 /// The model's tokens for the whole query, and for each of its terms.
 pub struct Reading<'a> {
     pub table: &'a TokenTable,
     pub sentence: Vec<u32>,
     pub words: Vec<Vec<u32>>,
-    /// How like a word the nearest token is in an unrelated text, and in a paraphrase.
-    pub scale: (f32, f32),
+    pub scales: Scales,
 }
 
 struct Word {
@@ -166,7 +169,7 @@ pub struct Meaning<'a> {
     pub familiar_share: f32,
     /// The familiar ones. The weights of all words add up to 1.
     words: Vec<Word>,
-    scale: (f32, f32),
+    scales: Scales,
 }
 
 impl<'a> Meaning<'a> {
@@ -188,7 +191,13 @@ impl<'a> Meaning<'a> {
         let mut vector = table.embed(&reading.sentence);
         add_scaled(&mut vector, normalised(weighted).into_iter(), WORDS_WEIGHT);
         let vector = quantise(&normalised(vector)).collect();
-        Self { table, vector, familiar_share, words, scale: reading.scale }
+        Self { table, vector, familiar_share, words, scales: reading.scales }
+    }
+
+    /// With a passage's vector: about 0 if it is unrelated, and 1 for a paraphrase.
+    pub fn cosine(&self, vector: &[u8]) -> f32 {
+        let (noise, paraphrase) = self.scales[0];
+        (dot(&self.vector, vector) as f32 / UNIT - noise) / (paraphrase - noise)
     }
 
     /// For each place that has tokens, each word's best cosine with one of them.
@@ -228,7 +237,7 @@ impl<'a> Meaning<'a> {
     /// Late interaction: how much of the query a place says in other words, from the `nearest`
     /// token to each word that it lacks. 1 is a typical paraphrase of every word.
     pub fn related(&self, nearest: &[f32; LANES], held: &Held) -> f32 {
-        let (noise, paraphrase) = self.scale;
+        let (noise, paraphrase) = self.scales[1];
         let words = self.words.iter().zip(nearest);
         let lacking = words.filter(|(word, _)| held.terms >> word.term & 1 == 0);
         lacking.map(|(word, best)| word.weight * (best - noise)).sum::<f32>() / (paraphrase - noise)

@@ -15,6 +15,7 @@ mod other_forms;
 mod postings;
 mod proximity;
 pub mod query;
+pub mod relative;
 mod signals;
 mod threads;
 
@@ -33,7 +34,6 @@ use corpus::{Best, Corpus, Filter, Gate, Part, UnitRef};
 use keywords::Keywords;
 use meaning::{Meaning, Reading};
 use query::Query;
-pub use signals::SIGNALS;
 
 /// How many candidates each route supplies.
 #[derive(Clone, Copy)]
@@ -127,6 +127,9 @@ fn search_corpus(corpus: &Corpus, plan: &Plan, skip_common: bool) -> Result<Opti
     places.extend(stand_ins.iter().map(|&(_, text)| text));
     places.sort_unstable_by_key(|place| place.number());
     places.dedup_by_key(|place| place.number());
+    if places.is_empty() {
+        return Ok(Some(Candidates::default()));
+    }
     Candidates::new(&places, &named, &stand_ins, &search).map(Some)
 }
 
