@@ -147,8 +147,10 @@ class Ranking:
         if not signals["dated"][best]:
             return
         days, matches, lines = signals["day"], signals["occurrences"], signals["line"]
-        whole = (i for i in self.shown if lines[i] > WHOLE and matches[i] >= matches[best])
-        said = (i for i in whole if signals["dated"][i] and not signals["reply"][i])
+        whole = (index for index in self.shown if lines[index] > WHOLE)
+        # A passing mention is not enough, unless it has the kind of value that is asked for.
+        full = (i for i in whole if matches[i] >= matches[best] or signals["has_answer"][i])
+        said = (i for i in full if signals["dated"][i] and not signals["reply"][i])
         if later := [index for index in said if days[index] > days[best]]:
             latest, rises = max(later, key=signals["sequence"].__getitem__), [0.0] * len(days)
             rises[latest] = self.points[best] - self.points[latest] + LEAD

@@ -24,7 +24,7 @@ from recalld.protocol.find import MOST_RESULTS, Hit, Mode, Search
 PASSAGES, FILES, VECTORS = 60, 12, 20
 """How many candidates each route supplies, at least."""
 READ_FOR_OPTIONS = 200
-RESCORED = 16
+RESCORED = 20
 WINDOW_BYTES = 400
 """Of a passage, the cross-encoder reads so much around the match."""
 LIKELY = 0.5
