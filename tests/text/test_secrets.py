@@ -189,6 +189,7 @@ def test_other_places_of_secrets(text, secret):
 def test_talk_about_secrets_and_code_that_handles_them_stay():
     lines = [
         "The password is required, and the token is valid for 3600s.",
+        "It checks a key (on 1Password's servers), but no more.",
         "Password: required",
         "Key: the 2nd movement is in D minor. The key is to start early.",
         "password = getpass.getpass()",

@@ -13,7 +13,8 @@ _VALUE = r"[!#-&(-+\--;=?-Z^_a-~]{4,200}+"
 """ASCII, less quotes, commas, square and angle brackets and the backslash."""
 _STATED = re.compile(
     rf"""(?:{_LABEL})(?:\ (?:{_OF})(?:\ [\w.@'’-]{{1,30}}+){{1,4}}?)??
-    (?:(?P<english>(?:\ is|\ was|['’]s)(?:\ now)?|\ (?:set\ |changed\ )?to)[ ]
+    (?:(?P<english>(?:\ is|\ was|(?<!1password)['’]s)(?:\ now)?
+      |\ (?:set\ |changed\ )?to)[ ]
       |\ (?P<german>ist|lautet)\ |\ (?:est|es|é|è|[—–])\ |(?P<unspaced>[是为は])\ ?
       |(?<=[а-я])\ )
     (?P<value>{_VALUE})(?P<rest>(?:\ [a-z]{{2,15}}+){{0,6}}+)

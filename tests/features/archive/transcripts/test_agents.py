@@ -239,6 +239,11 @@ def test_gemini_without_what_it_adds_or_writes_again():
         ("user", "[OpenClaw heartbeat poll]", None),
         ("user", "Read HEARTBEAT.md if it exists (workspace context).", None),
         ("user", "System: [2026-03-02 09:00:00] Exec done\n\nPre-compaction memory flush.", None),
+        (
+            "user",
+            "System: [2026-03-02 09:00] Cron: a\n\n- b\n\nRead HEARTBEAT.md if it exists.",
+            None,
+        ),
         ("user", "A new session was started via /new or /reset. Greet.", None),
         ("assistant", "HEARTBEAT_OK", None),
         ("assistant", "All quiet. HEARTBEAT_OK", None),

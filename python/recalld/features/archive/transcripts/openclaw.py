@@ -25,7 +25,8 @@ _BOOKKEEPING = {
     *("reset", "session_info", "thinking_level_change"),
 }
 _AUTOMATIC = re.compile(
-    r"(?:System(?: \(untrusted\))?: .*\n+)*+(?:\[OpenClaw (?:heartbeat|exec|cron|session)"
+    # The events that come first may have many lines.
+    r"(?:System(?: \(untrusted\))?: (?s:.*?)\n)?(?:\[OpenClaw (?:heartbeat|exec|cron|session)"
     r"|Read HEARTBEAT\.md if it exists|Follow the heartbeat monitor|Pre-compaction memory flush"
     r"|Run the following periodic tasks|A new session was started via /new or /reset"
     r"|A scheduled reminder has been triggered|An async command you ran earlier has completed"
@@ -97,7 +98,7 @@ def parse(value: Json, kind: str) -> Record:
         record.parts = _cleaned(said_by_user(content), "user", _without_wrappers)
         source = name_at(object_at(message, "provenance"), "kind")
         record.is_automatic = source in ("inter_session", "internal_system") or any(
-            _AUTOMATIC.match(part.text) for part in record.speech
+            _AUTOMATIC.match(text) for part in record.speech for text in (part.text, part.raw or "")
         )
         for part in record.speech:
             if job := _SCHEDULED.match(part.text):
