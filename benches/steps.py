@@ -22,7 +22,7 @@ from recalld.engine.search.ranking import Ranking
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.engine.search.signals import Signals
 from recalld.engine.search.wording import Wording
-from recalld.frontends.cli.run import run_in_daemon
+from recalld.frontends.cli.in_daemon import run_in_daemon
 from recalld.protocol.base import Run
 from recalld.protocol.upkeep import Embed
 

@@ -1,5 +1,6 @@
 """The `recalld` entry point."""
 
+import gc
 import os
 import sys
 
@@ -27,8 +28,11 @@ def main() -> int:
 def _main(arguments: list[str]) -> int:
     match arguments:
         case ["client", program, *tokens]:
+            gc.disable()  # Imports make no garbage, and looking for it takes a fifth of the time.
             from recalld.frontends.cli.run import run_here
 
+            gc.freeze()
+            gc.enable()
             return run_here(program, tokens)
         case [("run" | "start") as action]:
             index = None

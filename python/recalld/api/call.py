@@ -28,6 +28,10 @@ class Call:
         return self.caller.scope
 
     @property
+    def is_owner(self) -> bool:
+        return Right.ADMIN in self.scope.rights
+
+    @property
     def peer(self) -> Peer:
         return self.caller.peer
 
@@ -75,7 +79,7 @@ class Call:
         """Exactly that group's view. A group can only name itself."""
         if group is None or group == self.scope.group:
             return self
-        if Right.ADMIN not in self.scope.rights:
+        if not self.is_owner:
             raise Forbidden("Not allowed here: only the owner can act as another group")
         scope = self._parts.registry.current.scope_of(group)
         return self.with_caller(replace(self.caller, scope=scope, cwd=None))

@@ -16,7 +16,7 @@ from recalld.daemon.assembly import Daemon
 from recalld.daemon.connection import Connection
 from recalld.engine.access.caller import Caller
 from recalld.features.folders.endpoints import OWNER_SOCKET, SocketRights
-from recalld.frontends.cli.run import run_in_daemon
+from recalld.frontends.cli.in_daemon import run_in_daemon
 from recalld.protocol import framing
 from recalld.protocol.base import PROTOCOL_VERSION, Envelope, Run
 from recalld.protocol.history import AuthorKind

@@ -305,6 +305,42 @@ def test_a_reply_counts_like_a_message_unless_the_question_is_about_the_user(not
         assert words in memory.hits("--passages", question)[0]["snippet"], question
 
 
+def test_the_reply_that_reports_a_result_beats_the_request_for_it(notes):
+    chat = (
+        "## User\n\nPlease move the backup somewhere else.\n\n"
+        "## Assistant\n\nDone. The backup now goes to the bucket `cold-store`, each night.\n"
+    )
+    hits = notes(NOTES | {"chat.md": chat}).hits("--passages", "Where does the backup go?")
+    assert "cold-store" in hits[0]["snippet"]
+
+
+@pytest.mark.parametrize(
+    ("question", "old", "new"),
+    [
+        ("现在的预算是多少？", "预算 400 元。", "我们把预算改成 900 元。"),
+        ("Какой сейчас бюджет?", "Наш бюджет 400.", "Подняли бюджет до 900."),
+        (
+            "Quel est le budget actuel ?",
+            "Un budget de 400.",
+            "On passe le budget à 900.",
+        ),
+    ],
+    ids=["Chinese", "Russian", "French"],
+)
+def test_a_question_in_another_language_can_ask_for_what_holds_now(notes, question, old, new):
+    memory = notes({"2025-01-10.md": old, "2025-05-10.md": new})
+    best = memory.hits("--explain", question)[0]
+    assert best["name"] == "2025-05-10.md" and best["explain"]["newer"] > 0
+
+
+@pytest.mark.parametrize("question", ["Who repairs the kiln?", "Кто чинит kiln в мастерской?"])
+def test_both_default_rerankers_have_a_fitted_last_layer(notes, question):
+    memory = notes({"a.md": "Ida repairs the kiln.\n", "b.md": "The kiln should be repaired.\n"})
+    assert (
+        "tuned" in memory.hits("--passages", "--explain", question, command="query")[0]["explain"]
+    )
+
+
 @pytest.mark.parametrize("command", ["search", "query"])
 def test_the_output_says_when_nothing_answers(notes, shared_home, command):
     memory = notes(NOTES | {"home.md": "I live in Lisbon, near the river.\n"})

@@ -49,3 +49,10 @@ def test_the_client_takes_no_flags_value_for_a_command_or_a_flag(home):
     assert (unknown.returncode, hook.returncode) == (1, 0)
     home.run("daemon", "stop")
     assert "otter" in home.run("search", "--intent", "-h", "otter").stdout
+
+
+def test_a_command_outside_the_daemon_loads_none_of_the_engine():
+    code = "import sys, recalld.frontends.cli.run; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "recalld.frontends.cli.find" in loaded
+    assert [name for name in loaded if name.startswith(("recalld.engine", "recalld.api"))] == []

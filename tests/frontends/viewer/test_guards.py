@@ -139,7 +139,7 @@ def test_a_bad_start_names_its_cause(viewer):
 
 
 def test_the_daemons_commands_load_none_of_the_viewer():
-    code = "import sys, recalld.daemon.serve, recalld.frontends.cli.run; print(*sys.modules)"
+    code = "import sys, recalld.daemon.serve, recalld.daemon.requests; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "recalld.frontends.cli.viewer" in loaded
     of_viewer = "recalld.frontends.viewer", "jinja2", "starlette", "markdown_it"

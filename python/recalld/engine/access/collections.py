@@ -29,6 +29,7 @@ from recalld.engine.access.scope import (
     group_collection,
 )
 from recalld.protocol.base import Envelope
+from recalld.protocol.memory import LayoutName
 
 DEFAULT_COLLECTION = CollectionConfig("~/memory")
 _NOT_GROUP_MEMORY = ("logs/**",)
@@ -110,6 +111,8 @@ class DiskState:
     faults: tuple[str, ...] = ()
     """What could not be read. The last good answer stands in for it."""
     visits: Visits = field(default_factory=Visits, compare=False)
+    layouts: dict[Path, LayoutName] = field(default_factory=dict)
+    """Of the folders that `init` was run on, by their real paths."""
     memories: tuple[Path, ...] = ()
     """The places that may hold projects. New ones go to the first, which is the personal memory."""
     projects: tuple[Project, ...] = ()
@@ -120,11 +123,11 @@ class DiskState:
     def gather(
         cls, instance: Instance, config: Config, previous: DiskState | None = None
     ) -> DiskState:
-        disk = cls._of_folders(instance, config, previous)
+        layouts = {resolve(path): layout for path, layout in config.memory.places.items()}
+        disk = replace(cls._of_folders(instance, config, previous), layouts=layouts)
         personal, groups_dir = default_folder(instance, config), disk.groups_dir
         if personal is None or (groups_dir and personal.is_relative_to(groups_dir)):
             return disk
-        layouts = {resolve(path): layout for path, layout in config.memory.places.items()}
         # The default can change, and the projects of the former one stay what they are.
         every = dict.fromkeys([personal, disk.roots.get(MEMORY, personal), *layouts])
         memories = tuple(m for m in every if not (groups_dir and m.is_relative_to(groups_dir)))
@@ -192,16 +195,14 @@ class CollectionSet:
         self.collections = {c.name: c for c in (*self._ordinary(), *stored, *self._of_groups())}
         names = frozenset(self.collections)
         self.owner = Scope(self.collections, names, frozenset(Right), host_paths=True)
-        agents = (
-            resolve(path)
-            for path, layout in config.memory.places.items()
-            if layout in ("openclaw", "nanoclaw")
-        )
+        agents = (path for path, name in disk.layouts.items() if name in ("openclaw", "nanoclaw"))
         outside = *disk.memories[:1], disk.roots.get(MEMORY), disk.groups_dir, *agents
         self._outside_projects = {str(folder) for folder in outside if folder}
         self._group_scopes: dict[str, Scope] = {}
         spelled = {name: Path(each.path).expanduser() for name, each in self.configured.items()}
         self._links = [path for name, path in spelled.items() if path != disk.roots[name]]
+        places = (Path(path).expanduser() for path in config.memory.places)
+        self._links += [path for path in places if path not in disk.layouts]
 
     def stamp(self) -> object:
         """Changes with the groups, the projects, the target of a linked root, and the zone."""

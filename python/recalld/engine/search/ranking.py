@@ -157,7 +157,7 @@ class Ranking:
             self.add(restated=rises)
 
     def _fall_behind_prose(self) -> list[float]:
-        """Frontmatter, data, bare headings and mere questions go below all prose that holds as much."""
+        """Frontmatter, data, headings and mere questions go below all prose that holds as much."""
         points, held, is_prose = self.points, self.signals["held"], self.signals["prose"]
         falls, least = [0.0] * len(points), math.inf
         for index in sorted(self.shown, key=lambda i: (held[i], is_prose[i]), reverse=True):

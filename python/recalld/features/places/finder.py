@@ -38,7 +38,6 @@ from recalld.features.places.layouts import CLAWLIKE_FOLDER, LAYOUTS, Layout
 from recalld.features.places.place import Place, global_places
 from recalld.features.places.time_zones import zone_of
 from recalld.protocol.folders import AddCollection, AddGroups
-from recalld.protocol.memory import LayoutName
 from recalld.text.files.folder import Folder
 
 
@@ -140,7 +139,7 @@ class Places:
             return None
         if place := self.group_at(cwd):
             return place
-        start, initialised = resolve(str(cwd)), self._initialised()
+        start, initialised = resolve(str(cwd)), self.disk.layouts
         # A git worktree is deleted sooner or later, so its main checkout's memory comes first.
         for folder in (*counterparts_in_main_checkout(start), start, *start.parents):
             if has_own_tree(folder, initialised):
@@ -189,7 +188,7 @@ class Places:
 
     def watched(self) -> list[Place]:
         """Every memory folder that the caller can read and that is watched already."""
-        initialised = self._initialised()
+        initialised = self.disk.layouts
         places = {
             each.root: self.of(each)
             for each in self.scope.readable.values()
@@ -240,7 +239,7 @@ class Places:
         """The innermost memory around a file of a collection, and the file's name in that."""
         if collection.kind == "global":
             return next(p for p in self.shared_by_groups() if p.in_root == root), path
-        file, initialised = root.path / path, self._initialised()
+        file, initialised = root.path / path, self.disk.layouts
         for folder in file.parents[: path.count("/")] if collection.kind == "ordinary" else ():
             if folder in initialised or layouts.recognise(folder, was_named=False):
                 prefix = f"{folder.relative_to(root.path)}/"
@@ -289,7 +288,7 @@ class Places:
         if (project := self.scope.project) is None:
             return None
         own = [each for each in self.scope.readable.values() if each.project == project.name]
-        initialised = self._initialised()
+        initialised = self.disk.layouts
         made = [c for c in own if c.root in initialised and c.root.is_dir()]
         found = [*made, *(each for each in own if each.kind == "project")]
         return self.of(found[0]) if found else None
@@ -315,7 +314,7 @@ class Places:
                 self.disk.visits.collections[name] = CollectionConfig(str(root))
                 # Reading a client's repository must not put its files into the others' searches.
                 project = current.project_at(root) if layout is layouts.PLAIN else None
-                if project and project.is_stored and root not in self._initialised():
+                if project and project.is_stored and root not in self.disk.layouts:
                     self.disk.visits.checkouts[root] = root
             added = self.registry.refresh(thorough=True).collections[name]
         if self.is_private(added.project):
@@ -342,7 +341,7 @@ class Places:
         for folder in (path / CLAWLIKE_FOLDER, path, *path.parents):
             if folder.name == CLAWLIKE_FOLDER and folder.is_dir():
                 return self._visit(folder, layouts.CLAWLIKE)
-        initialised = self._initialised()
+        initialised = self.disk.layouts
         if root not in initialised and root not in (disk.roots.get(MEMORY), root.parent):
             above = LAYOUTS.get(initialised.get(root.parent, "plain"))
             if root.parent not in initialised:
@@ -352,13 +351,10 @@ class Places:
         return self._visit(root)
 
     def _layout_of(self, root: Path) -> Layout:
-        name = self._initialised().get(root)
+        name = self.disk.layouts.get(root)
         if name == "nanoclaw":
             return layouts.nanoclaw_layout(Folder(root), is_version_2(root.parent))
         return LAYOUTS[name] if name else layouts.recognise(root, was_named=True) or layouts.PLAIN
-
-    def _initialised(self) -> dict[Path, LayoutName]:
-        return {resolve(path): name for path, name in self.registry.config.memory.places.items()}
 
     def _covered(self, root: Path, layout: Layout) -> Place | None:
         ways = [(way_down(each, root), each) for each in self.scope.readable.values()]
@@ -377,7 +373,7 @@ class Places:
             is_initialised = personal is not None and personal.is_initialised
             layout = layouts.PROJECT
         else:  # The clawlike plugin makes its trees without `init`.
-            is_initialised = layout is layouts.CLAWLIKE or place.root in self._initialised()
+            is_initialised = layout is layouts.CLAWLIKE or place.root in self.disk.layouts
         return replace(place, layout=layout, is_initialised=is_initialised, personal=personal)
 
     def is_private(self, name: str | None) -> bool:

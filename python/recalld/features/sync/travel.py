@@ -69,11 +69,12 @@ class Travel:
                 known = recording.files_of(db, place)
                 learnt = {line.record.id: line.record.learnt for line in lines}
                 own = {name: self._tidy(db, known[name], learnt) for name in sorted(touched)}
-            new = {r.id: r.change for _, r in lines if r.change and r.id not in had}
-            new |= {each.id: each.entry for found in own.values() for each in found}
-            if self.is_by_tool and self._erase_late_echoes(lines, new):
-                with self.history.transaction() as db:
-                    own = {name: self._tidy(db, known[name], learnt) for name in own}
+            if self.is_by_tool:
+                new = {r.id: r.change for _, r in lines if r.change and r.id not in had}
+                new |= {each.id: each.entry for found in own.values() for each in found}
+                if self._erase_late_echoes(lines, new):
+                    with self.history.transaction() as db:
+                        own = {name: self._tidy(db, known[name], learnt) for name in own}
             records = [r for name, found in own.items() for r in self._records(name, found)]
             shared_records.append(place, self.machine, sorted(records, key=lambda r: r.time))
 

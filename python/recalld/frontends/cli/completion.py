@@ -1,13 +1,16 @@
 """What a shell offers at the Tab key. With no candidates, the shell offers file names."""
 
-from collections.abc import Iterable, Mapping
+from __future__ import annotations
 
-from recalld.api.call import Call
-from recalld.engine.access.scope import Right
-from recalld.engine.search.lookup import Lookup
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
 from recalld.frontends.terminal.args import Option, by_flag
 from recalld.frontends.terminal.command import GLOBAL_OPTIONS, Command
 from recalld.protocol.folders import ListGroups
+
+if TYPE_CHECKING:
+    from recalld.api.call import Call
 
 MOST_CANDIDATES = 2000
 
@@ -54,6 +57,8 @@ def _values(call: Call, option: Option) -> Iterable[str]:
 
 
 def _arguments(call: Call, command: Command, typed: str) -> Iterable[str]:
+    from recalld.engine.search.lookup import Lookup
+
     name, usage = command.name, command.usage
     if name in ("get", "multi-get") and not typed.startswith((".", "/", "~")):
         if "/" not in typed:
@@ -67,5 +72,4 @@ def _arguments(call: Call, command: Command, typed: str) -> Iterable[str]:
 
 
 def _groups(call: Call) -> Iterable[str]:
-    is_owner = Right.ADMIN in call.scope.rights
-    return [group.name for group in call.run(ListGroups()).groups] if is_owner else ()
+    return [group.name for group in call.run(ListGroups()).groups] if call.is_owner else ()

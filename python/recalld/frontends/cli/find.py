@@ -3,8 +3,6 @@
 import time
 from collections.abc import Sequence
 
-from recalld.engine.search.lookup import is_list
-from recalld.engine.search.scoped_index import split_uri
 from recalld.frontends.terminal.args import Args, Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation
 from recalld.frontends.terminal.console import BOLD, DIM, one_line, size_text
@@ -117,6 +115,8 @@ def get(ctx: DaemonInvocation) -> None:
 
 
 def multi_get(ctx: DaemonInvocation) -> None:
+    from recalld.engine.search.lookup import is_list
+
     args = ctx.args
     output = _format(args, list(DOCUMENT_FORMATS))
     pattern = ",".join(ctx.words(1))
@@ -171,6 +171,8 @@ def ls(ctx: DaemonInvocation) -> None:
     if ctx.printed_json(files):
         return
     if not files:
+        from recalld.engine.search.scoped_index import split_uri
+
         name, folder = split_uri(ctx.args.words[0])
         where = f"under qmd://{name}/{folder}" if folder else f"in collection: {name}"
         ctx.out.print(f"No files found {where}")

@@ -3,7 +3,6 @@
 import json
 import shlex
 
-from recalld.features.folders.endpoints import mount_entry
 from recalld.frontends.terminal.args import Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation
 from recalld.protocol.folders import (
@@ -32,6 +31,8 @@ def remove(ctx: DaemonInvocation) -> None:
 
 
 def endpoint(ctx: DaemonInvocation) -> None:
+    from recalld.features.folders.endpoints import mount_entry
+
     (name,) = ctx.words(1, 1)
     if ctx.args.flag("remove"):
         ctx.call.run(CloseEndpoint(name))

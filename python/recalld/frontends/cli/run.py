@@ -1,79 +1,22 @@
-"""From a command line to a command's handler, in the daemon or in the caller's process."""
+"""From a command line to a command's handler. It imports none of the engine, to start quickly."""
 
 import difflib
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
-import msgspec
-
-from recalld.api.call import Call
-from recalld.base.errors import Forbidden, InvalidRequest, RecallError, describe
+from recalld.base.errors import InvalidRequest, RecallError, describe
 from recalld.base.instance import locate
 from recalld.base.version import VERSION
-from recalld.engine.access.caller import Caller, Peer
-from recalld.engine.access.scope import Right
 from recalld.frontends.cli.table import COMMANDS, print_command_help, print_overview
 from recalld.frontends.terminal.args import Args, parse
-from recalld.frontends.terminal.command import Command, DaemonInvocation, Invocation
+from recalld.frontends.terminal.command import Command, Invocation
 from recalld.frontends.terminal.console import Console
 from recalld.protocol import framing
-from recalld.protocol.base import PROTOCOL_VERSION, Envelope, Exit, Progress, Run
+from recalld.protocol.base import Exit, Run
 
 QMD_VERSION = "2.8.3"
-
-
-class _ConsolePeer:
-    """Draws progress on the console instead of sending it as data."""
-
-    def __init__(self, peer: Peer, console: Console) -> None:
-        self.send, self.read, self._console = peer.send, peer.read, console
-
-    def progress(self, progress: Progress) -> None:
-        self._console.progress(progress)
-
-
-def run_in_daemon(call: Call, run: Run) -> Exit:
-    if call.scope.group is not None:
-        run = _without_environment(run)
-    out = Console(run, call.peer.send)
-    is_owner = Right.ADMIN in call.scope.rights
-
-    def execute(command: Command, args: Args) -> Exit:
-        if command.is_local(args, is_owner):
-            if not is_owner:
-                raise Forbidden(f"Not allowed here: {command.name} is for the owner, on the host")
-            return Exit(0, run_locally=True)
-        if is_owner and run.line is None and (error := call.config_error):
-            out.warn(f"{error} (using the last good config)")
-        scoped = call.as_group(args.text("group"))
-        scoped = scoped.with_caller(replace(scoped.caller, peer=_ConsolePeer(call.peer, out)))
-        scoped = scoped.with_caller(_as_asked(scoped.caller, args))
-        asked = run if scoped.scope.group is None else _without_environment(run)
-        invocation = DaemonInvocation(command, args, out, asked, call.instance, COMMANDS, scoped)
-        return _exit_of(command.handler(invocation))
-
-    return _dispatch(run, out, execute, call.scope.host_paths)
-
-
-def _as_asked(caller: Caller, args: Args) -> Caller:
-    if args.flag("global") and (args.flag("project") or args.flag("dir")):
-        other = "--dir" if args.flag("dir") else "--project"
-        raise InvalidRequest(f"--global and {other} name different places; pass one of them")
-    asked = Envelope(PROTOCOL_VERSION, msgspec.Raw(), chat=args.text("chat"))
-    asked.project, asked.all_projects = args.text("project"), args.flag("all-projects")
-    asked.is_global = args.flag("global")
-    return caller.within(asked)
-
-
-def _exit_of(result: Exit | int | None) -> Exit:
-    return result if isinstance(result, Exit) else Exit(result or 0)
-
-
-def _without_environment(run: Run) -> Run:
-    return msgspec.structs.replace(run, env={})
 
 
 def run_here(program: str, tokens: list[str]) -> int:
@@ -87,18 +30,18 @@ def run_here(program: str, tokens: list[str]) -> int:
     run = Run(tokens, program, dict(os.environ), os.isatty(0), os.isatty(1), os.isatty(2))
     out = Console(run, send)
 
-    def execute(command: Command, args: Args) -> Exit:
+    def execute(command: Command, args: Args) -> Exit | int | None:
         if not command.is_local(args):
             raise InvalidRequest(f"Run this through the client: recall {command.name}")
         instance = locate(args.text("index"))
         invocation = Invocation(command, args, out, run, instance, COMMANDS)
-        return _exit_of(command.handler(invocation))
+        return command.handler(invocation)
 
-    return _dispatch(run, out, execute, host_paths=True).exit_code
+    return dispatch(run, out, execute, host_paths=True).exit_code
 
 
-def _dispatch(
-    run: Run, out: Console, execute: Callable[[Command, Args], Exit], host_paths: bool
+def dispatch(
+    run: Run, out: Console, execute: Callable[[Command, Args], Exit | int | None], host_paths: bool
 ) -> Exit:
     try:
         parsed = _parse_or_help(run, out)
@@ -109,7 +52,7 @@ def _dispatch(
         out.warn(describe(error, host_paths))
         result = Exit(1)
     out.flush()
-    return result
+    return result if isinstance(result, Exit) else Exit(result or 0)
 
 
 def _parse_or_help(run: Run, out: Console) -> tuple[Command, Args] | Exit:

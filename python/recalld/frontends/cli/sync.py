@@ -9,7 +9,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from recalld.base.errors import InvalidRequest
-from recalld.engine.access.scope import Right
 from recalld.frontends.cli.memory import DIR
 from recalld.frontends.terminal.args import Option
 from recalld.frontends.terminal.command import JSON, Command, DaemonInvocation, Invocation
@@ -77,8 +76,7 @@ def merge(ctx: Invocation) -> None:
 
 def print_sync_status(ctx: DaemonInvocation) -> None:
     """For `status`, whose problems say why a sync failed."""
-    is_owner = Right.ADMIN in ctx.call.scope.rights
-    for state in ctx.call.run(GetSync()).memories if is_owner else ():
+    for state in ctx.call.run(GetSync()).memories if ctx.call.is_owner else ():
         ctx.out.print("\n", ctx.out.style("Synced memory", BOLD), f"\n  {one_line(state.dir)}")
         ctx.out.print(f"  With:     {one_line(state.remote or 'your sync tool')}")
         ctx.out.print(f"  Machine:  {state.machine}\n  Synced:   {ago(state.last_synced)}")

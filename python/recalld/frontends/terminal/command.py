@@ -6,15 +6,17 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from recalld.api.call import Call
 from recalld.base.errors import InvalidRequest
 from recalld.base.instance import Instance
 from recalld.frontends.terminal.args import Args, Option, by_flag
 from recalld.frontends.terminal.console import Console
 from recalld.protocol.base import Exit, Run
 from recalld.protocol.framing import LARGEST_READ
+
+if TYPE_CHECKING:
+    from recalld.api.call import Call
 
 Area = Literal["Find", "Folders", "Index", "Remember", "Conversations", "Integrate"]
 
