@@ -320,9 +320,9 @@ def test_the_reply_that_reports_a_result_beats_the_request_for_it(notes):
         ("现在的预算是多少？", "预算 400 元。", "我们把预算改成 900 元。"),
         ("Какой сейчас бюджет?", "Наш бюджет 400.", "Подняли бюджет до 900."),
         (
-            "Quel est le budget actuel ?",
-            "Un budget de 400.",
-            "On passe le budget à 900.",
+            "Quel est le budget maintenant ?",
+            "Un budget de 400 €.",
+            "On passe le budget à 900 €.",
         ),
     ],
     ids=["Chinese", "Russian", "French"],

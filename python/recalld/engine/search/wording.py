@@ -17,12 +17,18 @@ _OPENING = (
     r"(?:wh(?:at|o|om|ose|ich|en|ere|y)|how|is|are|was|were|do|does|did|am|can|should|has|have)\b"
 )
 _QUESTION = rf"\?|？|؟|^\W*{_OPENING}\S* "
+# These say when, and a note that answers has no reason to hold their words.
+_TIME_PHRASES = (
+    r"(?i)\b(?:these days|at the moment|at present|at first|right now|nowadays|currently|originally"
+    r"|initially|jetzt|derzeit|maintenant|actuellement|ahora|actualmente|agora)\b|сейчас|теперь"
+)
 _NOW = (
     r"\b(?:now|current(?:ly)?|latest|newest|most recent(?:ly)?|these days|at the moment|at present"
     r"|nowadays|still|any ?more|up[- ]to[- ]date"
-    r"|aktuell\w*|jetzt|derzeit|actuel\w*|maintenant|actualmente|ahora|atual\w*|agora)\b"
+    r"|aktuell\w*|jetzt|derzeit|actuel\w*|maintenant|actualmente|ahora|atual(?:mente)?|agora)\b"
     r"|сейчас|теперь|текущ|актуальн|现在|目前|当前|最新|現在|今は|今の"
 )
+_WHY = r"\b(?:why|warum|pourquoi)\b|\bpor qu(?:e\b|é|ê)|почему|зачем|为什么|为何|なぜ"
 _FIRST = r"\b(?:at first|original(?:ly)?|initial(?:ly)?|earliest)\b"
 _USED_TO = re.compile(
     r"(?i)(?<!\bis )(?<!\bare )(?<!\bbe )(?<!\bbeen )(?<!\bbeing )(?<!\bget )(?<!['’]s )\bused to\b"
@@ -36,15 +42,9 @@ _FORMER = re.compile(
 _FORMER_IF_PAST = re.compile(r"(?i)\b(?:before|prior|use to)\b")
 _PAST_TENSE = re.compile(r"(?i)\b(?:did|was|were|had|\w+ed)\b|\bbefore\W*$")
 _PAST = (
-    r"\b(?:did|was|were|had|happened|ago|before|between|why"
-    r"|previous(?:ly)?|former(?:ly)?)\b"
+    rf"\b(?:did|was|were|had|happened|ago|before|between|previous(?:ly)?|former(?:ly)?)\b|{_WHY}"
     # A sum needs every mention, the old ones too.
     r"|\b(?:across|in total|altogether|how many (?:different|times))\b"
-)
-# These say when, and a note that answers has no reason to hold their words.
-_TIME_PHRASES = (
-    r"(?i)\b(?:these days|at the moment|at present|at first|right now|nowadays|currently"
-    r"|originally|initially)\b"
 )
 _BOUND = r"\b(?:before|after|prior to) "
 _ASSISTANT = r"(?:you|assistant|claude|chatgpt|gemini|codex)"
@@ -53,18 +53,17 @@ _ASKS_FOR_REPLY = (
 )
 
 _MONTH = "|".join(name for name in _core.MONTH_NAMES if len(name) == 3)
-_REASON = r"\b(?:reason|grund|raison|motivo|razão|razón)|причин|原因|理由"
+_REASON = r"\b(?:reason|grund\b|raison|motivo|razão|razón)|причин|原因|理由"
 _CAUSE = (
     rf"{_REASON}|caus[ea]|due to|\bwhy\b|so that|\b(?:weil|wegen|parce|porque)\b"
     r"|потому|из-за|因为|由于|ため"
 )
-_WHY = rf"{_REASON}|\b(?:why|what cause\w*|warum|pourquoi|por qu)|почему|зачем|为什么|为何|なぜ"
 _DATE = (
     rf"\b(?:yesterday|last|ago|next|tomorrow|tonight|\w+day|20\d\d)\b|\b(?:{_MONTH})\w*\.? \d"
     rf"|(?:\d\w*|\bin|\bof) (?:{_MONTH})"
 )
 _ANSWERS = (
-    (_WHY, _CAUSE),
+    (rf"{_WHY}|{_REASON}|\bwhat cause", _CAUSE),
     (r"^when\b|\bwh(?:at|ich) (?:day|date|month|year)\b|\bdeadline\b", _DATE),
     (r"\bwhat time\b|quelle heure|que hora|во сколько|几点|何時", r"\d:\d\d|\d ?[ap]\.?m\b|noon"),
     (r"\bversi?(?:on|ão|ón)\b|верси|版本|バージョン", r"\d\.\d|\bv\d"),
@@ -99,7 +98,7 @@ class Wording(NamedTuple):
         is_asking = _pattern(_QUESTION).is_in(lowered)
         is_question = is_asking or lowered.count(" ") >= KEYWORD_QUERY_WORDS + 1
         answer = next((answer for cue, answer in _ANSWERS if _pattern(cue).is_in(lowered)), None)
-        has_phrase = is_asking and '"' not in text and _pattern(_TIME_PHRASES).is_in(text)
+        has_phrase = is_asking and '"' not in text and _pattern(_TIME_PHRASES).is_in(lowered)
         subject = re.sub(_TIME_PHRASES, " ", text) if has_phrase else text
         return cls(
             _without_bounds(subject) if _pattern(_BOUND).is_in(lowered) else subject,

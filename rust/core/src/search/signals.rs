@@ -94,7 +94,6 @@ impl Search<'_> {
                 ("cold", f32::from(file.is_cold(unit, self.plan.filter.hot_since))),
                 ("bare", f32::from(unit.kind == Kind::Bare)),
                 ("reply", f32::from(unit.voice == Voice::Assistant)),
-                ("length", length.ln()),
                 ("message_length", length.ln() * f32::from(unit.voice == Voice::User)),
                 ("in_memory", f32::from(kinds.is_some())),
                 ("record", f32::from(is(|kinds| &kinds.record))),
