@@ -138,6 +138,10 @@ class Indexer:
         for watched in wanted:
             self.maintenance.purge(watched)
 
+    def wake(self) -> None:
+        """Has what is marked indexed in the background, now."""
+        self._wake_indexer.set()
+
     def model_changed(self) -> None:
         for watched in self.all:
             watched.note_new_model()

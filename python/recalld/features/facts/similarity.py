@@ -51,9 +51,8 @@ def nearness(model: StaticModel | None, text: str, others: Sequence[str]) -> NDA
     if model is None or not read:
         return scores
     noise, match = model.cosine_scale
-    vectors = np.frombuffer(b"".join(each.vector for each in (new, *read)), np.float32)
-    vectors = vectors.reshape(len(read) + 1, -1)
-    meanings = np.maximum((vectors[1:] @ vectors[0] - noise) / (match - noise), 0)
+    cosines = _cosines([each.vector for each in (new, *read)])
+    meanings = np.maximum((cosines - noise) / (match - noise), 0)
     is_known = np.array([new.is_latin and each.is_latin for each in read], bool)
     scores += meanings * (is_known | (scores > 0))
     return scores
@@ -67,11 +66,11 @@ def sentence_cosines(
     if new := [each for each, vector in known.items() if vector is None]:
         if len(_sentences) >= _MOST_KEPT:
             _sentences.clear()
-        encoded = dict(zip(new, model.encode(list(map(without_stamp, new))), strict=True))
+        read = model.encode(list(map(without_stamp, new)))
+        encoded = {each: vector.tobytes() for each, vector in zip(new, read, strict=True)}
         known |= encoded
         _sentences.update(encoded)
-    vectors = np.array([known[each] for each in texts], np.float32)
-    return np.asarray(vectors[1:] @ vectors[0])
+    return _cosines([known[each] or b"" for each in texts])
 
 
 def relatedness(model: StaticModel | None, text: str, others: Sequence[str]) -> list[float]:
@@ -97,7 +96,13 @@ class _Reading(NamedTuple):
 
 _readings: dict[tuple[str, str], _Reading] = {}
 """By model and fact, since each `remember` compares the same stored facts."""
-_sentences: dict[str, NDArray[np.float32]] = {}
+_sentences: dict[str, bytes] = {}
+
+
+def _cosines(vectors: list[bytes]) -> NDArray[np.float32]:
+    """Of the first with each other one. Bytes are joined far sooner than arrays."""
+    rows = np.frombuffer(b"".join(vectors), np.float32).reshape(len(vectors), -1)
+    return np.asarray(rows[1:] @ rows[0])
 
 
 def _reading(model: StaticModel | None, text: str) -> _Reading:

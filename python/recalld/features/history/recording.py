@@ -185,11 +185,11 @@ class History:
 
 
 def history_for(index: ScopedIndex, data_dir: Path) -> History:
-    """It names the index's caller, and a write returns once it is searchable."""
+    """It names the index's caller, and the next search finds what it writes."""
     caller = index.caller
     name = " ".join(caller.name.split())[:LONGEST_AUTHOR] if caller.name else None
     author = Author(caller.kind, name, caller.scope.group)
-    return History(data_dir, author, lambda place, relative: place.reindex(index, relative))
+    return History(data_dir, author, lambda place, path: place.reindex(index, path, wait=False))
 
 
 def see(db: sqlite3.Connection, place: Place) -> files.KnownPlace:

@@ -177,14 +177,19 @@ class Place:
         self._allow(relative)
         return edit.edit(self.folder, relative, change, self.recovery_dir, on_written)
 
-    def reindex(self, index: ScopedIndex, *relatives: str) -> None:
-        """Make these paths searchable, or gone, whether or not file events work."""
+    def reindex(self, index: ScopedIndex, *relatives: str, wait: bool = True) -> None:
+        """Make these paths searchable, or gone, whether or not file events work.
+
+        Without `wait`, that goes on in the background, and the next search waits for it.
+        """
         for scoped in index.roots_of([self.collection]):
             if scoped.root == self.in_root:
-                scoped.watched.dirty.add(
-                    [self.prefix + "/".join(split_relative(path)) for path in relatives]
-                )
-                index.indexer.freshen([scoped.watched], prefixes=[None])
+                paths = [self.prefix + "/".join(split_relative(path)) for path in relatives]
+                scoped.watched.dirty.add(paths)
+                if wait:
+                    index.indexer.freshen([scoped.watched], prefixes=[None])
+                else:
+                    index.indexer.wake()
 
     def fresh_root(self, index: ScopedIndex) -> ScopedRoot | None:
         """Its index. None while the folder does not exist."""
