@@ -65,7 +65,7 @@ MOST_FITTED = 300
 """Questions of one set, taken evenly."""
 OUTDATED_COST = 2.0
 """An outdated answer that comes first misleads, where any other miss only wastes time.
-The cross-encoder and a file's BM25 prefer the fuller, older text, so there it counts thrice."""
+The cross-encoder and a file's BM25 prefer the fuller, older text, so there it counts twice."""
 KEYWORDS = 3
 COMPONENTS, COMPONENT_SCALE = 64, 0.25
 """A head has so many directions of the cross-encoder's state to choose from. The smaller their
@@ -247,7 +247,7 @@ class Fitting:
     ) -> Iterator[Choice]:
         """Among all the question's candidates, and against the outdated ones."""
         share, cost = self._share(example, unit), OUTDATED_COST
-        cost *= 3 if stage == "read" or unit == "files" else 1
+        cost *= 2 if stage == "read" or unit == "files" else 1
         values, is_outdated = values[ranking.shown], example.is_outdated[ranking.shown]
         is_right = (example.is_in_file if unit == "files" else example.is_answer)[ranking.shown]
         if is_right.any():

@@ -4,9 +4,11 @@ from typing import Literal, NamedTuple
 
 from recalld.base import _core
 from recalld.engine.search.date_signals import DateSignals
-from recalld.engine.search.wording import KEYWORD_QUERY_WORDS, Wording
+from recalld.engine.search.wording import Wording
 
 Blend = Literal["hybrid", "keyword", "vector"]
+
+FEW_WORDS = 3
 
 
 class Question(NamedTuple):
@@ -35,7 +37,7 @@ class Signals:
             added["assistant"] = [about_user * is_reply for is_reply in self["reply"]]
             added["user_length"] = [about_user * length for length in self["message_length"]]
         # With a few keywords, each one is meant. In a sentence, many are incidental.
-        is_few = 1 < question.words <= KEYWORD_QUERY_WORDS and question.blend != "vector"
+        is_few = 1 < question.words <= FEW_WORDS and question.blend != "vector"
         if is_few and not dates.spans and max(self["terms"]) == 1:
             added["few_terms"] = [0 < share <= 0.5 for share in self["terms"]]
         if dates.spans:
