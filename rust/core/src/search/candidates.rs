@@ -157,9 +157,9 @@ fn read(
         let text = place.part.segment.words.text(place.doc)?;
         let found = lines.read(&folded(&text.heading), &folded(&text.text), search.plan.answer);
         let has_answer = f32::from(found.answer > found.line / 2.0);
-        let is_prose = !matches!(text.kind, Kind::Frontmatter | Kind::Bare)
-            && !is_json(&text.text)
-            && !(place.unit().voice == Voice::User && only_asks(&text.text));
+        let states_nothing = matches!(text.kind, Kind::Frontmatter | Kind::Bare)
+            || is_json(&text.text)
+            || (place.unit().voice == Voice::User && only_asks(&text.text));
         let (shard, file, index) = (place.part.shard, place.file().clone(), place.index_in_file());
         let values = [
             ("line", found.line),
@@ -168,7 +168,7 @@ fn read(
             ("has_answer", has_answer),
             ("answer", (2.0 * found.answer + has_answer) / 3.0),
             ("number", f32::from(found.has_number)),
-            ("prose", f32::from(is_prose)),
+            ("prose", f32::from(!states_nothing)),
         ];
         Ok((Candidate { shard, file, index, text }, values))
     };
