@@ -166,5 +166,8 @@ def test_sync_goes_on_under_the_same_name_and_doubles_no_change(old_home, since_
     before = records.read_text()
     old_home.run("remember", "Dana buys a kettle.")
     old_home.run("sync")
-    assert records.read_text().startswith(before) and "kettle" in records.read_text()
+    # Each month has a file of its own.
+    months = sorted(records.parent.glob(f"{records.name.partition('.')[0]}.*"))
+    after = "".join(file.read_text() for file in months)
+    assert after.startswith(before) and "kettle" in after
     assert len(old_home.json("history", "wasps")) == 1

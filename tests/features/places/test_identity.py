@@ -10,7 +10,8 @@ from recalld.features.places.identity import Identities
 
 def copied_and_deleted(old, new):
     shutil.copytree(old, new)
-    shutil.rmtree(old)
+    # At once, since the daemon would record a half-deleted folder as an edit.
+    shutil.rmtree(old.rename(old.with_name(f"{old.name}-deleted")))
 
 
 @pytest.mark.parametrize("move", [shutil.move, copied_and_deleted])
