@@ -28,7 +28,7 @@ def main() -> int:
 def _main(arguments: list[str]) -> int:
     match arguments:
         case ["client", program, *tokens]:
-            gc.disable()  # Imports make no garbage, and looking for it takes a fifth of the time.
+            gc.disable()  # Imports make no garbage.
             from recalld.frontends.cli.run import run_here
 
             gc.freeze()
