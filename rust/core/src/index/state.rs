@@ -106,7 +106,7 @@ impl State {
 
     /// In any folder. Rarely, it says so of a name that no file has.
     pub fn may_have_name(&self, name: &str) -> bool {
-        self.names.contains_key(&name_key(name))
+        self.names.contains_key(&name_hash(name))
     }
 
     pub fn passages(&self) -> usize {
@@ -160,7 +160,7 @@ impl State {
         Arc::make_mut(&mut self.stamps).0.insert(key, slot);
         self.slots.insert(record.path.clone(), slot);
         self.chats += usize::from(matches!(record.audience, Audience::Chat(_)));
-        *self.names.entry(name_key(&record.path)).or_default() += 1;
+        *self.names.entry(name_hash(&record.path)).or_default() += 1;
         self.file_lengths[slot as usize] += length;
         self.files[slot as usize] = Some(Arc::new(record));
         Some(slot)
@@ -207,7 +207,7 @@ impl State {
         let key = sweep_key(path, &record.stamp, record.modified_day);
         Arc::make_mut(&mut self.stamps).0.remove(&key);
         self.chats -= usize::from(matches!(record.audience, Audience::Chat(_)));
-        match self.names.entry(name_key(path)) {
+        match self.names.entry(name_hash(path)) {
             Entry::Occupied(last) if *last.get() == 1 => drop(last.remove()),
             others => *others.or_default() -= 1,
         }
@@ -232,7 +232,7 @@ impl Stamps {
     }
 }
 
-fn name_key(path: &str) -> u32 {
+fn name_hash(path: &str) -> u32 {
     xxh3_64(file_name(path).as_bytes()) as u32
 }
 
