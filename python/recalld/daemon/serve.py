@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 WANTED_DESCRIPTORS = 10_240
 """The most that macOS grants."""
+ALLOCATIONS_PER_COLLECTION = 10_000
+"""With Python's own figure, a late import or a large answer is traversed again and again."""
 STOP_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR2", "SIGALRM", "SIGXCPU")
 """Each stops the daemon in good order, and is named in the log."""
 
@@ -53,6 +55,7 @@ def serve(instance: Instance, installation: Installation, ready: Callable[[], No
     arguments = jobs_of(daemon), stopping
     threading.Thread(target=run_jobs, args=arguments, name="jobs", daemon=True).start()
     gc.freeze()
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     gc.enable()
     log.info("recalld %s started, pid %d", VERSION, os.getpid())
     ready()

@@ -97,7 +97,8 @@ class Ranking:
 
     def apply_rules(self) -> None:
         """What holds whatever the weights are."""
-        if [self._added.pop(rule) for rule in RULES if rule in self._added]:
+        if not self._added.keys().isdisjoint(RULES):
+            self._added = {name: row for name, row in self._added.items() if name not in RULES}
             self.add()
         if self._time not in ("past", "first"):
             self._put_restatement_first()

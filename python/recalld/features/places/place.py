@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, tzinfo
+from functools import lru_cache
 from pathlib import Path
 
 from recalld.base import _core
@@ -19,6 +20,8 @@ from recalld.features.places.time_zones import zone_of
 from recalld.protocol.memory import Line, Written
 from recalld.text.files import edit
 from recalld.text.files.folder import Folder, split_relative
+
+_globs = lru_cache(_core.Globs)
 
 
 @dataclass(frozen=True)
@@ -107,8 +110,8 @@ class Place:
             any(map(_core.is_never_entered, folders))
             or name.startswith(".")
             or self.is_fenced_off(relative)
-            or _core.Globs(self.in_root.ignore).matches(self.prefix + relative)
-            or not _core.Globs(self.in_root.patterns).matches(self.prefix + relative)
+            or _globs(self.in_root.ignore).matches(self.prefix + relative)
+            or not _globs(self.in_root.patterns).matches(self.prefix + relative)
         )
 
     def read(self, relative: str) -> str:
