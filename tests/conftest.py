@@ -1,13 +1,16 @@
+import gc
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import fork_server
 from harness import Home
 from recalld.config.schema import DEFAULT_RERANKER, SENTENCE_MODEL
 from recalld.engine.models import folders
@@ -29,12 +32,35 @@ def pytest_addoption(parser):
     parser.addoption("--soak-minutes", type=float, default=20, help="how long the soak runs")
     parser.addoption("--hosts", help="the folders of the real agents' programs, as in PATH")
     parser.addoption("--wheel", type=Path, help="the wheel that the install tests try")
+    parser.addoption("--no-fork-server", action="store_true", help="start every process afresh")
+
+
+def pytest_configure(config):
+    """Workers find the server of the process that started them."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    is_wanted = sys.platform == "linux" and not config.getoption("--no-fork-server")
+    if is_wanted and "FORK_SERVER" not in os.environ:
+        stack = ExitStack()
+        os.environ["FORK_SERVER"] = stack.enter_context(fork_server.running())
+        config.add_cleanup(stack.close)
+    gc.disable()  # Collecting tests makes little garbage, and much that is there to stay.
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.enable()
 
 
 def prepare(kind, name):
+    """Into `MODELS`, where it is kept between runs."""
+    locate = folders.download_folder if kind == "download" else folders.prepared_folder
+    folder = locate(MODELS, name)
+    if not folders.missing_file(folder) and (kind == "download" or folders.read_mark(folder)):
+        return folder
     command = [sys.executable, "-m", "recalld.engine.models.prepare", kind, name, MODELS]
     prepared = subprocess.run(command, capture_output=True, text=True)
     assert prepared.returncode == 0, prepared.stdout[-500:] + prepared.stderr
+    return folder
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -46,28 +72,24 @@ def outside_any_project(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def model():
-    """The distilled model's folder. It is made once, and kept between runs."""
-    prepare("distilled", SENTENCE_MODEL)
-    return folders.prepared_folder(MODELS, SENTENCE_MODEL)
+    """The distilled model's folder."""
+    return prepare("distilled", SENTENCE_MODEL)
 
 
 @pytest.fixture(scope="session")
 def reranker():
-    prepare("download", DEFAULT_RERANKER)
-    return folders.download_folder(MODELS, DEFAULT_RERANKER)
+    return prepare("download", DEFAULT_RERANKER)
 
 
 @pytest.fixture(scope="session")
 def multilingual_reranker():
-    prepare("download", MULTILINGUAL_RERANKER)
-    return folders.download_folder(MODELS, MULTILINGUAL_RERANKER)
+    return prepare("download", MULTILINGUAL_RERANKER)
 
 
 @pytest.fixture(scope="session")
 def sentence_model(model):
     """The folder of the model that `model` was distilled from."""
-    prepare("download", SENTENCE_MODEL)
-    return folders.download_folder(MODELS, SENTENCE_MODEL)
+    return prepare("download", SENTENCE_MODEL)
 
 
 @pytest.fixture(scope="session")
@@ -75,10 +97,12 @@ def open_home(model, reranker, multilingual_reranker, sentence_model):
     """A context manager for a scratch home, for fixtures of any scope."""
 
     @contextmanager
-    def open_():
+    def open_(no_fork_server=False):
         # Short, since a socket's path has a limit.
         root = Path(tempfile.mkdtemp(prefix="rd", dir="/tmp")).resolve()
         home = Home(root, model)
+        if not no_fork_server and (address := os.environ.get("FORK_SERVER")):
+            home.env |= fork_server.variables(address)
         hub = home.instance().models_dir / "hub"
         hub.mkdir(parents=True)
         for folder in (reranker, multilingual_reranker, sentence_model):
@@ -95,6 +119,8 @@ def open_home(model, reranker, multilingual_reranker, sentence_model):
 
 
 @pytest.fixture
-def home(open_home):
-    with open_home() as opened:
+def home(open_home, request):
+    with open_home(
+        no_fork_server=bool(request.node.get_closest_marker("no_fork_server"))
+    ) as opened:
         yield opened

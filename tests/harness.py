@@ -131,7 +131,7 @@ class Home:
         for lock in self.path.rglob("run/*.lock"):
             with suppress(ValueError, psutil.Error):
                 daemon = psutil.Process(int(lock.read_text()))
-                if daemon.environ().get("HOME") == self.env["HOME"]:
+                if str(lock) in {each.path for each in daemon.open_files()}:
                     daemon.terminate()
                     wait_until(lambda pid=daemon.pid: not is_alive(pid))
         for log in self.path.rglob("recalld/*.log"):

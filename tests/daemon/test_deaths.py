@@ -8,6 +8,8 @@ import pytest
 
 from harness import is_alive, wait_until
 
+pytestmark = pytest.mark.no_fork_server
+
 FAULTY_DAEMON = """
 import os, subprocess, sys, threading, recalld.__main__
 from recalld.base import crashes

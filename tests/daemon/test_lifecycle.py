@@ -23,6 +23,8 @@ from recalld.daemon.launch import answers, lock_holder
 from recalld.daemon.log import LOG_BACKUPS, LOG_BYTES
 from recalld.features.folders.client_binary import find_linux_client
 
+pytestmark = pytest.mark.no_fork_server
+
 
 def daemons(home):
     found = []
