@@ -23,7 +23,7 @@ demo: (build "dev")
 
 # Run the checks, and the Rust and Python tests
 test *pytest_args: prepare-tests check
-    pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder -ra "$@"
+    pytest --numprocesses 5 --dist loadfile --no-loadscope-reorder -ra "$@"
 
 # Try the viewer in Chromium
 test-browser *pytest_args: prepare-tests

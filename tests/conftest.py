@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -93,15 +93,26 @@ def sentence_model(model):
 
 
 @pytest.fixture(scope="session")
-def open_home(model, reranker, multilingual_reranker, sentence_model):
-    """A context manager for a scratch home, for fixtures of any scope."""
+def in_memory():
+    """A folder where a flush waits for no disk. In a container it may be small, or noexec."""
+    with suppress(OSError):
+        room = os.statvfs("/dev/shm")
+        if room.f_bavail * room.f_frsize > 2 << 30 and not room.f_flag & os.ST_NOEXEC:
+            return "/dev/shm"
+    return "/tmp"
+
+
+@pytest.fixture(scope="module")
+def open_home(request, in_memory, model, reranker, multilingual_reranker, sentence_model):
+    """A context manager for a scratch home, as the module's marks ask for it."""
+    marks = {mark.name for mark in request.node.iter_markers()}
 
     @contextmanager
-    def open_(no_fork_server=False):
+    def open_():
         # Short, since a socket's path has a limit.
-        root = Path(tempfile.mkdtemp(prefix="rd", dir="/tmp")).resolve()
-        home = Home(root, model)
-        if not no_fork_server and (address := os.environ.get("FORK_SERVER")):
+        root = tempfile.mkdtemp(prefix="rd", dir="/tmp" if "on_disk" in marks else in_memory)
+        home = Home(Path(root).resolve(), model)
+        if "no_fork_server" not in marks and (address := os.environ.get("FORK_SERVER")):
             home.env |= fork_server.variables(address)
         hub = home.instance().models_dir / "hub"
         hub.mkdir(parents=True)
@@ -119,8 +130,6 @@ def open_home(model, reranker, multilingual_reranker, sentence_model):
 
 
 @pytest.fixture
-def home(open_home, request):
-    with open_home(
-        no_fork_server=bool(request.node.get_closest_marker("no_fork_server"))
-    ) as opened:
+def home(open_home):
+    with open_home() as opened:
         yield opened

@@ -12,6 +12,8 @@ from harness import RECALL
 from recalld.base import _core
 from wire import ask
 
+pytestmark = pytest.mark.on_disk
+
 FOLDERS = ("a", "b", "a/c", "b/c", "a/c/d", "n1.md")
 WORDS = [word(number) for number in range(40)]
 

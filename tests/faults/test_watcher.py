@@ -20,7 +20,7 @@ from conditions import (
 )
 from harness import wait_until
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.on_disk]
 LONG = [pytest.mark.soak, pytest.mark.timeout(900)]
 
 

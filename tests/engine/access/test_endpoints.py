@@ -15,6 +15,8 @@ from recalld.config.schema import GroupsConfig
 from recalld.features.folders import endpoints
 from wire import ask
 
+pytestmark = pytest.mark.on_disk
+
 MOUNT = "/workspace/extra/recall"
 PING = {"op": "ping"}
 

@@ -10,6 +10,8 @@ from conditions import await_watches, word
 from harness import wait_until
 from recalld.protocol.find import Search
 
+pytestmark = pytest.mark.on_disk
+
 
 @pytest.fixture(scope="module", params=["auto", "sweep"])
 def shared_home(request, open_home):

@@ -2,7 +2,11 @@
 
 import shutil
 
+import pytest
+
 from conditions import await_watches, problems
+
+pytestmark = pytest.mark.on_disk
 
 
 def test_changes_made_while_the_daemon_was_down(home):

@@ -10,6 +10,8 @@ import pytest
 
 from conditions import await_watches, in_foreground, in_namespace, linux_only, require
 
+pytestmark = pytest.mark.on_disk
+
 ZONES = Path("/usr/share/zoneinfo")
 
 

@@ -27,7 +27,7 @@ class Notes:
         return [hit["name"] for hit in self.hits(*args, **options)]
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def shared_home(open_home):
     with open_home() as home:
         yield home

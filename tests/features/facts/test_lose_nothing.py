@@ -20,7 +20,7 @@ from conditions import linux_only
 from editors import SAVES
 from recalld.base.errors import Conflict, NotFound, Unavailable
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.on_disk]
 
 PROFILE, LOG = "context/profile.md", "notes/daily-log.md"
 OPERATIONS_PER_MEMORY = 250

@@ -7,6 +7,8 @@ import pytest
 from harness import wait_until
 from recalld.features.places.identity import Identities
 
+pytestmark = pytest.mark.on_disk
+
 
 def copied_and_deleted(old, new):
     shutil.copytree(old, new)

@@ -13,6 +13,8 @@ from recalld.engine.access.checkouts import normalised_origin
 from transcript_samples import Claude, days_ago
 from wire import exchange
 
+pytestmark = pytest.mark.on_disk
+
 _numbers = itertools.count()
 
 

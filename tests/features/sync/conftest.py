@@ -8,7 +8,7 @@ from sync_simulation import by_hand_only, git
 _numbers = itertools.count()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def two_homes(open_home):
     with open_home() as laptop, open_home() as desktop:
         for home in (laptop, desktop):

@@ -20,9 +20,9 @@ ZEBRA = {"searches": [{"type": "lex", "query": "zebra"}], "rerank": False}
 
 def send(url, route, body=None, **headers):
     method = "GET" if body is None else "POST"
-    return httpx2.request(
-        method, url.replace("/mcp", route), json=body, headers=headers, trust_env=False, timeout=60
-    )
+    # Loading the certificates would take longer than the request, which needs none.
+    with httpx2.Client(verify=False, trust_env=False, timeout=60) as client:
+        return client.request(method, url.replace("/mcp", route), json=body, headers=headers)
 
 
 @pytest.fixture(scope="module")
