@@ -103,7 +103,7 @@ class Home:
         return folder
 
     def instance(self, index=None):
-        with mock.patch.dict(os.environ, self.env, clear=True):
+        with mock.patch("os.environ", self.env):
             return locate(index)
 
     def configure(self, toml):
