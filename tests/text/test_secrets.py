@@ -63,6 +63,7 @@ def test_secrets_are_masked(text, masked):
         "the task-runner-for-the-nightly-build-2 and sk-learn-is-a-library-of-sorts",
         "commit 3f786850e387550fdab836ed7e6dc881de23001b",
         "token = read_token_v2(path), password: unchanged, max_token: 12000000",
+        "git config user.signingkey 3AA5C34371567BD2, or user.signingKey = 3AA5C34371567BD2",
         "https://example.com:8080/a@b",
         "http://localhost:PORT/users/a@b",
         "password = Config.Password",

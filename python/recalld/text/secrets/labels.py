@@ -137,6 +137,8 @@ def find_labelled(text: str) -> Iterator[tuple[int, int]]:
 def _kind_of(text: str, label: re.Match[str]) -> _Kind | None:
     word, start = label[0], label.start()
     before = label.string[max(0, start - 20) : start]
+    if word == "key" and before.endswith("user.signing"):
+        return None  # git's name for the id of a public key.
     if word == "key" and _SECRET_KEY.search(before):
         return _Kind.TOKEN
     starts_word = not before[-1:].isalpha() or text[start].isupper() > text[start - 1].isupper()
