@@ -176,7 +176,7 @@ def _statements(place: Place, relative: str, saved: date) -> Iterator[Statement]
 def _said_by_user(relative: str, text: str, saved: date) -> Iterator[Statement]:
     lines = text.split("\n")
     for turn in document.parse_entries(text):
-        if turn.label != document.USER or not 0 < len(turn.text) <= LONGEST_TURN:
+        if not turn.is_by_person or not 0 < len(turn.text) <= LONGEST_TURN:
             continue
         first = next(number for number in range(turn.line, len(lines)) if lines[number])
         for fact in Outline(turn.text).facts:

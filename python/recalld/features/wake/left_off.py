@@ -1,6 +1,7 @@
 """Where the last conversation left off, and what is still open."""
 
 from datetime import date, timedelta
+from itertools import takewhile
 
 from recalld.engine.search.scoped_index import ScopedIndex
 from recalld.features.archive.conversations import document
@@ -54,7 +55,10 @@ def _last_exchange(place: Place, path: str, summary: str) -> str:
     except OSError:
         return ""
     turns = [turn for turn in document.parse_entries(tail) if turn.is_spoken and turn.text.strip()]
-    asked = next((turn for turn in reversed(turns) if turn.label == document.USER), None)
+    asked = next((turn for turn in reversed(turns) if turn.is_by_person), None)
+    if asked:  # Up to the next prompt, which would be a timer's.
+        later = turns[turns.index(asked) + 1 :]
+        turns = [asked, *takewhile(lambda turn: turn.label != document.USER, later)]
     lines = [f"User: {shortened(asked.text)}"] if asked else []
     if turns and turns[-1] is not asked:
         lines.append(f"Assistant: {_ending(turns[-1].text)}")

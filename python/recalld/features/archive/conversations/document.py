@@ -13,6 +13,7 @@ from urllib.parse import quote
 import msgspec
 
 from recalld.base.errors import Conflict
+from recalld.features.archive.transcripts.record import SCHEDULED_TASK
 from recalld.protocol.conversations import Turn
 from recalld.text.sentences import next_fence
 from recalld.text.summary_format import flat
@@ -69,6 +70,15 @@ class ArchivedTurn:
     @property
     def is_spoken(self) -> bool:
         return self.label in (USER, ASSISTANT)
+
+    @property
+    def is_by_person(self) -> bool:
+        return self.label == USER and self.name != SCHEDULED_TASK
+
+
+def only_timers_prompt(entries: Sequence[ArchivedTurn], if_none: bool = False) -> bool:
+    prompts = [entry for entry in entries if entry.label == USER]
+    return not any(each.is_by_person for each in prompts) if prompts else if_none
 
 
 def minute(moment: datetime) -> str:

@@ -97,8 +97,8 @@ def recent_summaries(
 ) -> list[tuple[str, str]]:
     """The path and a short summary of each conversation with turns since then, oldest first.
 
-    If there is none, it is the last one. The open file of the session `running` is left out.
-    The last one on `branch` counts as the latest.
+    If there is none, it is the last one. Scheduled runs are left out, and so is the open file of
+    the session `running`. The last one on `branch` counts as the latest.
     """
     store = ConversationStore(place)
 
@@ -106,7 +106,8 @@ def recent_summaries(
         return [
             file
             for file in files
-            if place.scope.audience.admits_stated(_core.audience_of(store.head_text(file.path)))
+            if not file.is_scheduled
+            and place.scope.audience.admits_stated(_core.audience_of(store.head_text(file.path)))
             and (file.is_closed or not running or running not in (file.session, file.resume_id))
         ]
 

@@ -100,6 +100,8 @@ class Conversation(Struct):
     is_closed: bool = False
     has_ended: bool = False
     """Its session was over when we last saw it."""
+    is_scheduled: bool = False
+    """A timer began it, and no person has spoken in it."""
     resume_id: str = ""
     """Empty unless its transcript was read on this machine."""
     audience: str = ""

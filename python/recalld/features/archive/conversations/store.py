@@ -25,7 +25,6 @@ from recalld.features.archive.conversations.import_cache import (
     TitleSource,
     open_cache,
 )
-from recalld.features.archive.transcripts.openclaw import SCHEDULED_TASK
 from recalld.features.history.erased import ErasedTexts
 from recalld.features.places.place import Place
 from recalld.text.files import edit
@@ -170,6 +169,8 @@ class ConversationStore:
             file = self._start(cache, following, started, text)
         else:
             edit.append(self._folder, file.path, text)
+        if file.is_scheduled or not file.turns:
+            file.is_scheduled = document.only_timers_prompt(entries, if_none=file.is_scheduled)
         file.turns += sum(entry.is_spoken for entry in entries)
         file.updated = max(file.updated, *(entry.time for entry in entries))
         file.extended_at, file.is_summarised, file.has_ended = time.time(), False, False
@@ -369,6 +370,7 @@ class ConversationStore:
         file.branch = file.branch or head.branch
         file.started, file.updated = times[0], max(times)
         file.turns = sum(entry.is_spoken for entry in entries)
+        file.is_scheduled = document.only_timers_prompt(entries)
         file.summary, file.recap, file.is_summarised = None, None, False
         cache.save(file)
         cache.note_seen(file.session, file.part, (entry.key for entry in entries))
@@ -384,8 +386,7 @@ class ConversationStore:
 def _likely_audience(head: Head, file: Conversation | None, entries: Sequence[ArchivedTurn]) -> str:
     """Where no hook has said. OpenClaw names a sender only if it may not be the owner."""
     before = file.heard_by if file else OWNER
-    names = {entry.name for entry in entries if entry.label == document.USER}
-    has_guest = head.agent == "openclaw" and bool(names - {"", SCHEDULED_TASK})
+    has_guest = head.agent == "openclaw" and any(e.name for e in entries if e.is_by_person)
     return CHAT if has_guest and before == OWNER else before
 
 

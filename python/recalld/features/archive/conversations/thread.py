@@ -55,9 +55,9 @@ def find_thread(places: Places, request: FindThread) -> Thread:
 
 
 def _by_date(finders: list["_Finder"], period: Period) -> list[tuple["_Finder", str]]:
-    """The latest first."""
-    times = {(each, path): time for each in finders for path, time in each.by_date(period).items()}
-    return sorted(times, key=lambda key: (times[key], key[1]), reverse=True)
+    """The latest first, and scheduled runs after all others."""
+    ranks = {(each, path): rank for each in finders for path, rank in each.by_date(period).items()}
+    return sorted(ranks, key=lambda key: (ranks[key], key[1]), reverse=True)
 
 
 def _by_topic(
@@ -117,21 +117,21 @@ class _Finder:
             return [file.path for file in files if self._indexed(file.path)]
         return []
 
-    def by_date(self, period: Period) -> dict[str, str]:
-        """When each began. A conversation counts for each day on which something was said."""
+    def by_date(self, period: Period) -> dict[str, tuple[bool, str]]:
+        """Whether a person took part, and when it began. It counts for each day with a turn."""
         first, last = period.first.isoformat(), period.last.isoformat()
         days = range(day_number(period.first), day_number(period.last) + 1)
         files = self._scoped.files(self._folder) if self._scoped else []
         dated = {f.path.removeprefix(self.place.prefix): f.day for f in files if f.day in days}
-        times = {p: from_day_number(n).isoformat() for p, n in dated.items() if self._indexed(p)}
+        ranks = {p: (True, str(from_day_number(n))) for p, n in dated.items() if self._indexed(p)}
         for file in ConversationStore(self.place).files(first):
-            if file.path in times:
-                times[file.path] = file.started
+            if file.path in ranks:
+                ranks[file.path] = not file.is_scheduled, file.started
             elif file.started[:10] <= last and self._indexed(file.path):
                 entries = document.parse_entries(self.place.read(file.path))
                 if any(first <= entry.time[:10] <= last for entry in entries):
-                    times[file.path] = file.started
-        return times
+                    ranks[file.path] = not file.is_scheduled, file.started
+        return ranks
 
     def by_topic(self, topic: str, period: Period | None) -> dict[str, float]:
         if not (self._scoped and self._scoped.files(self._folder)):

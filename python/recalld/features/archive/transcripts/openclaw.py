@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from recalld.features.archive.transcripts.content import said_by_assistant, said_by_user, tidy
 from recalld.features.archive.transcripts.record import (
+    SCHEDULED_TASK,
     Json,
     Part,
     Record,
@@ -19,7 +20,6 @@ from recalld.features.archive.transcripts.record import (
 from recalld.features.archive.transcripts.tool_speech import answered
 from recalld.features.archive.transcripts.wrappers import split_elements
 
-SCHEDULED_TASK = "Scheduled task"
 _BOOKKEEPING = {
     *("branch_summary", "compaction", "custom", "custom_message", "label", "leaf", "model_change"),
     *("reset", "session_info", "thinking_level_change"),

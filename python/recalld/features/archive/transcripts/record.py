@@ -23,6 +23,8 @@ Agent = Literal[
 Kind = Literal["user", "assistant", "thinking", "tool_call", "tool_result", "injected"]
 Json = dict[str, Any]
 
+SCHEDULED_TASK = "Scheduled task"
+"""The sender of a prompt that a timer gave."""
 _MOST_REMEMBERED = 8
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from html import unescape
 from typing import NamedTuple
 
-from recalld.features.archive.transcripts.record import Part
+from recalld.features.archive.transcripts.record import SCHEDULED_TASK, Part
 
 _INJECTED = (
     "system-reminder|command-(?:name|message|args|contents)|local-command-(?:stdout|stderr|caveat)"
@@ -106,5 +106,5 @@ def _chat_parts(envelope: str) -> Iterator[Part]:
         said, quoted = split_elements(element.text, "quoted_message")
         yield from (Part("injected", unescape(quote.text)) for quote in quoted)
         sender = _SENDER.search(element.attributes)
-        name = "Scheduled task" if element.tag == "task" else sender[1] if sender else ""
+        name = SCHEDULED_TASK if element.tag == "task" else sender[1] if sender else ""
         yield Part("user", unescape(said), unescape(name))
