@@ -26,7 +26,8 @@ def running():
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as bound:
         bound.bind(f"{folder}/fork.sock")
         bound.listen()
-        env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # A fork takes no threads along.
+        # A fork takes no threads along.
+        env = os.environ | variables(bound.getsockname()) | {"OPENBLAS_NUM_THREADS": "1"}
         with subprocess.Popen([sys.executable, "-P", __file__], stdin=bound, env=env) as server:
             try:
                 yield bound.getsockname()
@@ -42,7 +43,10 @@ def variables(address):
 class Start(socketserver.StreamRequestHandler):
     def handle(self):
         descriptors = socket.recv_fds(self.request, 1, 4)[1]
-        request = marshal.loads(self.rfile.read())
+        conditions, *request = marshal.loads(self.rfile.read())
+        if conditions != import_module("sitecustomize").conditions():
+            self.wfile.write(b"declined")
+            return
         if (child := os.fork()) == 0:
             try:
                 os._exit(run_recalld(descriptors, *request))

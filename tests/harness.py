@@ -21,10 +21,10 @@ RECALL = BIN / "recall"
 
 def wait_until(condition, seconds=60):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.005
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
+        time.sleep(pause := min(1.5 * pause, 0.2))  # Asking takes time from the other tests.
     return value
 
 

@@ -11,7 +11,12 @@ from harness import wait_until
 from hosts.mock_model import SUMMARY, Call, Say
 from hosts.programs import ClaudeCode, Codex, Gemini, OpenClaw, Program
 
-pytestmark = [pytest.mark.hosts, pytest.mark.timeout(1800)]
+pytestmark = [
+    pytest.mark.hosts,
+    pytest.mark.timeout(1800),
+    pytest.mark.no_fork_server,
+    pytest.mark.on_disk,
+]
 
 PROFILE = "Keeps eleven alpacas"
 KINDS = ClaudeCode, Codex, Gemini, OpenClaw
