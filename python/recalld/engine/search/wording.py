@@ -17,16 +17,16 @@ _OPENING = (
     r"(?:wh(?:at|o|om|ose|ich|en|ere|y)|how|is|are|was|were|do|does|did|am|can|should|has|have)\b"
 )
 _QUESTION = rf"\?|？|؟|^\W*{_OPENING}\S* "
-# These say when, and a note that answers has no reason to hold their words.
-_TIME_PHRASES = (
-    r"(?i)\b(?:these days|at the moment|at present|at first|right now|nowadays|currently|originally"
-    r"|initially|jetzt|derzeit|maintenant|actuellement|ahora|actualmente|agora)\b|сейчас|теперь"
+_ONLY_NOW = (
+    r"\b(?:these days|at the moment|at present|right now|nowadays|currently"
+    r"|jetzt|derzeit|maintenant|actuellement|ahora|actualmente|agora)\b|сейчас|теперь"
 )
+# These say when, and a note that answers has no reason to hold their words.
+_TIME_PHRASES = rf"(?i){_ONLY_NOW}|\b(?:at first|originally|initially)\b"
 _NOW = (
-    r"\b(?:now|current(?:ly)?|latest|newest|most recent(?:ly)?|these days|at the moment|at present"
-    r"|nowadays|still|any ?more|up[- ]to[- ]date"
-    r"|aktuell\w*|jetzt|derzeit|actuel\w*|maintenant|actualmente|ahora|atual(?:mente)?|agora)\b"
-    r"|сейчас|теперь|текущ|актуальн|现在|目前|当前|最新|現在|今は|今の"
+    rf"{_ONLY_NOW}|\b(?:now|current|latest|newest|most recent(?:ly)?|still|any ?more"
+    r"|up[- ]to[- ]date|aktuell\w*|actuel\w*|atual(?:mente)?)\b"
+    r"|текущ|актуальн|现在|目前|当前|最新|現在|今は|今の"
 )
 _WHY = r"\b(?:why|warum|pourquoi)\b|\bpor qu(?:e\b|é|ê)|почему|зачем|为什么|为何|なぜ"
 _FIRST = r"\b(?:at first|original(?:ly)?|initial(?:ly)?|earliest)\b"
