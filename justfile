@@ -44,7 +44,7 @@ test-hosts *pytest_args: (build "dev")
 
 # Run the slow fault tests, and mixed writes and searches for that many minutes
 soak minutes="20": build
-    pytest -m soak -ra --soak-minutes "$1"
+    pytest -m soak --no-fork-server -ra --soak-minutes "$1"
 
 [parallel]
 [private]
@@ -66,7 +66,7 @@ test-programs:
     fi
     echo "Tests that need these programs will be skipped:$missing"
 
-# Measure speed and memory beside qmd, the floor and ripgrep, on a large set (docs/internals/performance.md)
+# Measure speed and memory beside qmd, the floor and ripgrep, on a large set (docs/internals/figures.md)
 bench *arguments: build
     uv pip install --quiet --group bench
     python benches/speed.py "$@"

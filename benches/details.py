@@ -1,4 +1,4 @@
-"""The further figures of docs/internals/performance.md, taken from a daemon that has its index."""
+"""The further figures of docs/internals/figures.md, taken from a daemon that has its index."""
 
 import json
 import multiprocessing

@@ -1,4 +1,4 @@
-"""Speed and memory beside qmd, the floor and ripgrep (docs/internals/performance.md)."""
+"""Speed and memory beside qmd, the floor and ripgrep (docs/internals/figures.md)."""
 
 import argparse
 import hashlib
