@@ -1,6 +1,6 @@
 """Imports recalld once, and forks that process for each `recalld` that a test's `recall` starts.
 
-Imports would otherwise take a third of the tests' time. Tests of how processes start and end have
+Imports would otherwise take a fifth of the tests' time. Tests of how processes start and end have
 the mark `no_fork_server`, and the option of that name turns it off for all.
 """
 
