@@ -24,13 +24,14 @@ from pathlib import Path
 def running():
     """Gives the socket's path at once. Callers wait there until the imports are done."""
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as bound:
-        bound.bind(f"{folder}/fork.sock")
+        bound.bind(address := f"{folder}/fork.sock")
         bound.listen()
         # A fork takes no threads along.
-        env = os.environ | variables(bound.getsockname()) | {"OPENBLAS_NUM_THREADS": "1"}
+        env = os.environ | variables(address) | {"OPENBLAS_NUM_THREADS": "1"}
         with subprocess.Popen([sys.executable, "-P", __file__], stdin=bound, env=env) as server:
+            bound.close()  # If an import fails, callers must not wait for ever.
             try:
-                yield bound.getsockname()
+                yield address
             finally:
                 server.terminate()
 
