@@ -17,7 +17,7 @@ FILES = SMALLEST_GRAPH_UNITS // SECTIONS + 20
 
 def recall_at_10(client, **filters):
     def nearest(question, *without):
-        signals = ["coverage", "related", "agreement", *without]
+        signals = ["coverage", "related", "agreement", "alike", *without]  # That leaves the cosine.
         request = Search(question, "vector", passages=True, without=signals, **filters)
         return {(hit.file, hit.start_line) for hit in client.call(request).hits[:10]}
 
