@@ -37,7 +37,6 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     """Workers find the server of the process that started them."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     is_wanted = sys.platform == "linux" and not config.getoption("--no-fork-server")
     if is_wanted and "FORK_SERVER" not in os.environ:
         stack = ExitStack()
@@ -53,14 +52,11 @@ def pytest_collection_finish():
 
 def prepare(kind, name):
     """Into `MODELS`, where it is kept between runs."""
-    locate = folders.download_folder if kind == "download" else folders.prepared_folder
-    folder = locate(MODELS, name)
-    if not folders.missing_file(folder) and (kind == "download" or folders.read_mark(folder)):
-        return folder
     command = [sys.executable, "-m", "recalld.engine.models.prepare", kind, name, MODELS]
     prepared = subprocess.run(command, capture_output=True, text=True)
     assert prepared.returncode == 0, prepared.stdout[-500:] + prepared.stderr
-    return folder
+    locate = folders.download_folder if kind == "download" else folders.prepared_folder
+    return locate(MODELS, name)
 
 
 @pytest.fixture(scope="session", autouse=True)
